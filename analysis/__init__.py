@@ -1,0 +1,1 @@
+"""Scores, published figures and each paper's tables. Internal."""

@@ -1,0 +1,51 @@
+"""The scores of the role models. Each is computed from counts that add up over sentences."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+def role_counts(true: NDArray[np.bool_], decoded: NDArray[np.bool_]) -> Floats:
+    """Per sentence: the share of wrong pairs, whether any is wrong, and 1.
+
+    Both arrays end in (sentences, nouns, verbs, roles). A (noun, verb) pair counts if its noun
+    and its verb both occur in the true labels, and is wrong if any of its roles is.
+    """
+    counted = true.any(axis=(-2, -1))[..., :, None] & true.any(axis=(-3, -1))[..., None, :]
+    wrong = ((true != decoded).any(axis=-1) & counted).sum(axis=(-2, -1))
+    pairs = np.maximum(counted.sum(axis=(-2, -1)), 1)
+    return np.stack([wrong / pairs, wrong > 0, np.ones(wrong.shape)], axis=-1)
+
+
+def role_errors(counts: Floats) -> dict[str, float]:
+    """From `role_counts` summed over sentences."""
+    meaning, sentence, sentences = counts
+    return {"meaning_error": meaning / sentences, "sentence_error": sentence / sentences}
+
+
+def confusion_counts(true: NDArray[Any], decoded: NDArray[Any], classes: int) -> Floats:
+    """Per token, a flattened confusion matrix that holds that token alone."""
+    counts: Floats = np.eye(classes**2)[true * classes + decoded]
+    return counts
+
+
+def macro_scores(counts: Floats) -> dict[str, float]:
+    """Macro precision, recall and F1 from `confusion_counts` summed over tokens.
+
+    As in scikit-learn, the mean is over the classes that occur or are predicted, and 0 / 0 is 0.
+    """
+    confusion = counts.reshape(round(len(counts) ** 0.5), -1)
+    hits, true, decoded = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    present = true + decoded > 0
+
+    def mean_ratio(above: Floats, below: Floats) -> float:
+        return float((above / np.maximum(below, 1))[present].mean())
+
+    return {
+        "precision": mean_ratio(hits, decoded),
+        "recall": mean_ratio(hits, true),
+        "f1": mean_ratio(2 * hits, true + decoded),
+    }

@@ -1,0 +1,1 @@
+"""Readers, encodings, splits, vectors and downloads. Internal."""

@@ -1,0 +1,1 @@
+"""Corpora of sentences labelled with thematic roles."""

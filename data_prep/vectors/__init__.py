@@ -1,0 +1,1 @@
+"""Word vectors: reading and training."""

@@ -1,0 +1,1 @@
+"""An echo state network with a ridge readout, cross-validated quickly."""

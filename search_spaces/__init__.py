@@ -1,0 +1,1 @@
+"""Each paper's grids and settings, as plain declarations. Internal."""

@@ -1,0 +1,1 @@
+"""The job scripts and the `papertune` command. Their Python names are internal."""
