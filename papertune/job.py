@@ -1,0 +1,97 @@
+"""The declaration of a job."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from papertune.errors import InputError
+from papertune.exhibits import Exhibit
+from papertune.metrics import Metric
+from papertune.params import Params
+from papertune.space import Space
+from papertune.trial import Objective, Trial
+
+SearchKind = Literal["grid", "refine"]
+
+
+@dataclass(frozen=True)
+class Input:
+    """Something that the results depend on, such as a corpus.
+
+    Attributes:
+        source: where it came from, for the reader.
+        sha256: a hash of its content. A run folder refuses an input whose hash has changed.
+        description: its size or nature, for the report.
+    """
+
+    source: str
+    sha256: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A configuration declared beforehand. It may see test data, and selects nothing.
+
+    Attributes:
+        params: the whole configuration.
+        seeds: how many instances; by default as many as confirm a winner, on the same seeds.
+    """
+
+    params: Params
+    _: KW_ONLY
+    seeds: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Everything about a search except the flags that it is run with.
+
+    Attributes:
+        name: names the default run folder, and ties a folder to this job.
+        space: the parameters.
+        objective: scores one trial. It is pickled to reach the workers.
+        metrics: what the objective gives. The first that applies to a group selects its winner.
+        title: the report's heading; by default the name.
+        data: given to every trial, through Ray's object store.
+        data_name: added to the name of the default run folder.
+        inputs: what `data` was made from, by name.
+        search: the default of `--search`. None makes a job that only evaluates.
+        confirm: the default of `--confirm`.
+        evaluate: named families of settings to score. A family that an earlier command ran in
+            the same folder stays in the report, with its exhibits, until it is declared again.
+        exhibits: the paper's tables and figures.
+        notes: stated wherever results appear; for instance that the data is generated.
+        check: raises InputError for a configuration that the data cannot support. It is called
+            for the first grid and the settings, before Ray starts.
+        save_model: writes a winner's model into an empty folder, given the winner's first trial.
+    """
+
+    name: str
+    space: Space
+    objective: Objective
+    metrics: Sequence[Metric]
+    title: str = ""
+    data: Any = None
+    data_name: str = ""
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    search: SearchKind | None = "grid"
+    confirm: int = 5
+    evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
+    exhibits: Sequence[Exhibit] = ()
+    notes: Sequence[str] = ()
+    check: Callable[[Params], None] | None = None
+    save_model: Callable[[Trial, Path], None] | None = None
+
+    def __post_init__(self) -> None:
+        for metric in self.metrics:
+            if metric.name in self.space.axes:
+                raise InputError(f"{metric.name} is both a parameter and a metric")
+            if self.search and (loose := set(metric.when) - set(self.space.group_by)):
+                raise InputError(f"{metric.name} depends on {min(loose)}, which is not in group_by")
+        if taken := {"search", "confirm"} & set(self.evaluate):
+            raise InputError(f"a family of settings cannot be called {min(taken)!r}")
+        names = [exhibit.name for exhibit in self.exhibits]
+        if len(set(names)) < len(names):
+            raise InputError(f"two exhibits are called {max(names, key=names.count)!r}")

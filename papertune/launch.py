@@ -1,0 +1,143 @@
+"""From a job and its flags to a finished run folder."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import tyro
+
+from papertune.errors import InputError
+from papertune.job import Job
+from papertune.options import Options
+from papertune.params import file_name
+from papertune.report.terminal import make_console, print_outline
+from papertune.resolve import resolve
+from papertune.results import Run, open_run
+from papertune.runner.agenda import Agenda
+from papertune.store.folder import Folder
+from papertune.store.manifest import Manifest, continued, write_manifest
+from papertune.store.provenance import cpu_count, describe_invocation, typed_command
+from papertune.store.records import read_records
+from papertune.winners import prune_checkpoints, save_winners
+
+_O = TypeVar("_O", bound=Options)
+
+
+def run(job: Job, options: Options | None = None) -> Run | None:
+    """Run what is missing from the job's folder, then report. A dry run returns None.
+
+    Raises:
+        InputError: before Ray starts or anything is written.
+        KeyboardInterrupt: after Ray has stopped, with every finished trial recorded.
+    """
+    options = options or Options()
+    manifest = resolve(job, options)
+    cpus = cpu_count()
+    if options.cpus_per_trial > cpus:
+        raise InputError(f"--cpus-per-trial {options.cpus_per_trial:g}: there are only {cpus} CPUs")
+    if options.cpus_per_trial > 1 and options.cpus_per_trial % 1:
+        raise InputError(f"--cpus-per-trial {options.cpus_per_trial:g}: above 1, it must be whole")
+    concurrency = math.floor(cpus / options.cpus_per_trial + 1e-9)
+    name = "-".join(filter(None, [job.name, job.data_name]))
+    folder = Folder(Path(options.out or Path("runs", file_name(name))))
+
+    def outline(manifest: Manifest) -> Agenda:
+        records = read_records(folder.records)
+        print_outline(manifest, records, folder, list(job.evaluate), concurrency, options)
+        return Agenda(manifest, records, job.evaluate)
+
+    checked = _in_folder(manifest, folder)
+    if options.dry_run:
+        outline(checked)
+        return None
+    invocation = describe_invocation(typed_command(), job.objective, options.cpus_per_trial)
+    with folder.locked():
+        manifest = _in_folder(replace(manifest, invocations=[invocation]), folder)
+        agenda = outline(manifest)
+        write_manifest(folder.manifest, manifest)
+        if agenda.listed:
+            _run_trials(job, options, folder, agenda, cpus, concurrency)
+        finished = open_run(folder.path)
+        finished.write_report()
+        save_winners(job, folder, finished._plan)
+        prune_checkpoints(folder, finished._plan)
+    finished.print_results()
+    return finished
+
+
+def main(
+    make_job: Callable[[_O], Job],
+    options: type[_O] = Options,  # type: ignore[assignment]
+    arguments: Sequence[str] | None = None,
+    *,
+    program: str | None = None,
+) -> int:
+    """Parse the command line, make the job and run it; return the exit status.
+
+    Args:
+        make_job: reads the data that the flags name, and declares the job. Its docstring heads
+            the help.
+        options: `Options`, or a subclass with more flags.
+        arguments: by default the process's own.
+        program: the command's name in the help.
+    """
+
+    def command() -> int:
+        flags = tyro.cli(options, args=arguments, prog=program, description=make_job.__doc__)
+        finished = run(make_job(flags), flags)
+        if finished and not finished.succeeded:
+            print("error: no trial succeeded", file=sys.stderr)
+            return 1
+        return 0
+
+    return exit_status(command)
+
+
+def exit_status(command: Callable[[], int | None]) -> int:
+    """Call `command`, and turn a user's mistake or Ctrl-C into a message and an exit status."""
+    try:
+        return command() or 0
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to continue.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        return 141
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+
+
+def _in_folder(manifest: Manifest, folder: Folder) -> Manifest:
+    existing = folder.existing_manifest()
+    return continued(existing, manifest, folder.path) if existing else manifest
+
+
+def _run_trials(
+    job: Job, options: Options, folder: Folder, agenda: Agenda, cpus: int, concurrency: int
+) -> None:
+    from papertune.runner.local_ray import local_ray
+    from papertune.runner.progress import ProgressBar
+    from papertune.runner.session import Session
+
+    console = make_console()
+    progress = ProgressBar(agenda, console, concurrency)
+    session = Session(folder, agenda, progress)
+    threads = max(1, int(options.cpus_per_trial))
+    ray = local_ray(cpus=cpus, threads=threads, dashboard=options.dashboard)
+    # Ray replaces the signal handlers as it starts, so they are set on both sides of that.
+    with session.stopping_cleanly(), ray as dashboard, session.stopping_cleanly():
+        from papertune.runner.ray_tune import run_on_tune
+
+        if dashboard:
+            console.print(f"Ray dashboard: {dashboard.url}  (token: {dashboard.token_hint})")
+        console.print(f"Curves and HParams: tensorboard --logdir {folder.path}")
+        with progress:
+            run_on_tune(
+                job, session, cpus_per_trial=options.cpus_per_trial, concurrency=concurrency
+            )

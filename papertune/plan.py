@@ -1,0 +1,209 @@
+"""What a run must hold, and how far it has come, as a pure function of its manifest and records.
+
+The runner and the reports both read this. Since nothing else holds a search's state, a run that
+was interrupted takes the same path, and finds the same winner, as one that was not.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from papertune.metrics import Metric, Stat, selecting_metric
+from papertune.params import FIRST_FRESH_SEED, Params, Value, key_of, matches, show, trial_id
+from papertune.refine import MOST_FINE_GRIDS, is_on_edge, is_refinable, window
+from papertune.space import Space, groups_of, narrowed, with_values
+from papertune.store.manifest import Manifest
+from papertune.store.records import Record, Stage
+
+Records = Mapping[str, Record]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One configuration on its seeds, with the record of each seed that has run."""
+
+    params: Params
+    stage: Stage
+    records: Mapping[int, Record | None]
+
+    @classmethod
+    def of(cls, params: Params, stage: Stage, seeds: Iterable[int], records: Records) -> "Cell":
+        return cls(params, stage, {seed: records.get(trial_id(params, seed)) for seed in seeds})
+
+    @property
+    def missing_seeds(self) -> list[int]:
+        return [seed for seed, record in self.records.items() if record is None]
+
+    @property
+    def finished(self) -> list[Record]:
+        return [record for record in self.records.values() if record]
+
+    @cached_property
+    def status(self) -> str:
+        """`completed` if every seed is; else a seed's bad status, `unfinished` or `not_run`."""
+        statuses = {record.status for record in self.finished}
+        for status in ("failed", "diverged", "stopped_early"):
+            if status in statuses:
+                return status
+        if self.missing_seeds:
+            return "unfinished" if statuses else "not_run"
+        return "completed"
+
+    def stat(self, metric: str) -> Stat | None:
+        """The metric over all seeds; None unless all of them completed and gave it."""
+        if self.status != "completed" or any(metric not in r.metrics for r in self.finished):
+            return None
+        return Stat.of([record.metrics[metric] for record in self.finished])
+
+
+def ranked(cells: Iterable[Cell], metric: Metric) -> list[Cell]:
+    """The completed cells, best first. Equal ones keep their order."""
+    scored = [(stat.mean, cell) for cell in cells if (stat := cell.stat(metric.name))]
+    return [cell for _, cell in sorted(scored, key=lambda pair: metric.cost(pair[0]))]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One exhaustive grid of a group."""
+
+    stage: Stage
+    space: Space
+    cells: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One group's search.
+
+    Attributes:
+        cells: the distinct configurations of all its grids so far.
+        ranking: those that completed, best first.
+        winner: the best, once the search has ended.
+        on_edge: the axes on which the leader is the outermost value tried, short of a limit.
+        confirmation: the winner on fresh seeds.
+        expected: a guess at the trials of the stages that cannot be listed yet.
+    """
+
+    name: str
+    params: Params
+    metric: Metric
+    grids: Sequence[Grid]
+    cells: Sequence[Cell]
+    ranking: Sequence[Cell]
+    winner: Cell | None
+    on_edge: Sequence[str]
+    confirmation: Cell | None
+    expected: int
+
+    @property
+    def all_cells(self) -> list[Cell]:
+        return [*self.cells, *([self.confirmation] if self.confirmation else [])]
+
+    @cached_property
+    def noise(self) -> float | None:
+        """The deviation that seeds alone give the selecting metric, from the confirmation."""
+        stat = self.confirmation.stat(self.metric.name) if self.confirmation else None
+        return stat.sd if stat else None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every group, and every family of evaluated settings."""
+
+    groups: Sequence[Group]
+    families: Mapping[str, Sequence[Cell]]
+
+    @cached_property
+    def trials(self) -> dict[str, tuple[Stage, Record | None]]:
+        """Each listed trial's stage and record, by id."""
+        cells = [cell for group in self.groups for cell in group.all_cells]
+        cells += [cell for family in self.families.values() for cell in family]
+        trials: dict[str, tuple[Stage, Record | None]] = {}
+        for cell in cells:
+            for seed, record in cell.records.items():
+                trials.setdefault(trial_id(cell.params, seed), (cell.stage, record))
+        return trials
+
+    @property
+    def waiting(self) -> int:
+        """How many of the listed trials have not run."""
+        return sum(record is None for _, record in self.trials.values())
+
+
+def make_plan(manifest: Manifest, records: Records) -> Plan:
+    groups = groups_of(manifest.space) if manifest.search else []
+    families = {
+        name: [
+            Cell.of(setting.params, "evaluate", _fresh_seeds(setting.seeds or 0), records)
+            for setting in family
+        ]
+        for name, family in manifest.evaluate.items()
+    }
+    return Plan([plan_group(manifest, params, records) for params in groups], families)
+
+
+def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
+    """Lay out grid after grid, for as long as the records settle where the next one lies."""
+    metric = selecting_metric(manifest.metrics, params)
+    coarse = narrowed(manifest.space, params)
+    refines = manifest.search == "refine"
+    grids: list[Grid] = []
+    cells: dict[str, Cell] = {}
+    space = coarse
+    while True:
+        stage: Stage = "fine" if grids else "coarse" if refines else "search"
+        listed = [Cell.of(point, stage, range(manifest.seeds), records) for point in space.grid()]
+        grids.append(Grid(stage, space, [cells.setdefault(key_of(c.params), c) for c in listed]))
+        ranking = ranked(cells.values(), metric)
+        best = ranking[0].params if ranking else listed[0].params
+        tried = _tried(coarse, best, cells.values())
+        on_edge = [n for n in tried if ranking and is_on_edge(coarse.axes[n], tried[n], best[n])]
+        settled = not any(cell.missing_seeds for cell in cells.values())
+        goes_on = refines and bool(tried) and (len(grids) == 1 or bool(on_edge))
+        if not (settled and ranking and goes_on and len(grids) <= MOST_FINE_GRIDS):
+            break
+        windows = {name: window(coarse.axes[name], tried[name], best[name]) for name in tried}
+        space = with_values(narrowed(coarse, best), windows)
+
+    winner = ranking[0] if settled and ranking else None
+    confirmation = None
+    if winner and manifest.confirm:
+        confirmation = Cell.of(best, "confirm", _fresh_seeds(manifest.confirm), records)
+    fine = (3 ** len(tried) - 1) * manifest.seeds if stage == "coarse" else 0
+    return Group(
+        name=group_name(params, manifest.usual),
+        params=params,
+        metric=metric,
+        grids=grids,
+        cells=list(cells.values()),
+        ranking=ranking,
+        winner=winner,
+        on_edge=on_edge,
+        confirmation=confirmation,
+        expected=0 if settled else fine + manifest.confirm,
+    )
+
+
+def group_name(params: Params, usual: Params) -> str:
+    """The values that set the group apart. `--set` does not change an existing group's name."""
+    parts = [
+        value if isinstance(value, str) else f"{name}-{show(value)}"
+        for name, value in params.items()
+        if name not in usual or usual[name] != value
+    ]
+    return "-".join(parts) or "all"
+
+
+def _tried(space: Space, best: Params, cells: Iterable[Cell]) -> dict[str, set[Value]]:
+    """For each axis that can be refined around `best`, the values that it has taken."""
+    parents = {parent for axis in space.axes.values() for parent in axis.when}
+    configurations = [cell.params for cell in cells]
+    return {
+        name: {params[name] for params in configurations if name in params}
+        for name, axis in space.axes.items()
+        if is_refinable(axis) and name not in parents and matches(best, axis.when)
+    }
+
+
+def _fresh_seeds(count: int) -> range:
+    return range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)

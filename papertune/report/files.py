@@ -1,0 +1,104 @@
+"""Writing everything that is derived from a run's manifest and records."""
+
+import base64
+import json
+from collections import Counter
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from papertune.exhibits import LinePlot, TracePlot
+from papertune.params import file_name
+from papertune.report.declared_figures import line_plot, trace_plot
+from papertune.report.formats import to_csv, to_latex, to_markdown
+from papertune.report.overview import (
+    compute_sheet,
+    declared_sheets,
+    leaders_sheet,
+    space_sheet,
+    winners_sheet,
+)
+from papertune.report.picture import Picture, drawing
+from papertune.report.search_figures import effects, heat_maps
+from papertune.report.snapshot import Snapshot
+from papertune.report.summary import summarise, trials_csv
+from papertune.store.events import restore_missing
+from papertune.store.files import write_whole
+
+_LEADERS = 10
+
+
+def write_derived(snapshot: Snapshot) -> Path:
+    """Write the summary, tables, figures, events and page, and return the page's path."""
+    root, notes = snapshot.folder.path, snapshot.manifest.notes
+    write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
+    write_whole(root / "trials.csv", trials_csv(snapshot))
+    restore_missing(snapshot.folder, snapshot.records.values())
+
+    with drawing():
+        groups = [
+            (
+                group.name,
+                leaders_sheet(snapshot, group, _LEADERS),
+                list(filter(None, [heat_maps(group, notes), effects(group, notes)])),
+            )
+            for group in snapshot.plan.groups
+        ]
+        plots = _declared_pictures(snapshot)
+    winners, declared = winners_sheet(snapshot), declared_sheets(snapshot)
+    space, compute = space_sheet(snapshot), compute_sheet(snapshot)
+
+    sheets = filter(None, [winners, space, compute, *(sheet for _, sheet, _ in groups), *declared])
+    formats = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
+    _replace_files(
+        root / "tables",
+        {f"{file_name(s.name)}.{end}": to(s) for s in sheets for end, to in formats.items()},
+    )
+    pictures = [*plots, *(picture for _, _, drawn in groups for picture in drawn)]
+    _replace_files(
+        root / "figures",
+        {f"{file_name(p.name)}.{end}": getattr(p, end) for p in pictures for end in ("png", "pdf")},
+    )
+
+    pages = Environment(
+        loader=PackageLoader("papertune.report"), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    page = pages.get_template("report.html").render(
+        manifest=snapshot.manifest,
+        waiting=snapshot.plan.waiting,
+        winners=winners,
+        declared=declared,
+        plots=plots,
+        groups=groups,
+        space=space,
+        compute=compute,
+        errors=Counter(
+            (record.status, record.error.strip().rpartition("\n")[2])
+            for _, record in snapshot.plan.trials.values()
+            if record and record.error
+        ).most_common(10),
+    )
+    write_whole(root / "report.html", page)
+    return root / "report.html"
+
+
+def _declared_pictures(snapshot: Snapshot) -> list[Picture]:
+    pictures = []
+    for exhibit in snapshot.manifest.exhibits:
+        if isinstance(exhibit, LinePlot):
+            pictures.append(line_plot(exhibit, snapshot))
+        elif isinstance(exhibit, TracePlot):
+            pictures.append(trace_plot(exhibit, snapshot))
+    return list(filter(None, pictures))
+
+
+def _replace_files(folder: Path, files: dict[str, str | bytes]) -> None:
+    """Write the files, and delete those that an earlier report made and this one does not."""
+    index = folder / ".written"
+    earlier = set(index.read_text().split()) if index.exists() else set()
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    for name in earlier - set(files):
+        (folder / Path(name).name).unlink(missing_ok=True)
+    write_whole(index, "\n".join(files) + "\n")

@@ -1,0 +1,83 @@
+"""A table, laid out but not yet in any format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from papertune.metrics import Metric, Stat
+from papertune.params import Value, show
+
+TIE_MARK = "†"
+TIE_NOTE = f"Bold: the best. {TIE_MARK}: within two standard errors of it, so within seed noise."
+SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
+
+
+def format_number(number: float, percent: bool, sign: str = "") -> str:
+    return f"{number:{sign}z.2f}" if percent else f"{number:{sign}z.4g}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One place in a table.
+
+    Attributes:
+        text: what a reader sees, before any escaping.
+        value: what a program gets: a number in the table's units, or the text.
+        mark: "best", "tie", or why there is no number.
+    """
+
+    text: str = ""
+    value: Value | None = None
+    sd: float | None = None
+    n: int | None = None
+    mark: str = ""
+
+    @classmethod
+    def plain(cls, value: Value | None) -> "Entry":
+        return cls() if value is None else cls(show(value), value)
+
+    @classmethod
+    def measured(cls, stat: Stat, metric: Metric, mark: str = "") -> "Entry":
+        mean = stat.mean * metric.scale
+        sd = None if stat.sd is None else stat.sd * metric.scale
+        text = " ± ".join(format_number(x, metric.percent) for x in (mean, sd) if x is not None)
+        return cls(text + (TIE_MARK if mark == "tie" else ""), mean, sd, stat.n, mark)
+
+    @classmethod
+    def absent(cls, status: str) -> "Entry":
+        """A cell without a score. One that completed simply does not have that metric."""
+        return cls() if status == "completed" else cls(status.replace("_", " "), mark=status)
+
+
+@dataclass(frozen=True)
+class Column:
+    """`label` stands under `span`, which neighbouring columns may share."""
+
+    label: str
+    span: str = ""
+    is_key: bool = False
+
+    @property
+    def heading(self) -> str:
+        return ": ".join(filter(None, [self.span, self.label]))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Entry]]
+    notes: Sequence[str] = ()
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """The upper row of headings, each with its width; empty if there is none."""
+        spans: list[tuple[str, int]] = []
+        for column in self.columns:
+            shared = spans.pop()[1] if spans and spans[-1][0] == column.span else 0
+            spans.append((column.span, shared + 1))
+        return spans if any(span for span, _ in spans) else []
+
+
+def metric_heading(metric: Metric) -> str:
+    return metric.heading + (" (%)" if metric.percent else "")

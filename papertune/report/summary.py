@@ -1,0 +1,54 @@
+"""summary.json and trials.csv: the run for programs, with metrics as fractions."""
+
+from dataclasses import asdict
+from typing import Any
+
+from papertune.params import Value
+from papertune.plan import Cell
+from papertune.report.formats import csv_text
+from papertune.report.snapshot import Snapshot
+
+_TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
+
+
+def summarise(snapshot: Snapshot) -> dict[str, Any]:
+    plan = snapshot.plan
+    groups = [
+        {
+            "group": group.name,
+            "metric": group.metric.name,
+            "finished": not any(cell.missing_seeds for cell in group.all_cells),
+            "best": dict(group.ranking[0].params) if group.ranking else None,
+            "on_edge": list(group.on_edge),
+            "search": _stats(group.ranking[0] if group.ranking else None),
+            "confirmed": _stats(group.confirmation),
+        }
+        for group in plan.groups
+    ]
+    evaluated = [
+        {"family": name, "params": dict(c.params), "status": c.status, "metrics": _stats(c)}
+        for name, family in plan.families.items()
+        for c in family
+    ]
+    return {
+        "job": snapshot.manifest.job,
+        "notes": list(snapshot.manifest.notes),
+        "groups": groups,
+        "evaluated": evaluated,
+    }
+
+
+def trials_csv(snapshot: Snapshot) -> str:
+    records = snapshot.records.values()
+    names = dict.fromkeys([*snapshot.manifest.space.axes, *(n for r in records for n in r.params)])
+    names |= dict.fromkeys(name for record in records for name in record.metrics)
+    rows: list[list[Value | None]] = [[*_TRIAL_COLUMNS, *names]]
+    for record in records:
+        values: dict[str, Value] = {**record.params, **record.metrics}
+        rows.append([*(getattr(record, name) for name in _TRIAL_COLUMNS), *map(values.get, names)])
+    return csv_text(rows)
+
+
+def _stats(cell: Cell | None) -> dict[str, Any]:
+    names = cell.finished[0].metrics if cell and cell.finished else {}
+    return {name: asdict(stat) for name in names if cell and (stat := cell.stat(name))}

@@ -1,0 +1,106 @@
+"""Starting a private Ray on this machine, which talks to loopback and nothing else."""
+
+import logging
+import os
+import secrets
+import site
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+# Ray reads these as it is imported.
+_SWITCHES = {
+    # One node, with every port on loopback, and no probe of a public address to learn its own.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+)
+_LONGEST_TEMP_FOLDER = 25  # Ray adds 82 bytes to it, and a socket's path may have 107
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    """Where the dashboard is, and how to get its token."""
+
+    url: str
+    token_hint: str
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables, and put them back."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def local_ray(*, cpus: int, threads: int, dashboard: bool) -> Iterator[Dashboard | None]:
+    """Start Ray, and end all its processes afterwards. A Ray that is running is used as it is."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield None
+        return
+    root = tempfile.gettempdir()
+    root = root if len(os.fsencode(root)) + len("/pt12345678") <= _LONGEST_TEMP_FOLDER else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="pt", dir=root, ignore_cleanup_errors=True) as name:
+        private = Path(name)
+        token, token_hint = _token(private)
+        threading = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        with environment(_SWITCHES | token):
+            import ray
+
+            # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
+            # say, unless its home holds this file. So Ray's own processes get a private home.
+            (private / "ray_bootstrap_config.yaml").write_text("{}\n")
+            real_home = {"HOME": str(Path.home())}
+            private_home = {"HOME": name, "PYTHONUSERBASE": site.getuserbase()}
+            try:
+                with environment(private_home | threading):
+                    context = ray.init(
+                        address="local",
+                        num_cpus=cpus,
+                        include_dashboard=dashboard,
+                        dashboard_host="127.0.0.1",
+                        logging_level=logging.ERROR,
+                        log_to_driver=False,
+                        runtime_env={"env_vars": real_home},
+                        _temp_dir=name,
+                    )
+                url = context.dashboard_url if dashboard else None
+                yield Dashboard(f"http://{url}", token_hint) if url else None
+            finally:
+                ray.shutdown()
+
+
+def _token(private: Path) -> tuple[dict[str, str], str]:
+    """Variables that show Ray the user's token despite its private home, and how to see it."""
+    if os.environ.get("RAY_AUTH_TOKEN"):
+        return {}, "echo $RAY_AUTH_TOKEN"
+    if named := os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        return {}, f"cat {named}"
+    for path in (Path.home() / ".ray" / "auth_token", private / "auth_token"):
+        with suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            if not path.exists() or not path.read_text().strip():
+                path.touch(mode=0o600)
+                path.write_text(secrets.token_hex(32))
+            break
+    return {"RAY_AUTH_TOKEN_PATH": str(path)}, f"cat {path}"

@@ -1,0 +1,119 @@
+"""A search space, and the grid that it spans."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+from papertune.axes import Axis, Choice
+from papertune.errors import InputError, unknown
+from papertune.params import Params, Value, matches, show
+
+MOST_TRIALS = 100_000
+
+RESERVED_NAMES = ("trial_id", "stage", "status", "seed", "epochs", "seconds", "setting")
+"""Columns of trials.csv and of the tables, which no parameter or metric may be called."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """Named axes.
+
+    Attributes:
+        axes: each parameter's `Real`, `Integer` or `Choice`.
+        group_by: axes whose values are different tasks. Each combination is a group, with its
+            own fine grid, winner and confirmation.
+    """
+
+    axes: Mapping[str, Axis]
+    _: KW_ONLY
+    group_by: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        earlier: list[str] = []
+        for name, axis in self.axes.items():
+            if name in RESERVED_NAMES:
+                raise InputError(f"a parameter cannot be called {name!r}")
+            if not isinstance(axis.values, Sequence) or isinstance(axis.values, str):
+                raise InputError(f"the values of {name} must be a list, not {axis.values!r}")
+            if not axis.values:
+                raise InputError(f"{name} has no values")
+            if len({axis.parse(name, show(value)) for value in axis.values}) < len(axis.values):
+                raise InputError(f"{name} lists a value twice")
+            for parent in axis.when:
+                if parent not in earlier:
+                    raise InputError(f"{name} depends on {parent}, which must come before it")
+                if name in self.group_by and parent not in self.group_by:
+                    raise InputError(f"group_by names {name}, so it must name {parent} too")
+            earlier.append(name)
+        for name in self.group_by:
+            if name not in self.axes:
+                raise unknown("parameter in group_by", name, self.axes)
+
+    def grid(self) -> Iterator[dict[str, Value]]:
+        """Every configuration, the last axis changing fastest."""
+        axes = list(self.axes.items())
+
+        def extend(params: dict[str, Value], depth: int) -> Iterator[dict[str, Value]]:
+            if depth == len(axes):
+                yield params
+                return
+            name, axis = axes[depth]
+            if matches(params, axis.when):
+                for value in axis.values:
+                    yield from extend(params | {name: value}, depth + 1)
+            else:
+                yield from extend(params, depth + 1)
+
+        return extend({}, 0)
+
+
+def parse_assignments(space: Space, assignments: Sequence[str]) -> dict[str, list[Value]]:
+    """The legal values that `--set NAME=V1,V2` flags give."""
+    changes: dict[str, list[Value]] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals or not text.strip():
+            raise InputError(f"--set {assignment!r}: expected NAME=VALUE or NAME=V1,V2")
+        if name not in space.axes:
+            raise unknown("parameter", name, space.axes)
+        if name in changes:
+            raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
+        values = (space.axes[name].parse(name, part.strip()) for part in text.split(","))
+        changes[name] = list(dict.fromkeys(values))
+    return changes
+
+
+def with_values(space: Space, changes: Mapping[str, Sequence[Value]]) -> Space:
+    """The space with other values on some axes; what is legal stays the same."""
+    axes = dict(space.axes)
+    for name, values in changes.items():
+        fields: dict[str, Any] = {"values": tuple(values)}
+        if isinstance(axis := axes[name], Choice):
+            fields["others"] = [old for old in (*axis.values, *axis.others) if old not in values]
+        axes[name] = replace(axis, **fields)
+    return replace(space, axes=axes)
+
+
+def narrowed(space: Space, params: Params) -> Space:
+    """The space with the given parameters fixed."""
+    return with_values(space, {name: [value] for name, value in params.items()})
+
+
+def size_of(space: Space) -> int:
+    """The number of configurations, found without listing them."""
+    parents = {parent for axis in space.axes.values() for parent in axis.when}
+    deciding = Space({name: axis for name, axis in space.axes.items() if name in parents})
+    total = 0
+    for params in deciding.grid():
+        size = 1
+        for name, axis in space.axes.items():
+            if name not in parents and matches(params, axis.when):
+                size *= len(axis.values)
+        total += size
+    return total
+
+
+def groups_of(space: Space) -> list[dict[str, Value]]:
+    """Each group's values on the grouping axes."""
+    return list(Space({n: a for n, a in space.axes.items() if n in space.group_by}).grid())

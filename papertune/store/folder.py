@@ -1,0 +1,97 @@
+"""The layout of a run folder, and its lock."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from papertune.errors import InputError
+from papertune.params import file_name
+from papertune.store.files import PARTIAL_SUFFIX, write_whole
+from papertune.store.manifest import Manifest, read_manifest
+
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A run folder, which may not exist yet."""
+
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "manifest.json"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "trials.jsonl"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.path / "tensorboard"
+
+    def best(self, group: str) -> Path:
+        return self.path / "best" / file_name(group)
+
+    def existing_manifest(self) -> Manifest | None:
+        """The manifest of the run that is here, or None if a new run may start here."""
+        if self.manifest.is_file():
+            return read_manifest(self.manifest)
+        nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file; --out needs a folder")
+        names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
+        if any(name != _LOCK and not name.endswith(PARTIAL_SUFFIX) for name in names):
+            raise InputError(
+                f"{self.path} is not empty and has no manifest.json, so it is not a run folder. "
+                "Choose another with --out"
+            )
+        return None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder and keep other jobs out. The lock ends with the process."""
+        lock = FileLock(self.path / _LOCK)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise InputError(f"another job is running in {self.path}") from None
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_in_use(self) -> bool:
+        if not (self.path / _LOCK).exists():
+            return False
+        try:
+            with FileLock(self.path / _LOCK, timeout=0):
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+
+    def write_attachments(self, trial_id: str, attachments: Mapping[str, Any]) -> None:
+        write_whole(self._artifact(trial_id), json.dumps(attachments) + "\n", durable=True)
+
+    def attachment(self, trial_id: str, name: str) -> Any:
+        """What the trial attached under `name`, or None."""
+        path = self._artifact(trial_id)
+        try:
+            return json.loads(path.read_bytes()).get(name) if path.exists() else None
+        except ValueError as error:
+            raise InputError(f"{path}: is damaged: {error}") from None
+
+    def _artifact(self, trial_id: str) -> Path:
+        return self.path / "artifacts" / f"{file_name(trial_id)}.json"

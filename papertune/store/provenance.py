@@ -1,0 +1,70 @@
+"""Describing the command, the code and the machine behind a run."""
+
+import inspect
+import os
+import platform
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from papertune.store.manifest import Invocation
+from papertune.trial import Objective
+
+_PACKAGES = ("papertune", "ray", "numpy", "scipy", "gensim", "torch")
+
+
+def cpu_count() -> int:
+    """The CPUs that this process may use, within a container's quota too."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def typed_command(arguments: Sequence[str] | None = None) -> str:
+    """The command that started this process, with `arguments` in place of its own if given."""
+    program = Path(sys.argv[0])
+    start = ["python", os.path.relpath(program)] if program.suffix == ".py" else [program.name]
+    return shlex.join([*start, *(sys.argv[1:] if arguments is None else arguments)])
+
+
+def describe_invocation(command: str, objective: Objective, cpus_per_trial: float) -> Invocation:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return Invocation(
+        command=command,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        commit=_commit(objective),
+        versions=versions,
+        hardware=f"{cpu_count()} CPUs ({_processor()}), {memory:.0f} GiB, {platform.system()}",
+        cpus_per_trial=cpus_per_trial,
+    )
+
+
+def _commit(objective: Objective) -> str:
+    """The commit of the repository that tracks the objective's file; empty if none does."""
+    try:
+        source = Path(inspect.getfile(objective))
+
+        def git(*arguments: str) -> str:
+            return subprocess.check_output(
+                ["git", *arguments], cwd=source.parent, stderr=subprocess.DEVNULL, text=True
+            ).strip()
+
+        git("ls-files", "--error-unmatch", source.name)
+        return git("describe", "--always", "--abbrev=12", "--exclude=*", "--dirty=+changes")
+    except (TypeError, OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def _processor() -> str:
+    with suppress(OSError, StopIteration), Path("/proc/cpuinfo").open() as lines:
+        return next(line for line in lines if line.startswith("model name")).split(":")[1].strip()
+    return platform.machine()

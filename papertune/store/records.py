@@ -1,0 +1,99 @@
+"""trials.jsonl: the append-only record of finished trials, from which all else is derived."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from papertune.errors import InputError
+from papertune.params import Value
+
+Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
+Status = Literal["completed", "stopped_early", "diverged", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One finished trial.
+
+    Attributes:
+        stage: the stage that first needed it; later ones reuse it.
+        curve: the metrics reported after each epoch, with the key "epoch".
+        started: seconds since 1970.
+        seconds: the objective's wall time.
+        cpu_seconds: the worker's CPU time meanwhile, over all its threads.
+        peak_megabytes: the worker's greatest resident memory meanwhile (on Linux; elsewhere,
+            since the worker started).
+        error: why it diverged or failed.
+    """
+
+    trial_id: str
+    stage: Stage
+    status: Status
+    seed: int
+    params: dict[str, Value]
+    metrics: dict[str, float] = field(default_factory=dict)
+    curve: list[dict[str, float]] = field(default_factory=list)
+    started: float = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_megabytes: int = 0
+    error: str = ""
+
+    @property
+    def epochs(self) -> int:
+        return int(self.curve[-1]["epoch"]) if self.curve else 0
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def read_records(path: Path) -> dict[str, Record]:
+    """The latest record of each trial, by id. A torn last line is passed over."""
+    return _read(path)[0]
+
+
+class RecordWriter:
+    """Appends records, each on the disk before the next. The folder's lock must be held."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        whole = _read(path)[1]
+        with path.open("ab+") as file:
+            file.truncate(whole)
+            file.seek(max(0, whole - 1))
+            if whole and file.read(1) != b"\n":
+                file.write(b"\n")
+
+    def append(self, record: Record) -> None:
+        with self._path.open("ab") as file:
+            file.write(_RECORD.dump_json(record) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _read(path: Path) -> tuple[dict[str, Record], int]:
+    """The records, and the length in bytes of the part of the file that holds them."""
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    records, whole = {}, 0
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                record = _RECORD.validate_json(line)
+                records[record.trial_id] = record
+        except ValidationError as error:
+            if number == len(lines) and error.errors()[0]["type"] == "json_invalid":
+                break
+            raise InputError(
+                f"{path}, line {number}: not a trial's record ({first_problem(error)}). "
+                "Delete that line to have its trial run again"
+            ) from None
+        whole += len(line)
+    return records, whole
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
