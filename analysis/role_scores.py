@@ -11,12 +11,12 @@ Floats = NDArray[np.float64]
 def role_counts(true: NDArray[np.bool_], decoded: NDArray[np.bool_]) -> Floats:
     """Per sentence: the share of wrong pairs, whether any is wrong, and 1.
 
-    Both arrays end in (sentences, nouns, verbs, roles). A (noun, verb) pair counts if its noun
+    Both arrays are (sentences, nouns, verbs, roles). A (noun, verb) pair counts if its noun
     and its verb both occur in the true labels, and is wrong if any of its roles is.
     """
-    counted = true.any(axis=(-2, -1))[..., :, None] & true.any(axis=(-3, -1))[..., None, :]
-    wrong = ((true != decoded).any(axis=-1) & counted).sum(axis=(-2, -1))
-    pairs = np.maximum(counted.sum(axis=(-2, -1)), 1)
+    counted = true.any(axis=(2, 3), keepdims=True) & true.any(axis=(1, 3), keepdims=True)
+    wrong = ((true != decoded).any(axis=3, keepdims=True) & counted).sum(axis=(1, 2, 3))
+    pairs = np.maximum(counted.sum(axis=(1, 2, 3)), 1)
     return np.stack([wrong / pairs, wrong > 0, np.ones(wrong.shape)], axis=-1)
 
 

@@ -110,7 +110,8 @@ class Corpus:
     def select(self, sentences: Ints) -> "Corpus":
         """The given sentences, with the vocabulary and output size of the whole."""
         per_sentence = ("words", "roles", "noun_at", "verb_at", "ending")
-        return replace(self, **{name: getattr(self, name)[sentences] for name in per_sentence})
+        chosen: dict[str, Any] = {name: getattr(self, name)[sentences] for name in per_sentence}
+        return replace(self, **chosen)
 
     def sample(self, count: int, generator: np.random.Generator) -> "Corpus":
         """`count` sentences drawn without replacement, in their original order."""

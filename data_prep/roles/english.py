@@ -6,43 +6,37 @@ from collections.abc import Mapping, Sequence
 
 NOUN, VERB, FUNCTION = "noun", "verb", "function"
 
-_IRREGULAR = {
-    base: (past, participle)
-    for base, past, participle in map(
-        str.split,
-        """beat beat beaten, begin began begun, bite bit bitten, blow blew blown,
-        break broke broken, bring brought brought, build built built, buy bought bought,
-        catch caught caught, choose chose chosen, come came come, cut cut cut, dig dug dug,
-        draw drew drawn, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen,
-        feed fed fed, feel felt felt, fight fought fought, find found found, fly flew flown,
-        forget forgot forgotten, get got gotten, give gave given, go went gone, grow grew grown,
-        hear heard heard, hide hid hidden, hit hit hit, hold held held, hurt hurt hurt,
-        keep kept kept, know knew known, lead led led, leave left left, lend lent lent,
-        let let let, lose lost lost, make made made, meet met met, pay paid paid, put put put,
-        read read read, ride rode ridden, run ran run, say said said, see saw seen,
-        sell sold sold, send sent sent, set set set, shake shook shaken, shoot shot shot,
-        show showed shown, sing sang sung, sit sat sat, sleep slept slept, speak spoke spoken,
-        stand stood stood, steal stole stolen, strike struck struck, swim swam swum,
-        take took taken, teach taught taught, tell told told, think thought thought,
-        throw threw thrown, wake woke woken, wear wore worn, win won won,
-        write wrote written""".split(","),
-    )
-}
+_PRINCIPAL_PARTS = """
+beat beat beaten, begin began begun, bite bit bitten, blow blew blown,
+break broke broken, bring brought brought, build built built, buy bought bought,
+catch caught caught, choose chose chosen, come came come, cut cut cut, dig dug dug,
+draw drew drawn, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen,
+feed fed fed, feel felt felt, fight fought fought, find found found, fly flew flown,
+forget forgot forgotten, get got gotten, give gave given, go went gone, grow grew grown,
+hear heard heard, hide hid hidden, hit hit hit, hold held held, hurt hurt hurt,
+keep kept kept, know knew known, lead led led, leave left left, lend lent lent,
+let let let, lose lost lost, make made made, meet met met, pay paid paid, put put put,
+read read read, ride rode ridden, run ran run, say said said, see saw seen,
+sell sold sold, send sent sent, set set set, shake shook shaken, shoot shot shot,
+show showed shown, sing sang sung, sit sat sat, sleep slept slept, speak spoke spoken,
+stand stood stood, steal stole stolen, strike struck struck, swim swam swum,
+take took taken, teach taught taught, tell told told, think thought thought,
+throw threw thrown, wake woke woken, wear wore worn, win won won,
+write wrote written
+"""
+_IRREGULAR = {base: forms for base, *forms in map(str.split, _PRINCIPAL_PARTS.split(","))}
 _IRREGULAR_FORMS = set(_IRREGULAR).union(*_IRREGULAR.values())
 AUXILIARIES = frozenset({"is", "are", "was", "were", "be", "been", "being", "has", "have", "had"})
 _DETERMINERS = frozenset({"the", "a", "an"})
-FUNCTION_WORDS = (
-    AUXILIARIES
-    | _DETERMINERS
-    | frozenset(
-        """. , ! ? ; : after and at before but by did do does for from he her him i in into it me
-        my of on onto or please she that them then there these they this those to us we which who
-        whom with you your""".split()  # noqa: SIM905
-    )
-)
+_OTHER_FUNCTION_WORDS = """
+after and at before but by did do does for from he her him i in into it me my of on onto or please
+she that them then there these they this those to us we which who whom with you your
+"""
+PUNCTUATION = ".,!?;:"
+FUNCTION_WORDS = AUXILIARIES | _DETERMINERS | {*_OTHER_FUNCTION_WORDS.split(), *PUNCTUATION}
 SUFFIXES = ("-s", "-ed", "-ing", "-m")
 
-_TOKEN = re.compile(r"[.,!?;:]|[^\s.,!?;:]+")
+_TOKEN = re.compile(rf"[{PUNCTUATION}]|[^\s{PUNCTUATION}]+")
 
 
 def tokenize(sentence: str) -> list[str]:

@@ -49,7 +49,7 @@ def _numbered_words(corpus: Corpus) -> dict[str, str]:
     sentence, step = np.nonzero(corpus.words != PAD)
     shape = len(corpus), len(corpus.vocabulary)
     counts = sparse.coo_array((np.ones(len(step)), (sentence, corpus.words[sentence, step])), shape)
-    labelled = corpus.roles.any(axis=(2, 3))
+    labelled = corpus.roles.sum(axis=(2, 3)) > 0
     highest = labelled.shape[1] - labelled[:, ::-1].argmax(axis=1)
     expected = np.array([word not in {START, END, *FUNCTION_WORDS} for word in corpus.vocabulary])
     pull = 0.1

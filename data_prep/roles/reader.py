@@ -122,7 +122,7 @@ def _parse_kumar(line: str, prefix: str) -> Sentence:
     if "#" in text and _LABEL.search(text):
         raise _BadLineError("two sentences on one line")
     tokens = tokenize(text)
-    noun_count, verb_count = (max(label[part] for label in labels) + 1 for part in (0, 1))
+    noun_count, verb_count = max(n for n, _, _ in labels) + 1, max(v for _, v, _ in labels) + 1
     if tokens and noun_count > len(tokens):
         raise _BadLineError(f"a label names {prefix}{noun_count}, in {len(tokens)} tokens")
     classes = word_classes(tokens, {})
@@ -190,7 +190,9 @@ def _split_suffixes(tokens: list[str]) -> tuple[list[str], dict[int, str]]:
         if token in SUFFIXES and stems:
             suffixes[len(stems) - 1] = token
         elif token.startswith("-"):
-            raise _BadLineError(f"{excerpt(token)} is not one of {', '.join(SUFFIXES)} after a word")
+            raise _BadLineError(
+                f"{excerpt(token)} is not one of {', '.join(SUFFIXES)} after a word"
+            )
         else:
             stems.append(token)
     return stems, suffixes

@@ -107,7 +107,9 @@ def _text_entries(path: Path) -> Iterator[_Entry]:
             break
         fields = _BLANKS.split(line)[1:]
         # Most fields of a row are numbers, even of a damaged one; most of a title's are not.
-        if len(fields) > 1 and 2 * sum(bool(re.match(r"[-+.]?\d", f)) for f in fields) > len(fields):
+        if len(fields) > 1 and 2 * sum(bool(re.match(r"[-+.]?\d", f)) for f in fields) > len(
+            fields
+        ):
             dimensions, lines = len(fields), chain([(number, line)], lines)
             break
     else:

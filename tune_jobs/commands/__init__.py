@@ -1,0 +1,1 @@
+"""The subcommands of `papertune` that are not jobs."""

@@ -1,0 +1,37 @@
+"""papertune predict RUN FILE"""
+
+import json
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+import papertune
+from tune_jobs.bad_input import reading_input
+
+_PREDICTORS = {"esn_grid": "tune_jobs.objectives.esn.predict"}
+
+
+@reading_input()
+def predict(
+    run: Path, file: Path, /, group: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None
+) -> None:
+    """Apply a run's best model. Prints JSON Lines, with a `prediction` for each input.
+
+    Args:
+        run: The run folder of a search.
+        file: The inputs. For the ESN, a plain sentence on each line.
+        group: Whose winner to use; by default the one with the best search score.
+    """
+    opened = papertune.open_run(run)
+    model = opened.model_folder(group)
+    if opened.job not in _PREDICTORS:
+        raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
+    for result in import_module(_PREDICTORS[opened.job]).predict(model, file):
+        print(json.dumps(result, ensure_ascii=False))
+
+
+def main(arguments: Sequence[str], program: str) -> None:
+    tyro.cli(predict, args=arguments, prog=program)

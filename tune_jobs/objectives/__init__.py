@@ -1,0 +1,1 @@
+"""Per study: parameters and data in, metrics out."""

@@ -1,0 +1,1 @@
+"""The Word2Vec-ESN study."""

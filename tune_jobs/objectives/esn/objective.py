@@ -1,0 +1,169 @@
+"""One trial: a reservoir, cross-validated on a corpus."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from data_prep.roles.corpus import Corpus
+from data_prep.roles.labels import lexicon
+from data_prep.splits import shuffled_folds
+from data_prep.vectors.table import Vectors
+from models.arrays import Floats, Ints
+from models.esn.reservoir import Reservoir
+from models.esn.ridge import IllConditionedError
+from models.esn.validation import Readouts
+from papertune import DivergedError, InputError, Trial
+from tune_jobs.objectives.esn.labeller import Labeller
+from tune_jobs.objectives.esn.material import Material
+from tune_jobs.objectives.esn.scoring import (
+    Problem,
+    classifier_problem,
+    role_problem,
+    score_folds,
+    score_leave_one_out,
+)
+
+MOST_LEFT_OUT = 2000
+"""Sentences under leave-one-out, which holds the states of all at once."""
+
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class _Network:
+    """A trial's reservoir, on the trial's version of the corpus."""
+
+    corpus: Corpus
+    vectors: Vectors
+    problem: Problem
+    reservoir: Reservoir
+    readouts: Readouts
+
+    def labeller(self, params: Params, material: Material, weights: Floats) -> Labeller:
+        corpus = material.corpus
+        return Labeller(
+            model=params["model"],
+            localist=params["words"] == "localist",
+            role_letters=corpus.role_letters,
+            numbers_all_words=corpus.numbers_all_words,
+            verbs=corpus.roles.shape[2],
+            lexicon=lexicon(corpus),
+            vectors=self.vectors,
+            reservoir=self.reservoir,
+            weights=weights,
+        )
+
+
+def objective(trial: Trial) -> dict[str, float]:
+    """For a search, whose data is one Material."""
+    return _cross_validate(trial, trial.data)
+
+
+def experiment_objective(trial: Trial) -> dict[str, float]:
+    """For the experiments, whose parameters choose among several."""
+    return _cross_validate(trial, trial.data[trial.params["corpus"], trial.params["vectors"]])
+
+
+def fit_labeller(trial: Trial) -> Labeller:
+    """The trial's reservoir, with a readout learnt from the whole corpus."""
+    network = _network(trial, trial.data)
+    return network.labeller(trial.params, trial.data, network.readouts.fit())
+
+
+def check(params: Params, corpus: Corpus, name: str) -> None:
+    """Refuse a configuration that the corpus cannot support."""
+    sentences, folds = _share_size(params, corpus), params["folds"]
+    if sentences < (2 if folds == "loo" else folds):
+        raise InputError(f"folds={folds} needs more sentences than the {sentences} from {name}")
+    if folds == "loo" and sentences > MOST_LEFT_OUT:
+        raise InputError(
+            f"folds=loo takes at most {MOST_LEFT_OUT:,} sentences, and {name} has {sentences:,}"
+        )
+    needs_classes = params["model"] == "classifier" or params["words"] == "localist"
+    if needs_classes and len(unclear := corpus.without_word_classes()):
+        raise InputError(
+            f"{name}: the classifier and localist input need to know the nouns and verbs, and "
+            f"those of {' '.join(corpus.tokens(unclear[0])[1:-1])!r} could not be matched with its "
+            "labels. Use Hinaut's format, which names them"
+        )
+
+
+def check_experiment(params: Params, materials: Mapping[tuple[str, str], Material]) -> None:
+    corpus, vectors = params["corpus"], params["vectors"]
+    if (corpus, vectors) not in materials:
+        raise InputError(f"the experiments chosen do not use {corpus} with vectors={vectors}")
+    check(params, materials[corpus, vectors].corpus, corpus)
+
+
+def _cross_validate(trial: Trial, material: Material) -> dict[str, float]:
+    network = _network(trial, material)
+    problem, readouts = network.problem, network.readouts
+    attaches = trial.may_test and trial.params["model"] == "roles"
+    with _diverging_if_ill_conditioned():
+        if trial.params["folds"] == "loo":
+            scores, counts = score_leave_one_out(problem, readouts)
+            if attaches:
+                trial.attach("wrong", [int(wrong) for _, wrong, _ in counts])
+            return scores
+        fold_of = shuffled_folds(
+            len(network.corpus), trial.params["folds"], _stream(trial, "folds")
+        )
+        weights = readouts.fit_folds(fold_of)
+    if attaches and trial.instance == 0 and material.example and not trial.params["scrambled"]:
+        unseen = weights[_fold_without(material.example, network.corpus, fold_of)]
+        labeller = network.labeller(trial.params, material, unseen)
+        trial.attach("outputs", labeller.trace(material.example[1:-1]))
+    return score_folds(problem, readouts, weights, fold_of)
+
+
+def _fold_without(tokens: list[str], corpus: Corpus, fold_of: Ints) -> int:
+    """A fold whose readout did not learn from this sentence."""
+    return next(
+        (int(fold_of[row]) for row in range(len(corpus)) if corpus.tokens(row) == tokens), 0
+    )
+
+
+def _network(trial: Trial, material: Material) -> _Network:
+    params, corpus, vectors = trial.params, material.corpus, material.vectors
+    if (size := _share_size(params, corpus)) < len(corpus):
+        corpus = corpus.sample(size, _stream(trial, "share"))
+    if params["scrambled"]:
+        corpus = corpus.scrambled(_stream(trial, "scrambling"))
+    if params["words"] == "localist":
+        corpus = corpus.abstracted()
+        vectors = Vectors(corpus.vocabulary, np.eye(len(corpus.vocabulary), dtype=np.float32))
+    inputs = vectors.unit_rows(corpus.vocabulary)
+    if params["model"] == "roles":
+        problem = role_problem(corpus, inputs, params["mode"])
+    else:
+        problem = classifier_problem(corpus, inputs)
+    reservoir = Reservoir.random(
+        units=params["units"],
+        inputs=problem.task.input_size,
+        spectral_radius=params["spectral_radius"],
+        input_scaling=params["input_scaling"],
+        leak_rate=params["leak_rate"],
+        seed=trial.seed,
+    )
+    readouts = Readouts(reservoir, problem.task, params["ridge"])
+    return _Network(corpus, vectors, problem, reservoir, readouts)
+
+
+def _share_size(params: Params, corpus: Corpus) -> int:
+    return round(float(params.get("share", 1)) * len(corpus))
+
+
+def _stream(trial: Trial, purpose: str) -> np.random.Generator:
+    """Random numbers for one purpose, independent of the others and of the reservoir's."""
+    return np.random.default_rng([trial.seed, *purpose.encode()])
+
+
+@contextmanager
+def _diverging_if_ill_conditioned() -> Iterator[None]:
+    try:
+        yield
+    except IllConditionedError as error:
+        raise DivergedError(str(error)) from error

@@ -1,0 +1,97 @@
+"""Saving a winner's model without pickle, and applying it to a file of sentences."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+from scipy import sparse
+
+from data_prep.errors import DataError
+from data_prep.roles.corpus import MOST_TOKENS
+from data_prep.roles.english import PUNCTUATION, tokenize
+from data_prep.text import numbered_lines
+from data_prep.vectors.table import Vectors
+from models.esn.reservoir import Reservoir
+from papertune import Trial
+from tune_jobs.objectives.esn.labeller import Labeller
+from tune_jobs.objectives.esn.objective import fit_labeller
+
+_PLAIN_FIELDS = ("model", "localist", "role_letters", "numbers_all_words", "verbs", "lexicon")
+_MATRICES = ("recurrent", "input_weights")
+_PARTS = ("data", "indices", "indptr")
+
+
+def save_model(trial: Trial, folder: Path) -> None:
+    labeller = fit_labeller(trial)
+    arrays = {"readout": labeller.weights, "vectors": labeller.vectors.values}
+    shapes = {}
+    for name in _MATRICES:
+        matrix = getattr(labeller.reservoir, name)
+        arrays |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
+        shapes[name] = matrix.shape
+    description = {name: getattr(labeller, name) for name in _PLAIN_FIELDS} | {
+        "leak_rate": labeller.reservoir.leak_rate,
+        "shapes": shapes,
+        "vocabulary": labeller.vectors.words,
+    }
+    (folder / "model.json").write_text(json.dumps(description) + "\n")
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    (folder / "model.safetensors").write_bytes(save(contiguous))
+
+
+def load_model(folder: Path) -> Labeller:
+    try:
+        description = json.loads((folder / "model.json").read_text())
+        arrays = load((folder / "model.safetensors").read_bytes())
+        recurrent, input_weights = (
+            sparse.csr_array(
+                tuple(arrays[f"{name}.{part}"] for part in _PARTS), description["shapes"][name]
+            )
+            for name in _MATRICES
+        )
+        return Labeller(
+            **{name: description[name] for name in _PLAIN_FIELDS},
+            vectors=Vectors(tuple(description["vocabulary"]), arrays["vectors"]),
+            reservoir=Reservoir(recurrent, input_weights, description["leak_rate"]),
+            weights=arrays["readout"],
+        )
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise DataError(
+            f"{folder}: the model is damaged ({error}). Delete this folder and run the job again"
+        ) from error
+
+
+def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+    """A result for each line of `file` that is not blank. All are checked before the first."""
+    labeller = load_model(folder)
+    lines = [
+        (number, line, _tokens(labeller, line, f"{file}, line {number}"))
+        for number, line in numbered_lines(file)
+    ]
+    if not lines:
+        raise DataError(f"{file}: holds no sentence")
+    for number, line, tokens in lines:
+        yield {"line": number, "sentence": line, "prediction": labeller.predict(tokens)}
+
+
+def _tokens(labeller: Labeller, line: str, place: str) -> list[str]:
+    """The tokens, punctuated as the training sentences are: other marks are dropped."""
+    known = labeller.lexicon
+    tokens = [token for token in tokenize(line) if token in known or token not in PUNCTUATION]
+    if "." in known and tokens and tokens[-1] != ".":
+        tokens.append(".")
+    if not 1 <= len(tokens) <= MOST_TOKENS:
+        raise DataError(f"{place}: {len(tokens)} tokens; a sentence has 1 to {MOST_TOKENS}")
+    labeller.vectors.require(dict.fromkeys(labeller.symbols(tokens)), place, "this sentence")
+    found = labeller.nouns_and_verbs(tokens)
+    for kind, places, most in zip(("nouns", "verbs"), found, labeller.room(), strict=True):
+        if len(places) > most:
+            words = ", ".join(tokens[at] for at in places)
+            raise DataError(
+                f"{place}: {len(places)} {kind} ({words}); the model has room for {most}"
+            )
+    return tokens
