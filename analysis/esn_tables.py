@@ -58,9 +58,9 @@ def _group_of(params: Params) -> Params:
 def role_outputs(*sources: str, **where: Any) -> TracePlot:
     return TracePlot(
         "role-outputs",
-        "The role outputs, word by word, for a sentence not trained on",
+        "The role outputs, word by word, for a held-out sentence",
         of=sources,
-        where=where,
+        where={"mode": ["scl", "sfl"], **where},  # final is taught nothing before the last step
         attachment="outputs",
         panels=["mode"],
         deviations=["In colour: the roles decoded at the last step."],

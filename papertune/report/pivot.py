@@ -66,7 +66,7 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     names = [name for name in table.rows if any(name in source.params for source in sources)]
     names += distinguishing(sources, [*names, *table.columns])
     chosen = one_per_key(sources, [*names, *table.columns])
-    row_keys = list(dict.fromkeys(key[: len(names)] for key in chosen))
+    row_keys = _nested(list(dict.fromkeys(key[: len(names)] for key in chosen)))
     columns = [
         (Column(name, is_key=True), [Entry.plain(key[place]) for key in row_keys])
         for place, name in enumerate(names)
@@ -91,6 +91,15 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     notes += [*table.deviations, *snapshot.manifest.notes]
     rows = list(zip(*(entries for _, entries in columns), strict=True))
     return Sheet(table.name, table.title, [column for column, _ in columns], rows, notes)
+
+
+def _nested(keys: Sequence[Key]) -> list[Key]:
+    """Keys that begin alike stand together, and otherwise keep their order."""
+    first: dict[Key, int] = {}
+    for place, key in enumerate(keys):
+        for depth in range(len(key)):
+            first.setdefault(key[: depth + 1], place)
+    return sorted(keys, key=lambda key: [first[key[: depth + 1]] for depth in range(len(key))])
 
 
 def _over(seeds: set[int]) -> str:

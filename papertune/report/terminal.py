@@ -102,11 +102,9 @@ def print_results(snapshot: Snapshot) -> None:
 def _print_sheet(console: Console, sheet: Sheet) -> None:
     """Headings wrap, but no figure is ever cut to fit the terminal."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    previous = ""
     for place, column in enumerate(sheet.columns):
-        span = "" if column.span == previous else column.span
-        previous = column.span
-        heading = _printable(f"{span} {column.label}").strip()
+        repeats_span = place and sheet.columns[place - 1].span == column.span
+        heading = _printable(column.label if repeats_span else column.heading)
         texts = [*heading.split(), *(_printable(row[place].text) for row in sheet.rows)]
         width = max(Text(text).cell_len for text in texts)
         table.add_column(Text(heading), justify="left" if column.is_key else "right", width=width)

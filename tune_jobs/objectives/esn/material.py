@@ -32,21 +32,16 @@ VECTOR_FILES = {"vectors-373": "esn/vectors-373-50d.txt", "vectors-462": "esn/ve
 
 _CORPUS_462 = "c8bde5dd373a5941e92adacc538e9e344fa4023064329c94d667a234dfdcfbef"
 _VECTORS_462 = "aa53246d8b16a19cbe43373b491389d31c9737d6f772435c4c694166a80630e0"
-_EXAMPLE_462 = "the dog that kisses the guy gives the cat to the mouse ."  # not in the corpus
 _SPARE_WORDS = 20_000  # kept beside the corpus's own, for predictions on new sentences
-_CROSS_VALIDATION = (
-    "All scores are cross-validated; there is no separate test set. "
-    "A fresh seed is a fresh reservoir and a fresh shuffle of the folds."
-)
+_CROSS_VALIDATION = "Scores are cross-validated; each seed draws a reservoir and the folds."
 
 
 @dataclass(frozen=True)
 class Material:
-    """What a trial works on. `example` is the sentence whose outputs are drawn, with markers."""
+    """What a trial works on."""
 
     corpus: Corpus
     vectors: Vectors
-    example: list[str] | None = None
 
 
 @dataclass
@@ -104,8 +99,7 @@ def load_for_search(options: Options) -> SearchData:
         origins.notes.append("The word vectors were trained on this corpus alone.")
     else:
         vectors = _vectors_for(corpus, source, options.vectors, origins)
-    example = _own_example(corpus) or corpus.tokens(len(corpus) // 2)
-    material = Material(corpus, vectors, example)
+    material = Material(corpus, vectors)
     origins.add_corpus("corpus", source, corpus)
     origins.add_vectors("vectors", options.vectors or "skip-gram on the corpus", material)
     return SearchData(material, origins, re.sub(r"(\.[a-z]\w*)+$", "", Path(source).name))
@@ -143,7 +137,7 @@ def load_for_experiments(
         else:
             source = "the word2vec pipeline, on gensim's sample of Wikipedia and then the corpus"
             vectors = train_pipeline(wikipedia_sample(), [corpus], Training())
-        materials[name, kind] = Material(corpus, vectors, _own_example(corpus))
+        materials[name, kind] = Material(corpus, vectors)
         origins.add_vectors(f"{kind} vectors of {name}", source, materials[name, kind])
     return materials, origins
 
@@ -155,10 +149,6 @@ def train_pipeline(text: Path, corpora: Collection[Corpus], training: Training) 
         write_tokens(text, tokens)
         sentences = CorpusSentences(corpora)
         return train_on_text_then_corpus(tokens, sentences, training, source=str(text))
-
-
-def _own_example(corpus: Corpus) -> list[str] | None:
-    return [START, *_EXAMPLE_462.split(), END] if corpus.digest() == _CORPUS_462 else None
 
 
 def _experiment_1_sentences(corpus: Corpus, path: Path) -> Corpus:

@@ -11,7 +11,7 @@ from data_prep.roles.corpus import Corpus
 from data_prep.roles.labels import lexicon
 from data_prep.splits import shuffled_folds
 from data_prep.vectors.table import Vectors
-from models.arrays import Floats, Ints
+from models.arrays import Floats
 from models.esn.reservoir import Reservoir
 from models.esn.ridge import IllConditionedError
 from models.esn.validation import Readouts
@@ -112,18 +112,16 @@ def _cross_validate(trial: Trial, material: Material) -> dict[str, float]:
             len(network.corpus), trial.params["folds"], _stream(trial, "folds")
         )
         weights = readouts.fit_folds(fold_of)
-    if attaches and trial.instance == 0 and material.example and not trial.params["scrambled"]:
-        unseen = weights[_fold_without(material.example, network.corpus, fold_of)]
-        labeller = network.labeller(trial.params, material, unseen)
-        trial.attach("outputs", labeller.trace(material.example[1:-1]))
+    if attaches and trial.instance == 0 and not trial.params["scrambled"]:
+        example = _example(network.corpus)
+        labeller = network.labeller(trial.params, material, weights[fold_of[example]])
+        trial.attach("outputs", labeller.trace(network.corpus.tokens(example)[1:-1]))
     return score_folds(problem, readouts, weights, fold_of)
 
 
-def _fold_without(tokens: list[str], corpus: Corpus, fold_of: Ints) -> int:
-    """A fold whose readout did not learn from this sentence."""
-    return next(
-        (int(fold_of[row]) for row in range(len(corpus)) if corpus.tokens(row) == tokens), 0
-    )
+def _example(corpus: Corpus) -> int:
+    """The sentence whose outputs are drawn: the first of those with the most roles."""
+    return int(corpus.roles.sum(axis=(1, 2, 3)).argmax())
 
 
 def _network(trial: Trial, material: Material) -> _Network:
