@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class InputError(ValueError):
+class InputError(Exception):
     """A mistake in the command, the data or the run folder. Shown as one message, exit status 2."""
 
 

@@ -100,6 +100,7 @@ def continued(old: Manifest, new: Manifest, folder: Path) -> Manifest:
         inputs={**old.inputs, **new.inputs},
         evaluate={**carried, **new.evaluate},
         exhibits=sorted([*kept, *new.exhibits], key=lambda e: e.name) if kept else new.exhibits,
+        notes=list(dict.fromkeys([*new.notes, *(old.notes if carried else ())])),
         invocations=[*old.invocations, *new.invocations],
     )
 

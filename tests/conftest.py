@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("PAPERTUNE_DATA"):
+        pytest.skip("needs the real data: set PAPERTUNE_DATA to its folder")
+    return Path(os.environ["PAPERTUNE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def esn_data(real_data):
+    if not (real_data / "esn").is_dir():
+        pytest.skip("needs `papertune data fetch esn`")
+    return real_data / "esn"
+
+
+@pytest.fixture(scope="session")
+def shared_ray():
+    """One Ray for all the jobs that run inside the test process."""
+    from papertune.runner.local_ray import local_ray
+    from papertune.store.provenance import cpu_count
+
+    with local_ray(cpus=cpu_count(), threads=1, dashboard=False):
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where PAPERTUNE_NO_SKIPS is set, as in CI, a test that would skip fails."""
+    report = yield
+    if report.skipped and os.environ.get("PAPERTUNE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report

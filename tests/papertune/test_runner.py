@@ -1,0 +1,71 @@
+"""The engine on real Ray."""
+
+import os
+
+import pytest
+
+import papertune
+from papertune import InputError, Options
+from papertune.store.provenance import cpu_count
+from papertune.store.records import read_records
+from tests.papertune.toy import bowl, run_without_ray, toy_job
+
+
+def observed(trial):
+    import numpy  # noqa: F401
+    from threadpoolctl import threadpool_info
+
+    threads = max(pool["num_threads"] for pool in threadpool_info())
+    at_home = os.environ["HOME"] == trial.data
+    trial.report(1, {"loss": 9})
+    return bowl(trial) | {"pid": os.getpid(), "threads": threads, "at_home": at_home}
+
+
+def test_ray_runs_what_the_plan_lists_on_reused_workers(shared_ray, tmp_path):
+    job = toy_job(
+        objective=observed,
+        data=os.environ["HOME"],
+        save_model=lambda trial, folder: (folder / "x").write_text(str(trial.params["x"])),
+    )
+    run = papertune.run(job, Options(out=tmp_path / "ray", search="refine"))
+    records = read_records(run.path / "trials.jsonl")
+    expected = run_without_ray(toy_job(), tmp_path / "plain", search="refine")
+    assert {key: r.metrics["loss"] for key, r in records.items()} == {
+        r.trial_id: r.metrics["loss"] for r in expected
+    }
+    assert len({r.metrics["pid"] for r in records.values()}) <= 2 * cpu_count()
+    assert {(r.metrics["threads"], r.metrics["at_home"], r.epochs) for r in records.values()} == {
+        (1, 1, 1)
+    }
+    assert (run.model_folder("a") / "x").read_text() == "1.75"
+
+
+def dies_at_four(trial):
+    if trial.params["x"] == 4:
+        os._exit(1)
+    return bowl(trial)
+
+
+def test_a_lost_worker_fails_its_trial_alone(shared_ray, tmp_path):
+    options = Options(out=tmp_path, set=["task=a", "rate=0.1"], confirm=0)
+    papertune.run(toy_job(objective=dies_at_four), options)
+    statuses = {r.params["x"]: r.status for r in read_records(tmp_path / "trials.jsonl").values()}
+    assert statuses == {0: "completed", 1: "completed", 2.5: "completed", 4: "failed"}
+
+
+def always_raises(trial):
+    raise RuntimeError("no good")
+
+
+def test_a_job_without_a_success_exits_with_1_and_shows_its_error_once(
+    shared_ray, tmp_path, capsys
+):
+    flags = ["--out", str(tmp_path), "--set", "task=a", "--set", "rate=1"]
+    assert papertune.main(lambda _: toy_job(objective=always_raises), arguments=flags) == 1
+    assert capsys.readouterr().out.count("RuntimeError: no good") == 1
+
+
+def test_more_cpus_than_exist_are_refused(tmp_path):
+    with pytest.raises(InputError, match=f"only {cpu_count()} CPUs"):
+        papertune.run(toy_job(), Options(out=tmp_path / "run", cpus_per_trial=cpu_count() + 1))
+    assert not (tmp_path / "run").exists()

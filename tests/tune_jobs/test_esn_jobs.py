@@ -1,0 +1,167 @@
+"""The ESN's jobs and commands, as a user runs them."""
+
+import csv
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from analysis.esn_tables import rebuild
+from data_prep.roles.reader import read_corpus
+from data_prep.vectors.reader import read_vectors
+from papertune import Options, Trial, open_run
+from search_spaces.esn import SCL
+from tests.data_prep.test_roles import KUMAR
+from tune_jobs.cli import main
+from tune_jobs.objectives.esn.material import load_for_search
+from tune_jobs.objectives.esn.objective import fit_labeller
+
+
+def axes(**values):
+    return [part for name, value in values.items() for part in ("--set", f"{name}={value}")]
+
+
+def trials(out):
+    return list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def search(shared_ray, tmp_path_factory):
+    out = tmp_path_factory.mktemp("search")
+    grid = axes(model="roles,classifier", mode="scl,final", units=500, folds=3)
+    grid += axes(spectral_radius=2, input_scaling=3, leak_rate="0.1,1")
+    assert main(["esn-grid", "--out", str(out), "--confirm", "2", *grid]) == 0
+    return out
+
+
+def test_a_search_goes_through_every_stage_for_each_group(search):
+    rows = trials(search)
+    assert list(rows[0])[:6] == ["trial_id", "stage", "status", "seed", "epochs", "seconds"]
+    assert {row["status"] for row in rows} == {"completed"}
+    stages = Counter(row["stage"] for row in rows)
+    assert (stages["coarse"], stages["confirm"]) == (6, 6)
+    assert stages["fine"] >= 3
+    groups = {g["group"]: g for g in json.loads((search / "summary.json").read_text())["groups"]}
+    assert list(groups) == ["scl", "final", "classifier"]
+    searched = [float(r["f1"]) for r in rows if r["f1"] and r["stage"] != "confirm"]
+    assert groups["classifier"]["search"]["f1"]["mean"] == max(searched) > 0.8
+    assert groups["final"]["confirmed"]["sentence_error"]["n"] == 2
+
+
+def test_generated_results_say_so_and_stand_beside_no_published_figure(search):
+    for name in ("report.html", "summary.json", "tables/winners.md", "tables/leaders-scl.tex"):
+        assert "Generated data" in (search / name).read_text()
+    assert "thesis" not in "".join(path.read_text() for path in (search / "tables").glob("*.md"))
+    assert {"heat-maps-scl.png", "role-outputs.pdf"} <= {
+        p.name for p in (search / "figures").iterdir()
+    }
+
+
+@pytest.mark.parametrize("group", ["final", "classifier"])
+def test_predict_says_who_did_what_to_whom(search, tmp_path, capsys, group):
+    text = "\nThe miller sends the goat to the farmer\r\nThe barn was painted by the weaver!\n"
+    (tmp_path / "in.txt").write_text(text, "utf-16")
+    assert main(["predict", str(search), str(tmp_path / "in.txt"), "--group", group]) == 0
+    assert [json.loads(line)["prediction"] for line in capsys.readouterr().out.splitlines()] == [
+        [{"verb": "sends", "agent": ["miller"], "object": ["goat"], "recipient": ["farmer"]}],
+        [{"verb": "painted", "agent": ["weaver"], "object": ["barn"]}],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "flags", "message"),
+    [
+        ("the zebra sings", ["--group", "scl"], "line 2: no vector"),
+        ("goat " * 5 + "sings", ["--group", "scl"], "line 2: 5 nouns"),
+        ("the sailor sings", ["--group", "slc"], "unknown group 'slc'"),
+        ("the sailor sings", [], "name a group"),
+    ],
+)
+def test_predict_refuses_before_it_prints(search, tmp_path, capsys, line, flags, message):
+    (tmp_path / "in.txt").write_text(f"the sailor sings\n{line}\n")
+    assert main(["predict", str(search), str(tmp_path / "in.txt"), *flags]) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, message in printed.err) == ("", True)
+
+
+def test_a_model_of_the_robot_corpus_names_actions(esn_data):
+    material = load_for_search(Options(data="corpus-373", vectors="vectors-373")).material
+    labeller = fit_labeller(Trial(params=SCL | {"mode": "final", "ridge": 1e-3}, data=material))
+    first_action = labeller.predict(["please", "push", "the", "circle", "to", "the", "left"])[0]
+    assert first_action == {"predicate": ["push"], "object": ["circle"], "location": ["left"]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--data", "nowhere.txt"], "nowhere.txt: no such file"),
+        (["--data", "bad.txt"], "bad.txt, line 3: no labels"),
+        (["--data", "two.txt", "--vectors", "few.txt"], "few.txt: no vector"),
+        (["--data", "two.txt"], "folds=10 needs more sentences than the 2"),
+        (["--set", "leek_rate=0.1"], "Did you mean 'leak_rate'?"),
+        (["--set", "leak_rate=1.5"], "at most 1"),
+        (["--cpus-per-trial", "4096"], "there are only"),
+        (["--seeds", "0"], "--seeds 0 is out of range"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_folder(tmp_path, monkeypatch, capsys, flags, message):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"two.txt": KUMAR, "bad.txt": KUMAR + "a b", "few.txt": "the 1 2"}.items():
+        (tmp_path / name).write_text(text)
+    assert main(["esn-grid", *flags]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_folder_from_other_data_is_left_untouched(search, tmp_path, capsys):
+    (tmp_path / "two.txt").write_text(KUMAR)
+    before = {path: path.stat().st_mtime_ns for path in search.rglob("*")}
+    flags = ["--out", str(search), "--data", str(tmp_path / "two.txt"), *axes(folds=2)]
+    assert main(["esn-grid", *flags]) == 2
+    assert "its corpus came from generated" in capsys.readouterr().err
+    assert {path: path.stat().st_mtime_ns for path in search.rglob("*")} == before
+
+
+def test_a_dry_run_writes_nothing_and_loads_neither_ray_nor_torch(tmp_path):
+    code = (
+        "import sys; from tune_jobs.cli import main; assert main(['esn-grid', '--dry-run']) == 0;"
+        "assert not {'ray', 'torch'} & set(sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert "240 trials" in printed
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_experiments_add_up_in_one_folder(shared_ray, esn_data, tmp_path, capsys):
+    small = ["--out", str(tmp_path), "--seeds", "2", "--limit", "200", *axes(units=30)]
+    assert main(["esn-experiments", "--experiment", "1,6", *small]) == 0
+    assert Counter(row["corpus"] for row in trials(tmp_path)) == {"corpus-45": 4, "corpus-373": 4}
+    (tmp_path / "own.txt").write_bytes((esn_data / "vectors-462-50d.txt").read_bytes())
+    more = ["--experiment", "2,3,4,5", "--vectors", str(tmp_path / "own.txt")]
+    assert main(["esn-experiments", *more, *small]) == 0
+    evaluated = open_run(tmp_path).summary()["evaluated"]
+    assert {cell["family"] for cell in evaluated} == {f"experiment-{n}" for n in range(1, 7)}
+    assert {cell["status"] for cell in evaluated} == {"completed"}
+    (tmp_path / "tables/experiment-6-roles.md").unlink()
+    rebuild(tmp_path)
+    table = (tmp_path / "tables/experiment-6-roles.md").read_text()
+    assert all(text in table for text in ("| 30 | final |", "units=30", "Sampled data: 200 of 373"))
+    assert main(["esn-experiments", "--experiment", "7"]) == 2
+
+
+def test_the_pipeline_gives_every_corpus_word_a_unit_vector(tmp_path, capsys):
+    (tmp_path / "text.txt").write_text("The owl hunts a mouse at night.\n" * 50 + "rare")
+    (tmp_path / "corpus.txt").write_text(KUMAR)
+    out, corpus = tmp_path / "vectors.txt", tmp_path / "corpus.txt"
+    command = ["word2vec", str(tmp_path / "text.txt"), "--corpus", str(corpus), "--out", str(out)]
+    assert main(command) == 0
+    vectors = read_vectors(out, [], also_first=99)
+    general = {"owl", "hunts", "a", "mouse", "at", "night"}
+    assert set(vectors.words) == general | set(read_corpus(corpus).vocabulary)
+    np.testing.assert_allclose(np.linalg.norm(vectors.values, axis=1), 1, rtol=1e-6)
+    assert main(command) == 2
+    assert "exists" in capsys.readouterr().err
