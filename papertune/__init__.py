@@ -6,7 +6,16 @@ others, is internal.
 
 from papertune.axes import Choice, Integer, Real
 from papertune.errors import DivergedError, InputError
-from papertune.exhibits import LinePlot, Published, Table, TracePlot
+from papertune.exhibits import (
+    ClassReport,
+    Exhibit,
+    Facts,
+    LinePlot,
+    Published,
+    StripPlot,
+    Table,
+    TracePlot,
+)
 from papertune.job import Input, Job, Setting
 from papertune.launch import exit_status, main, run
 from papertune.metrics import Metric
@@ -17,7 +26,10 @@ from papertune.trial import Trial
 
 __all__ = [
     "Choice",
+    "ClassReport",
     "DivergedError",
+    "Exhibit",
+    "Facts",
     "Input",
     "InputError",
     "Integer",
@@ -30,6 +42,7 @@ __all__ = [
     "Run",
     "Setting",
     "Space",
+    "StripPlot",
     "Table",
     "TracePlot",
     "Trial",

@@ -15,6 +15,7 @@ class _Numeric:
     low: float | None = None
     high: float | None = None
     log: bool = False
+    continuous: bool = False
     when: Where = field(default_factory=dict)
 
     def _check_range(self, name: str, value: float) -> None:
@@ -36,7 +37,9 @@ class Real(_Numeric):
         values: the grid. One value fixes the parameter; with more, a fine grid may add others.
         low: the least legal value, if there is one.
         high: the greatest legal value, if there is one.
-        log: refine and plot on a logarithmic scale. Values must then be positive.
+        log: refine, draw and plot on a logarithmic scale. Values must then be positive.
+        continuous: Optuna draws from anywhere between the least and the greatest of the values,
+            rather than choosing among them.
         when: the parameter exists only where earlier ones meet this condition.
     """
 
@@ -107,6 +110,21 @@ class Choice:
 
 
 Axis = Real | Integer | Choice
+
+
+def span_of(axis: Axis) -> tuple[float, float] | None:
+    """The range that Optuna draws from; None if it chooses among the axis's values."""
+    if isinstance(axis, Choice) or not axis.continuous or len(axis.values) < 2:
+        return None
+    numbers = [value for value in axis.values if not isinstance(value, str)]
+    return (min(numbers), max(numbers)) if len(numbers) == len(axis.values) else None
+
+
+def show_values(axis: Axis, *, as_range: bool) -> str:
+    """The values as `--set` takes them, but for the spaces."""
+    if as_range and (span := span_of(axis)) and not isinstance(axis, Choice):
+        return f"{show(span[0])}..{show(span[1])}{':log' if axis.log else ''}"
+    return ", ".join(map(show, axis.values))
 
 
 def _limit(words: str, limit: float | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from papertune.params import Params, Where, matches
+from papertune.params import Params, Value, Where, matches
 
 
 @dataclass(frozen=True)
@@ -111,4 +111,48 @@ class TracePlot(_Exhibit):
     kind: Literal["trace_plot"] = field(default="trace_plot", repr=False)
 
 
-Exhibit = Table | LinePlot | TracePlot
+@dataclass(frozen=True, kw_only=True)
+class StripPlot(_Exhibit):
+    """Every configuration as a point, in strips; those that ASHA stopped are crosses.
+
+    Attributes:
+        x: the parameters whose combinations each get a strip.
+        value: the metric.
+        colour: a parameter whose values each get a colour.
+    """
+
+    x: Sequence[str]
+    value: str
+    colour: str = ""
+    kind: Literal["strip_plot"] = field(default="strip_plot", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassReport(_Exhibit):
+    """For each configuration: scores by class, accuracy against class size, and confusions.
+
+    Attributes:
+        attachment: the name given to `Trial.attach`. Its value is `{"classes": [name, ...],
+            "sizes": [training examples, ...], "counts": [[...], ...]}`, a row per true class.
+    """
+
+    attachment: str
+    kind: Literal["class_report"] = field(default="class_report", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts(_Exhibit):
+    """A table that the job fills in before any trial, such as statistics of the data.
+
+    Attributes:
+        columns: the headings. The first column names the rows.
+        rows: texts and numbers, or None for an empty place. A float is shown to two decimals.
+    """
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Value | None]]
+    of: Sequence[str] = ()
+    kind: Literal["facts"] = field(default="facts", repr=False)
+
+
+Exhibit = Table | LinePlot | TracePlot | StripPlot | ClassReport | Facts

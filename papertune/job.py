@@ -12,7 +12,7 @@ from papertune.params import Params
 from papertune.space import Space
 from papertune.trial import Objective, Trial
 
-SearchKind = Literal["grid", "refine"]
+SearchKind = Literal["grid", "refine", "optuna"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,12 @@ class Job:
         data_name: added to the name of the default run folder.
         inputs: what `data` was made from, by name.
         search: the default of `--search`. None makes a job that only evaluates.
+        trials: the default of `--trials`.
+        start_with: the configurations that Optuna tries first. Parameters that they leave out,
+            or that `--set` fixes, take each axis's first value.
         confirm: the default of `--confirm`.
+        epochs: the default of `--epochs`, for an objective that reports after each epoch.
+        gpus_per_trial: the default of `--gpus-per-trial` where there is a GPU.
         evaluate: named families of settings to score. A family that an earlier command ran in
             the same folder stays in the report, with its exhibits, until it is declared again.
         exhibits: the paper's tables and figures.
@@ -66,6 +71,7 @@ class Job:
         check: raises InputError for a configuration that the data cannot support. It is called
             for the first grid and the settings, before Ray starts.
         save_model: writes a winner's model into an empty folder, given the winner's first trial.
+            By default, what that trial left in its checkpoint folder is copied there.
     """
 
     name: str
@@ -77,7 +83,11 @@ class Job:
     data_name: str = ""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     search: SearchKind | None = "grid"
+    trials: int = 20
+    start_with: Sequence[Params] = ()
     confirm: int = 5
+    epochs: int | None = None
+    gpus_per_trial: float = 0
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     exhibits: Sequence[Exhibit] = ()
     notes: Sequence[str] = ()

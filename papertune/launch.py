@@ -1,7 +1,7 @@
 """From a job and its flags to a finished run folder."""
 
-import math
 import sys
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +11,18 @@ import tyro
 
 from papertune.errors import InputError
 from papertune.job import Job
-from papertune.options import Options
+from papertune.options import Options, budget_seconds
 from papertune.params import file_name
-from papertune.report.terminal import make_console, print_outline
+from papertune.report.outline import outline_lines
+from papertune.report.terminal import make_console
 from papertune.resolve import resolve
+from papertune.resources import Node, Shares, share_out, this_machine
 from papertune.results import Run, open_run
 from papertune.runner.agenda import Agenda
+from papertune.runner.local_ray import local_ray, running_nodes
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, continued, write_manifest
-from papertune.store.provenance import cpu_count, describe_invocation, typed_command
+from papertune.store.provenance import describe_invocation
 from papertune.store.records import read_records
 from papertune.winners import prune_checkpoints, save_winners
 
@@ -35,34 +38,32 @@ def run(job: Job, options: Options | None = None) -> Run | None:
     """
     options = options or Options()
     manifest = resolve(job, options)
-    cpus = cpu_count()
-    if options.cpus_per_trial > cpus:
-        raise InputError(f"--cpus-per-trial {options.cpus_per_trial:g}: there are only {cpus} CPUs")
-    if options.cpus_per_trial > 1 and options.cpus_per_trial % 1:
-        raise InputError(f"--cpus-per-trial {options.cpus_per_trial:g}: above 1, it must be whole")
-    concurrency = math.floor(cpus / options.cpus_per_trial + 1e-9)
+    deadline = time.monotonic() + budget_seconds(options.time_budget)
+    nodes = running_nodes() or [this_machine()]
+    shares = share_out(nodes, options.cpus_per_trial, options.gpus_per_trial, job.gpus_per_trial)
     name = "-".join(filter(None, [job.name, job.data_name]))
     folder = Folder(Path(options.out or Path("runs", file_name(name))))
 
     def outline(manifest: Manifest) -> Agenda:
         records = read_records(folder.records)
-        print_outline(manifest, records, folder, list(job.evaluate), concurrency, options)
+        lines = outline_lines(manifest, records, folder.path, list(job.evaluate), shares)
+        make_console().print("\n".join(lines))
         return Agenda(manifest, records, job.evaluate)
 
     checked = _in_folder(manifest, folder)
     if options.dry_run:
         outline(checked)
         return None
-    invocation = describe_invocation(typed_command(), job.objective, options.cpus_per_trial)
+    invocation = describe_invocation(job.objective, nodes, shares)
     with folder.locked():
         manifest = _in_folder(replace(manifest, invocations=[invocation]), folder)
         agenda = outline(manifest)
         write_manifest(folder.manifest, manifest)
-        if agenda.listed:
-            _run_trials(job, options, folder, agenda, cpus, concurrency)
+        if not agenda.is_done:
+            _run_trials(job, options, folder, agenda, nodes[0], shares, deadline)
         finished = open_run(folder.path)
         finished.write_report()
-        save_winners(job, folder, finished._plan)
+        save_winners(job, folder, finished._plan, options.epochs or job.epochs or 1)
         prune_checkpoints(folder, finished._plan)
     finished.print_results()
     return finished
@@ -119,17 +120,21 @@ def _in_folder(manifest: Manifest, folder: Folder) -> Manifest:
 
 
 def _run_trials(
-    job: Job, options: Options, folder: Folder, agenda: Agenda, cpus: int, concurrency: int
+    job: Job,
+    options: Options,
+    folder: Folder,
+    agenda: Agenda,
+    machine: Node,
+    shares: Shares,
+    deadline: float,
 ) -> None:
-    from papertune.runner.local_ray import local_ray
     from papertune.runner.progress import ProgressBar
     from papertune.runner.session import Session
 
     console = make_console()
-    progress = ProgressBar(agenda, console, concurrency)
-    session = Session(folder, agenda, progress)
-    threads = max(1, int(options.cpus_per_trial))
-    ray = local_ray(cpus=cpus, threads=threads, dashboard=options.dashboard)
+    progress = ProgressBar(agenda, console, shares.concurrency)
+    session = Session(folder, agenda, progress, deadline)
+    ray = local_ray(machine, threads=shares.threads, dashboard=options.dashboard)
     # Ray replaces the signal handlers as it starts, so they are set on both sides of that.
     with session.stopping_cleanly(), ray as dashboard, session.stopping_cleanly():
         from papertune.runner.ray_tune import run_on_tune
@@ -138,6 +143,6 @@ def _run_trials(
             console.print(f"Ray dashboard: {dashboard.url}  (token: {dashboard.token_hint})")
         console.print(f"Curves and HParams: tensorboard --logdir {folder.path}")
         with progress:
-            run_on_tune(
-                job, session, cpus_per_trial=options.cpus_per_trial, concurrency=concurrency
-            )
+            run_on_tune(job, session, shares)
+    if session.early_end and not agenda.is_done:
+        console.print(f"{session.early_end} Run the same command to continue.")

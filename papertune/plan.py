@@ -4,6 +4,8 @@ The runner and the reports both read this. Since nothing else holds a search's s
 was interrupted takes the same path, and finds the same winner, as one that was not.
 """
 
+import math
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +13,7 @@ from functools import cached_property
 from papertune.metrics import Metric, Stat, selecting_metric
 from papertune.params import FIRST_FRESH_SEED, Params, Value, key_of, matches, show, trial_id
 from papertune.refine import MOST_FINE_GRIDS, is_on_edge, is_refinable, window
-from papertune.space import Space, groups_of, narrowed, with_values
+from papertune.space import Space, groups_of, holds, narrowed, size_of, with_values
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage
 
@@ -55,11 +57,20 @@ class Cell:
             return None
         return Stat.of([record.metrics[metric] for record in self.finished])
 
+    def when_stopped(self, metric: str) -> float | None:
+        """The metric of a configuration that ASHA stopped, at its best epoch until then."""
+        return self.finished[0].metrics.get(metric) if self.status == "stopped_early" else None
+
 
 def ranked(cells: Iterable[Cell], metric: Metric) -> list[Cell]:
     """The completed cells, best first. Equal ones keep their order."""
     scored = [(stat.mean, cell) for cell in cells if (stat := cell.stat(metric.name))]
     return [cell for _, cell in sorted(scored, key=lambda pair: metric.cost(pair[0]))]
+
+
+def in_running_order(cells: Sequence[Cell]) -> list[Cell]:
+    """A seeded shuffle, since ASHA never stops trials that arrive in improving order."""
+    return random.Random(0).sample(cells, len(cells))
 
 
 @dataclass(frozen=True)
@@ -76,16 +87,19 @@ class Group:
     """One group's search.
 
     Attributes:
-        cells: the distinct configurations of all its grids so far.
+        grids: none for Optuna.
+        cells: the distinct configurations listed so far.
         ranking: those that completed, best first.
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader is the outermost value tried, short of a limit.
         confirmation: the winner on fresh seeds.
-        expected: a guess at the trials of the stages that cannot be listed yet.
+        unsuggested: the configurations that Optuna has yet to propose.
+        expected: a guess at the trials that cannot be listed yet.
     """
 
     name: str
     params: Params
+    space: Space
     metric: Metric
     grids: Sequence[Grid]
     cells: Sequence[Cell]
@@ -93,11 +107,31 @@ class Group:
     winner: Cell | None
     on_edge: Sequence[str]
     confirmation: Cell | None
+    unsuggested: int
     expected: int
 
     @property
     def all_cells(self) -> list[Cell]:
         return [*self.cells, *([self.confirmation] if self.confirmation else [])]
+
+    def score(self, cell: Cell) -> float:
+        """The selecting metric in the tables' units; NaN unless the cell completed."""
+        stat = cell.stat(self.metric.name)
+        return stat.mean * self.metric.scale if stat else math.nan
+
+    def score_when_stopped(self, cell: Cell) -> float:
+        """As `score`, for a cell that ASHA stopped; NaN for any other."""
+        value = cell.when_stopped(self.metric.name)
+        return math.nan if value is None else value * self.metric.scale
+
+    def best_of(self, cells: Sequence[Cell]) -> Cell:
+        """The best completed cell; failing that, the best of those that ASHA let run longest."""
+
+        def standing(cell: Cell) -> tuple[int, float]:
+            return -cell.finished[0].epochs, self.metric.cost(self.score_when_stopped(cell))
+
+        stopped = sorted((cell for cell in cells if cell.status == "stopped_early"), key=standing)
+        return (ranked(cells, self.metric) or stopped or cells)[0]
 
     @cached_property
     def noise(self) -> float | None:
@@ -126,8 +160,9 @@ class Plan:
 
     @property
     def waiting(self) -> int:
-        """How many of the listed trials have not run."""
-        return sum(record is None for _, record in self.trials.values())
+        """How many trials are known to be needed, and have not run."""
+        unsuggested = sum(group.unsuggested for group in self.groups)
+        return unsuggested + sum(record is None for _, record in self.trials.values())
 
 
 def make_plan(manifest: Manifest, records: Records) -> Plan:
@@ -143,9 +178,53 @@ def make_plan(manifest: Manifest, records: Records) -> Plan:
 
 
 def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
-    """Lay out grid after grid, for as long as the records settle where the next one lies."""
     metric = selecting_metric(manifest.metrics, params)
-    coarse = narrowed(manifest.space, params)
+    space = narrowed(manifest.space, params)
+    lay_out = _suggested if manifest.search == "optuna" else _grids
+    search = lay_out(manifest, space, metric, records)
+    ranking = ranked(search.cells, metric)
+    settled = not search.unsuggested and not any(cell.missing_seeds for cell in search.cells)
+    winner = ranking[0] if settled and ranking else None
+    confirmation = None
+    if winner and manifest.confirm:
+        confirmation = Cell.of(winner.params, "confirm", _fresh_seeds(manifest.confirm), records)
+    return Group(
+        name=group_name(params, manifest.usual),
+        params=params,
+        space=space,
+        metric=metric,
+        grids=search.grids,
+        cells=search.cells,
+        ranking=ranking,
+        winner=winner,
+        on_edge=search.on_edge,
+        confirmation=confirmation,
+        unsuggested=search.unsuggested,
+        expected=0 if settled else search.unlisted * manifest.seeds + manifest.confirm,
+    )
+
+
+@dataclass(frozen=True)
+class _Search:
+    """The configurations of a search so far. `unlisted` guesses how many will follow."""
+
+    cells: Sequence[Cell]
+    unlisted: int
+    unsuggested: int = 0
+    grids: Sequence[Grid] = ()
+    on_edge: Sequence[str] = ()
+
+
+def _suggested(manifest: Manifest, space: Space, _: Metric, records: Records) -> _Search:
+    """All that Optuna has proposed within the space; lowering `--trials` discards none."""
+    points = [params for params in manifest.suggested if holds(space, params)]
+    cells = [Cell.of(point, "search", range(manifest.seeds), records) for point in points]
+    lacking = max(0, int(min(manifest.trials, size_of(space, ranges=True))) - len(cells))
+    return _Search(cells, unlisted=lacking, unsuggested=lacking)
+
+
+def _grids(manifest: Manifest, coarse: Space, metric: Metric, records: Records) -> _Search:
+    """Grid after grid, for as long as the records settle where the next one lies."""
     refines = manifest.search == "refine"
     grids: list[Grid] = []
     cells: dict[str, Cell] = {}
@@ -161,27 +240,10 @@ def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
         settled = not any(cell.missing_seeds for cell in cells.values())
         goes_on = refines and bool(tried) and (len(grids) == 1 or bool(on_edge))
         if not (settled and ranking and goes_on and len(grids) <= MOST_FINE_GRIDS):
-            break
+            fine = 3 ** len(tried) - 1 if stage == "coarse" else 0
+            return _Search(list(cells.values()), unlisted=fine, grids=grids, on_edge=on_edge)
         windows = {name: window(coarse.axes[name], tried[name], best[name]) for name in tried}
         space = with_values(narrowed(coarse, best), windows)
-
-    winner = ranking[0] if settled and ranking else None
-    confirmation = None
-    if winner and manifest.confirm:
-        confirmation = Cell.of(best, "confirm", _fresh_seeds(manifest.confirm), records)
-    fine = (3 ** len(tried) - 1) * manifest.seeds if stage == "coarse" else 0
-    return Group(
-        name=group_name(params, manifest.usual),
-        params=params,
-        metric=metric,
-        grids=grids,
-        cells=list(cells.values()),
-        ranking=ranking,
-        winner=winner,
-        on_edge=on_edge,
-        confirmation=confirmation,
-        expected=0 if settled else fine + manifest.confirm,
-    )
 
 
 def group_name(params: Params, usual: Params) -> str:

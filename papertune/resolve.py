@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from papertune.assignments import parse_assignments
+from papertune.axes import span_of
 from papertune.errors import InputError, unknown
-from papertune.exhibits import Exhibit, LinePlot, Table
+from papertune.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
+from papertune.halving import Schedule, default_grace
 from papertune.job import Job, Setting
 from papertune.options import Options
 from papertune.params import Params, Value, key_of, matches, show_all
-from papertune.space import MOST_TRIALS, Space, groups_of, parse_assignments, size_of, with_values
+from papertune.space import MOST_TRIALS, Space, groups_of, narrowed, size_of
 from papertune.store.manifest import Manifest
 
 Changes = Mapping[str, Sequence[Value]]
@@ -17,14 +20,26 @@ Changes = Mapping[str, Sequence[Value]]
 
 def resolve(job: Job, options: Options) -> Manifest:
     """What this command asks of the run folder."""
-    changes = parse_assignments(job.space, options.set)
+    search = job.search and (options.search or job.search)
+    axes = parse_assignments(job.space, options.set, ranges=search == "optuna")
+    changes = {name: axis.values for name, axis in axes.items()}
     confirm = job.confirm if options.confirm is None else options.confirm
-    if job.search:
-        space = with_values(job.space, changes)
-        _check_size(size_of(space) * (options.seeds or 1))
-        searched: list[Params] = list(space.grid())
+    if options.trials and search != "optuna":
+        raise InputError("--trials counts Optuna's suggestions, so it needs --search optuna")
+    schedule = _schedule(job, options)
+    searched: Sequence[Params]
+    if search:
+        space = replace(job.space, axes={**job.space.axes, **axes})
+        if search == "optuna":
+            _check_size(
+                len(groups_of(space)) * (options.trials or job.trials) * (options.seeds or 1)
+            )
+            searched = _sample(space)
+        else:
+            _check_size(size_of(space) * (options.seeds or 1))
+            searched = list(space.grid())
         families = {
-            name: _seeded(_beside_search(family, job.space, changes), None, confirm)
+            name: _seeded(_beside_search(family, job.space, space, changes), None, confirm)
             for name, family in job.evaluate.items()
         }
         changed = []
@@ -55,10 +70,13 @@ def resolve(job: Job, options: Options) -> Manifest:
         space=space,
         usual={name: values[0] for name, values in grouping.items() if len(values) == 1},
         metrics=job.metrics,
-        search=job.search and (options.search or job.search),
+        search=search,
         seeds=options.seeds or 1,
         confirm=confirm,
-        fixed={"limit": options.limit},
+        trials=(options.trials or job.trials) if search == "optuna" else 0,
+        start_with=[point for params in job.start_with for point in _completed(params, space)],
+        schedule=schedule,
+        fixed={"limit": options.limit, **_schedule_flags(schedule)},
         inputs=job.inputs,
         evaluate=families,
         exhibits=[replace(e, deviations=[*e.deviations, *changed]) for e in job.exhibits],
@@ -66,9 +84,51 @@ def resolve(job: Job, options: Options) -> Manifest:
     )
 
 
-def _check_size(trials: int) -> None:
+def _schedule(job: Job, options: Options) -> Schedule | None:
+    if job.epochs is None:
+        if options.scheduler == "asha" or options.epochs or options.grace:
+            raise InputError(f"{job.name} has no epochs, so takes no --epochs, --grace or ASHA")
+        return None
+    if not job.search and (options.scheduler == "asha" or options.grace):
+        raise InputError(f"{job.name} searches nothing, so ASHA has nothing to stop")
+    epochs = options.epochs or job.epochs
+    scheduler = options.scheduler or ("asha" if job.search else "none")
+    if job.search and scheduler == "asha" and (options.seeds or 1) > 1:
+        raise InputError("ASHA takes one seed: with --seeds, add --scheduler none")
+    if (options.grace or 1) > epochs:
+        raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
+    return Schedule(epochs, scheduler, options.grace or default_grace(epochs))
+
+
+def _schedule_flags(schedule: Schedule | None) -> dict[str, Value]:
+    """Without ASHA the grace period changes no trial, only the report's replay."""
+    if schedule is None:
+        return {}
+    grace = {"grace": schedule.grace} if schedule.scheduler == "asha" else {}
+    return {"epochs": schedule.epochs, "scheduler": schedule.scheduler, **grace}
+
+
+def _sample(space: Space) -> list[Params]:
+    """Configurations that between them take each listed value, for a space too large to list."""
+    points = [{}, *({name: v} for name, axis in space.axes.items() for v in axis.values)]
+    parents = {parent for axis in space.axes.values() for parent in axis.when}
+    fixed = {n: axis.values[0] for n, axis in space.axes.items() if n not in parents}
+    return [params for point in points for params in narrowed(space, fixed | point).grid()]
+
+
+def _completed(params: Params, space: Space) -> list[Params]:
+    """A configuration for each group that `params` may belong to."""
+    if misspelt := set(params) - set(space.axes):
+        raise unknown("parameter in start_with", min(misspelt), space.axes)
+    first = {name: axis.values[0] for name, axis in space.axes.items()}
+    given = {n: v for n, v in params.items() if len(space.axes[n].values) > 1}
+    groups = [group for group in groups_of(space) if matches({**group, **given}, group)]
+    return [next(narrowed(space, first | given | group).grid()) for group in groups]
+
+
+def _check_size(trials: float) -> None:
     if trials > MOST_TRIALS:
-        raise InputError(f"that is {trials:,} trials; a run may have {MOST_TRIALS:,}")
+        raise InputError(f"that is {int(trials):,} trials; a run may have {MOST_TRIALS:,}")
 
 
 def _seeded(family: Sequence[Setting], forced: int | None, default: int) -> list[Setting]:
@@ -77,13 +137,17 @@ def _seeded(family: Sequence[Setting], forced: int | None, default: int) -> list
     return [setting for setting in counted if setting.seeds]
 
 
-def _beside_search(family: Sequence[Setting], space: Space, changes: Changes) -> list[Setting]:
+def _beside_search(
+    family: Sequence[Setting], declared: Space, space: Space, changes: Changes
+) -> list[Setting]:
     """The settings of the groups being searched, under the same fixed conditions as the search."""
-    groups = groups_of(with_values(space, changes))
+    groups = groups_of(space)
     conditions = {
         name: values
         for name, values in changes.items()
-        if len(space.axes[name].values) == 1 and name not in space.group_by
+        if len(declared.axes[name].values) == 1
+        and not span_of(space.axes[name])
+        and name not in space.group_by
     }
     kept = [setting for setting in family if any(matches(setting.params, g) for g in groups)]
     return _changed(kept, conditions)
@@ -116,6 +180,11 @@ def _check_exhibit(exhibit: Exhibit, job: Job) -> None:
     elif isinstance(exhibit, LinePlot):
         expected.append(("parameter", [exhibit.x, *exhibit.lines], parameters))
         expected.append(("metric", exhibit.values, metrics))
+    elif isinstance(exhibit, StripPlot):
+        expected.append(("parameter", [*exhibit.x, *filter(None, [exhibit.colour])], parameters))
+        expected.append(("metric", [exhibit.value], metrics))
+    elif isinstance(exhibit, Facts) and any(len(r) != len(exhibit.columns) for r in exhibit.rows):
+        raise InputError(f"{exhibit.name}: each row needs {len(exhibit.columns)} values")
     for kind, names, known in expected:
         for name in names:
             if name not in known:

@@ -1,10 +1,11 @@
 """A search space, and the grid that it spans."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from papertune.axes import Axis, Choice
+from papertune.axes import Axis, Choice, Integer, span_of
 from papertune.errors import InputError, unknown
 from papertune.params import Params, Value, matches, show
 
@@ -42,12 +43,16 @@ class Space:
             for parent in axis.when:
                 if parent not in earlier:
                     raise InputError(f"{name} depends on {parent}, which must come before it")
+                if span_of(self.axes[parent]):
+                    raise InputError(f"{name} depends on {parent}, which cannot be a range")
                 if name in self.group_by and parent not in self.group_by:
                     raise InputError(f"group_by names {name}, so it must name {parent} too")
             earlier.append(name)
         for name in self.group_by:
             if name not in self.axes:
                 raise unknown("parameter in group_by", name, self.axes)
+            if span_of(self.axes[name]):
+                raise InputError(f"each value of {name} is a group, so it cannot be a range")
 
     def grid(self) -> Iterator[dict[str, Value]]:
         """Every configuration, the last axis changing fastest."""
@@ -67,23 +72,6 @@ class Space:
         return extend({}, 0)
 
 
-def parse_assignments(space: Space, assignments: Sequence[str]) -> dict[str, list[Value]]:
-    """The legal values that `--set NAME=V1,V2` flags give."""
-    changes: dict[str, list[Value]] = {}
-    for assignment in assignments:
-        name, equals, text = assignment.partition("=")
-        name = name.strip().replace("-", "_")
-        if not equals or not text.strip():
-            raise InputError(f"--set {assignment!r}: expected NAME=VALUE or NAME=V1,V2")
-        if name not in space.axes:
-            raise unknown("parameter", name, space.axes)
-        if name in changes:
-            raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
-        values = (space.axes[name].parse(name, part.strip()) for part in text.split(","))
-        changes[name] = list(dict.fromkeys(values))
-    return changes
-
-
 def with_values(space: Space, changes: Mapping[str, Sequence[Value]]) -> Space:
     """The space with other values on some axes; what is legal stays the same."""
     axes = dict(space.axes)
@@ -91,6 +79,8 @@ def with_values(space: Space, changes: Mapping[str, Sequence[Value]]) -> Space:
         fields: dict[str, Any] = {"values": tuple(values)}
         if isinstance(axis := axes[name], Choice):
             fields["others"] = [old for old in (*axis.values, *axis.others) if old not in values]
+        else:
+            fields["continuous"] = False
         axes[name] = replace(axis, **fields)
     return replace(space, axes=axes)
 
@@ -100,18 +90,36 @@ def narrowed(space: Space, params: Params) -> Space:
     return with_values(space, {name: [value] for name, value in params.items()})
 
 
-def size_of(space: Space) -> int:
-    """The number of configurations, found without listing them."""
+def size_of(space: Space, *, ranges: bool = False) -> float:
+    """The number of configurations, found without listing them.
+
+    With `ranges`, those that Optuna could draw, which may be infinitely many.
+    """
     parents = {parent for axis in space.axes.values() for parent in axis.when}
     deciding = Space({name: axis for name, axis in space.axes.items() if name in parents})
-    total = 0
-    for params in deciding.grid():
-        size = 1
-        for name, axis in space.axes.items():
-            if name not in parents and matches(params, axis.when):
-                size *= len(axis.values)
-        total += size
-    return total
+
+    def count(axis: Axis) -> float:
+        if not ranges or not (span := span_of(axis)):
+            return len(axis.values)
+        return span[1] - span[0] + 1 if isinstance(axis, Integer) else math.inf
+
+    free = [axis for name, axis in space.axes.items() if name not in parents]
+    return sum(
+        math.prod(count(axis) for axis in free if matches(params, axis.when))
+        for params in deciding.grid()
+    )
+
+
+def holds(space: Space, params: Params) -> bool:
+    """Whether Optuna could draw exactly this configuration."""
+    axes = {name: axis for name, axis in space.axes.items() if matches(params, axis.when)}
+
+    def allows(axis: Axis, value: Value) -> bool:
+        if (span := span_of(axis)) and not isinstance(value, str):
+            return span[0] <= value <= span[1]
+        return value in axis.values
+
+    return axes.keys() == params.keys() and all(allows(axes[n], v) for n, v in params.items())
 
 
 def groups_of(space: Space) -> list[dict[str, Value]]:

@@ -22,7 +22,8 @@ class Trial:
         params: the configuration.
         seed: the source of all the trial's randomness.
         data: the job's data. Trials share it, and its numpy arrays are read-only.
-        device: where to put tensors.
+        device: where to put tensors: "cpu" or "cuda".
+        epochs: how many to train for, if the job declares `epochs`.
         checkpoint_dir: a folder of this trial's own, which it creates if it needs it. It
             outlives a crash, and a winner's is kept.
         on_report: receives each epoch's metrics.
@@ -33,6 +34,7 @@ class Trial:
     seed: int = 0
     data: Any = None
     device: str = "cpu"
+    epochs: int = 1
     checkpoint_dir: Path = Path("checkpoint")
     on_report: Callable[[int, Metrics], None] = field(default=lambda *_: None, repr=False)
     attachments: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -50,7 +52,8 @@ class Trial:
     def report(self, epoch: int, metrics: Metrics) -> None:
         """Record the metrics after an epoch, counted from 1.
 
-        If the objective returns nothing, the trial's metrics are those of its best epoch.
+        If the objective returns nothing, the trial's metrics are those of its best epoch. If
+        ASHA stops the trial, this call does not return. A continued trial may repeat reports.
         """
         self.on_report(epoch, metrics)
 

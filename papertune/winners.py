@@ -6,6 +6,7 @@ from pathlib import Path
 
 from papertune.job import Job
 from papertune.plan import Group, Plan
+from papertune.runner.execute import seed_globals
 from papertune.store.files import PARTIAL_SUFFIX
 from papertune.store.folder import Folder
 from papertune.store.records import Record
@@ -30,32 +31,47 @@ def saved_model(folder: Folder, group: Group) -> Path | None:
     return None
 
 
-def save_winners(job: Job, folder: Folder, plan: Plan) -> None:
+def save_winners(job: Job, folder: Folder, plan: Plan, epochs: int) -> None:
     for group in plan.groups:
         record = chosen_trial(group)
-        if not job.save_model or not record or saved_model(folder, group):
+        if not record or saved_model(folder, group):
+            continue
+        trial = Trial(
+            params=record.params,
+            seed=record.seed,
+            data=job.data,
+            epochs=epochs,
+            checkpoint_dir=folder.checkpoint(record.trial_id),
+        )
+        if job.save_model and job.epochs and not trial.checkpoint_dir.exists():
+            print(f"Training the winner of {group.name} again, since its checkpoint is gone.")
+            seed_globals(trial.seed)
+            job.objective(trial)
+        if not job.save_model and not trial.checkpoint_dir.exists():
             continue
         target = folder.best(group.name)
         partial = target.with_name(f".{target.name}{PARTIAL_SUFFIX}")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
-        checkpoint = folder.checkpoints / record.trial_id
-        trial = Trial(
-            params=record.params, seed=record.seed, data=job.data, checkpoint_dir=checkpoint
-        )
-        job.save_model(trial, partial)
+        (job.save_model or _copy_checkpoint)(trial, partial)
         (partial / _ORIGIN).write_text(_describe(record))
         shutil.rmtree(target, ignore_errors=True)
         partial.rename(target)
 
 
 def prune_checkpoints(folder: Folder, plan: Plan) -> None:
-    """Delete the checkpoints of the plan's finished trials, except the winners'."""
+    """Delete the checkpoints of the finished trials, except the winners', once all are known."""
+    if plan.waiting:
+        return
     winners = [cell for g in plan.groups for cell in (g.winner, g.confirmation) if cell]
     kept = {record.trial_id for cell in winners for record in cell.finished[:1]}
     for key, (_, record) in plan.trials.items():
         if record and record.status != "failed" and key not in kept:
-            shutil.rmtree(folder.checkpoints / key, ignore_errors=True)
+            folder.drop_checkpoint(key)
+
+
+def _copy_checkpoint(trial: Trial, target: Path) -> None:
+    shutil.copytree(trial.checkpoint_dir, target, dirs_exist_ok=True)
 
 
 def _describe(record: Record) -> str:

@@ -4,11 +4,11 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from papertune.exhibits import LinePlot, TracePlot, find_published
+from papertune.exhibits import LinePlot, StripPlot, TracePlot, find_published
 from papertune.metrics import Metric
-from papertune.report.picture import COLOURS, Picture, finish, panels
+from papertune.params import show
+from papertune.report.picture import COLOURS, Picture, finish, panels, plain_log_ticks
 from papertune.report.pivot import Key, distinguishing, key_on, label_of, one_per_key
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot, Source
@@ -30,9 +30,7 @@ def line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
             handles |= _draw_line(panel, plot, snapshot, metric, line, label_of(names, key), colour)
         if plot.log_x:
             panel.set_xscale("log")
-            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            panel.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
-            panel.xaxis.set_minor_formatter(NullFormatter())
+            plain_log_ticks(panel.xaxis)
         panel.set(xlabel=plot.x, ylabel=metric_heading(metric))
         panel.grid(color="#eeeeee")
         panel.legend(handles.values(), handles.keys())
@@ -88,7 +86,42 @@ def trace_plot(plot: TracePlot, snapshot: Snapshot) -> Picture | None:
             for values, colour in zip(trace["named"].values(), cycle(COLOURS))
         ]
         panel.legend(lines, trace["named"], loc="center left", bbox_to_anchor=(1, 0.5))
-        panel.set_xticks(range(len(trace["steps"])), trace["steps"], rotation=30)
+        panel.set_xticks(range(len(trace["steps"])), trace["steps"], rotation=30, ha="right")
         panel.set_ylabel("output")
         panel.set_title(label, loc="left")
     return finish(figure, plot.name, plot.title, [*plot.deviations, *snapshot.manifest.notes])
+
+
+def strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
+    sources, metric = snapshot.sources(plot), snapshot.metric(plot.value)
+    if not metric or not any(source.cell.stat(metric.name) for source in sources):
+        return None
+    names = [name for name in plot.x if len({source.params.get(name) for source in sources}) > 1]
+    strips = list(dict.fromkeys(key_on(source, names) for source in sources))
+    hues = list(dict.fromkeys(source.params.get(plot.colour) for source in sources))
+    figure, [[panel]] = panels(1, 1, max(6.5, 1.5 + 0.8 * len(strips)), 3.8)
+    jitter, lane, drawn = np.random.default_rng(0), 0.7 / len(hues), 0
+    for number, (hue, colour) in enumerate(zip(hues, cycle(COLOURS))):
+        own = [source for source in sources if source.params.get(plot.colour) == hue]
+        xs = np.array([strips.index(key_on(source, names)) for source in own], float)
+        xs += lane * (number + jitter.uniform(0.2, 0.8, len(own))) - 0.35
+        done = [stat.mean if (stat := s.cell.stat(metric.name)) else None for s in own]
+        stopped = [source.cell.when_stopped(metric.name) for source in own]
+        for values, style in ((stopped, "x"), (done, "o")):
+            ys = np.array(values, float) * metric.scale
+            label = label_of([plot.colour], (hue,)) if style == "o" else None
+            panel.plot(xs, ys, style, color=colour, ms=4, mew=0.8, label=label)
+            drawn += int((~np.isnan(ys)).sum())
+    labels = ["\n".join("" if value is None else show(value) for value in key) for key in strips]
+    panel.set_xticks(range(len(strips)), labels)
+    panel.set(xlabel=" / ".join(names), ylabel=metric_heading(metric))
+    panel.grid(axis="y", color="#eeeeee")
+    if len(hues) > 1:
+        figure.legend(loc="outside right center")
+    notes = ["Dots: completed. Crosses: the score when ASHA stopped it, after fewer epochs."]
+    if missing := len(sources) - drawn:
+        notes.append(f"Not drawn, as diverged, failed or not run: {missing}.")
+    notes += [SEARCH_NOTE] if "search" in plot.of else []
+    return finish(
+        figure, plot.name, plot.title, [*notes, *plot.deviations, *snapshot.manifest.notes]
+    )

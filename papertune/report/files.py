@@ -7,9 +7,13 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from papertune.exhibits import LinePlot, TracePlot
+from papertune.exhibits import LinePlot, StripPlot, TracePlot
 from papertune.params import file_name
-from papertune.report.declared_figures import line_plot, trace_plot
+from papertune.plan import Group
+from papertune.report.class_figures import class_pictures
+from papertune.report.classes import class_sheet, confusions
+from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
+from papertune.report.effects import effects_sheet
 from papertune.report.formats import to_csv, to_latex, to_markdown
 from papertune.report.overview import (
     compute_sheet,
@@ -19,8 +23,10 @@ from papertune.report.overview import (
     winners_sheet,
 )
 from papertune.report.picture import Picture, drawing
-from papertune.report.search_figures import effects, heat_maps
+from papertune.report.search_figures import effects, heat_maps, learning_curves
+from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
+from papertune.report.stopping import stopping_sheets
 from papertune.report.summary import summarise, trials_csv
 from papertune.store.events import restore_missing
 from papertune.store.files import write_whole
@@ -30,25 +36,28 @@ _LEADERS = 10
 
 def write_derived(snapshot: Snapshot) -> Path:
     """Write the summary, tables, figures, events and page, and return the page's path."""
-    root, notes = snapshot.folder.path, snapshot.manifest.notes
+    root = snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
     write_whole(root / "trials.csv", trials_csv(snapshot))
     restore_missing(snapshot.folder, snapshot.records.values())
+    if snapshot.manifest.search == "optuna":
+        from papertune.runner.study import write_studies
 
+        write_studies(root / "optuna.db", snapshot.plan.groups)
+
+    matrices = list(confusions(snapshot))
     with drawing():
         groups = [
-            (
-                group.name,
-                leaders_sheet(snapshot, group, _LEADERS),
-                list(filter(None, [heat_maps(group, notes), effects(group, notes)])),
-            )
+            (group.name, _group_sheets(snapshot, group), _group_pictures(snapshot, group))
             for group in snapshot.plan.groups
         ]
         plots = _declared_pictures(snapshot)
-    winners, declared = winners_sheet(snapshot), declared_sheets(snapshot)
-    space, compute = space_sheet(snapshot), compute_sheet(snapshot)
+        plots += [picture for matrix in matrices for picture in class_pictures(matrix)]
+    results = [*filter(None, [winners_sheet(snapshot)]), *declared_sheets(snapshot)]
+    results += map(class_sheet, matrices)
+    budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
 
-    sheets = filter(None, [winners, space, compute, *(sheet for _, sheet, _ in groups), *declared])
+    sheets = [*results, *budget, *(sheet for _, own, _ in groups for sheet in own)]
     formats = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
     _replace_files(
         root / "tables",
@@ -67,20 +76,35 @@ def write_derived(snapshot: Snapshot) -> Path:
     page = pages.get_template("report.html").render(
         manifest=snapshot.manifest,
         waiting=snapshot.plan.waiting,
-        winners=winners,
-        declared=declared,
+        results=results,
         plots=plots,
         groups=groups,
-        space=space,
-        compute=compute,
+        budget=budget,
         errors=Counter(
-            (record.status, record.error.strip().rpartition("\n")[2])
+            (record.status, record.cause)
             for _, record in snapshot.plan.trials.values()
             if record and record.error
         ).most_common(10),
     )
     write_whole(root / "report.html", page)
     return root / "report.html"
+
+
+def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
+    return [
+        leaders_sheet(snapshot, group, _LEADERS),
+        *filter(None, [effects_sheet(snapshot, group)]),
+    ]
+
+
+def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
+    notes = snapshot.manifest.notes
+    pictures = [draw(group, notes) for draw in (heat_maps, effects, learning_curves)]
+    if snapshot.manifest.search == "optuna":
+        from papertune.report.optuna_figures import optuna_pictures
+
+        pictures += optuna_pictures(group, notes)
+    return list(filter(None, pictures))
 
 
 def _declared_pictures(snapshot: Snapshot) -> list[Picture]:
@@ -90,6 +114,8 @@ def _declared_pictures(snapshot: Snapshot) -> list[Picture]:
             pictures.append(line_plot(exhibit, snapshot))
         elif isinstance(exhibit, TracePlot):
             pictures.append(trace_plot(exhibit, snapshot))
+        elif isinstance(exhibit, StripPlot):
+            pictures.append(strip_plot(exhibit, snapshot))
     return list(filter(None, pictures))
 
 

@@ -2,19 +2,41 @@
 
 from collections import Counter
 
-from papertune.axes import Choice
-from papertune.exhibits import Table
-from papertune.metrics import Metric
+from papertune.axes import Choice, show_values
+from papertune.exhibits import Facts, Table
 from papertune.params import file_name, matches, show, show_all, varying
-from papertune.plan import Cell, Group
+from papertune.plan import Group
 from papertune.report.pivot import pivot, rank_mark
-from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Column, Entry, Sheet, metric_heading
+from papertune.report.sheet import (
+    SEARCH_NOTE,
+    TIE_NOTE,
+    Column,
+    Entry,
+    Sheet,
+    metric_heading,
+    score_entry,
+)
 from papertune.report.snapshot import Snapshot
 
 
 def declared_sheets(snapshot: Snapshot) -> list[Sheet]:
-    tables = [exhibit for exhibit in snapshot.manifest.exhibits if isinstance(exhibit, Table)]
-    return [sheet for table in tables if (sheet := pivot(table, snapshot))]
+    sheets = []
+    for exhibit in snapshot.manifest.exhibits:
+        if isinstance(exhibit, Table):
+            sheets.append(pivot(exhibit, snapshot))
+        elif isinstance(exhibit, Facts):
+            sheets.append(_facts_sheet(exhibit, snapshot))
+    return list(filter(None, sheets))
+
+
+def _facts_sheet(facts: Facts, snapshot: Snapshot) -> Sheet:
+    columns = [Column(label, is_key=not place) for place, label in enumerate(facts.columns)]
+    rows = [
+        [Entry.number(v, True) if isinstance(v, float) else Entry.plain(v) for v in row]
+        for row in facts.rows
+    ]
+    notes = [*facts.deviations, *snapshot.manifest.notes]
+    return Sheet(facts.name, facts.title, columns, rows, notes)
 
 
 def winners_sheet(snapshot: Snapshot) -> Sheet | None:
@@ -29,20 +51,27 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
         columns += [Column(label, metric_heading(metric)) for label in ("search", "confirmed")]
     rows, notes = [], [SEARCH_NOTE]
     if snapshot.manifest.confirm:
-        notes.append(f"Confirmed: mean ± SD over {snapshot.manifest.confirm} fresh seeds.")
+        count = snapshot.manifest.confirm
+        seeds = f"mean ± SD over {count} fresh seeds" if count > 1 else "one fresh seed"
+        notes.append(f"Confirmed: {seeds}.")
     for group in groups:
         best = group.ranking[0] if group.ranking else None
         params = best.params if best else {}
         row = [Entry.plain(group.name), *(Entry.plain(params.get(name)) for name in names)]
         for metric in metrics:
             if metric.name == group.metric.name:
-                row += [_score(best or group.cells[0], metric), _score(group.confirmation, metric)]
+                row += [
+                    score_entry(group.best_of(group.cells) if group.cells else None, metric),
+                    score_entry(group.confirmation, metric),
+                ]
             else:
                 row += [Entry(), Entry()]
         rows.append(row)
         if best and not group.winner:
             notes.append(f"{group.name}: the search is unfinished; this is its leader so far.")
-        elif group.on_edge:
+        elif not best and any(cell.status == "stopped_early" for cell in group.cells):
+            notes.append(f"{group.name}: no configuration has yet run all its epochs.")
+        elif group.on_edge and snapshot.manifest.search == "refine":
             notes.append(
                 f"{group.name}: the optimum lies on the edge of the values tried for "
                 f"{', '.join(group.on_edge)}; a better one may lie beyond."
@@ -64,7 +93,7 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
         [
             Entry.plain(cell.stage),
             *(Entry.plain(cell.params.get(name)) for name in names),
-            *(_score(cell, m, mark if m == group.metric else "") for m in metrics),
+            *(score_entry(cell, m, mark if m == group.metric else "") for m in metrics),
         ]
         for cell, mark in zip(leaders, marks, strict=False)
     ]
@@ -72,6 +101,8 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     columns += [Column(metric_heading(metric)) for metric in metrics]
     statuses = Counter(cell.status.replace("_", " ") for cell in group.cells)
     notes = [f"Configurations: {', '.join(f'{n} {status}' for status, n in statuses.items())}."]
+    if group.unsuggested:
+        notes.append(f"Optuna has {group.unsuggested} more to propose.")
     if ties := marks.count("tie"):
         notes += [f"Within seed noise of the best: {ties}.", TIE_NOTE]
     notes += [SEARCH_NOTE, *snapshot.manifest.notes]
@@ -107,13 +138,15 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
     manifest, rows = snapshot.manifest, []
     settings = [cell.params for family in snapshot.plan.families.values() for cell in family]
     for name, axis in manifest.space.axes.items():
-        values = axis.values if manifest.search else [p[name] for p in settings if name in p]
+        values = ", ".join(dict.fromkeys(show(p[name]) for p in settings if name in p))
+        if manifest.search:
+            values = show_values(axis, as_range=manifest.search == "optuna")
         remarks = ["a group each"] if manifest.search and name in manifest.space.group_by else []
         if not isinstance(axis, Choice) and axis.log:
             remarks.append("log scale")
         if axis.when:
             remarks.append(f"only with {show_all(axis.when)}")
-        texts = [name, ", ".join(dict.fromkeys(map(show, values))), "; ".join(remarks)]
+        texts = [name, values, "; ".join(remarks)]
         rows.append([Entry.plain(text) for text in texts])
     columns = [Column(label, is_key=True) for label in ("parameter", "values", "remarks")]
     return Sheet("space", "Space", columns, rows)
@@ -121,9 +154,3 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
 
 def _searched(group: Group) -> list[str]:
     return varying(cell.params for cell in group.cells)
-
-
-def _score(cell: Cell | None, metric: Metric, mark: str = "") -> Entry:
-    if cell and (stat := cell.stat(metric.name)):
-        return Entry.measured(stat, metric, mark)
-    return Entry.absent(cell.status if cell else "not_run")

@@ -10,9 +10,11 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#999999"
 
 _STYLE: Any = {
     "text.parse_math": False,  # a user's $ is a dollar sign
@@ -52,6 +54,14 @@ def panels(
     size = max(width * columns, 5.5), height * rows + 0.6
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **share)
+
+
+def plain_log_ticks(axis: Any) -> None:
+    """Ordinary numbers on a logarithmic axis."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5)))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def finish(figure: Figure, name: str, title: str, notes: Sequence[str]) -> Picture:

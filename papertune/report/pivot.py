@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from papertune.exhibits import Published, Table, find_published
 from papertune.metrics import Metric, Stat, within_noise
 from papertune.params import Value, show, varying
-from papertune.plan import ranked
 from papertune.report.sheet import (
     SEARCH_NOTE,
     TIE_NOTE,
@@ -53,8 +52,8 @@ def one_per_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, So
     chosen = {}
     for key, together in _by_key(sources, names).items():
         group = together[0].group
-        best = ranked([source.cell for source in together], group.metric)[:1] if group else []
-        chosen[key] = next((s for s in together if best and s.cell is best[0]), together[0])
+        best = group.best_of([source.cell for source in together]) if group else together[0].cell
+        chosen[key] = next(source for source in together if source.cell is best)
     return chosen
 
 
@@ -85,7 +84,7 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     if "search" in table.of:
         notes.append(SEARCH_NOTE)
         if len(sources) > len(chosen):
-            notes.append("Each cell is the best completed configuration with those values.")
+            notes.append("Each cell is the best configuration with those values.")
     if any(entry.mark == "best" for _, entries in columns for entry in entries):
         notes.append(TIE_NOTE)
     notes += [*table.deviations, *snapshot.manifest.notes]
@@ -158,7 +157,7 @@ def _measured(
     entries = []
     for source, stat in zip(down, stats, strict=True):
         if not source or not stat:
-            entries.append(Entry.absent(source.cell.status) if source else Entry())
+            entries.append(Entry.absent(source.cell, metric) if source else Entry())
             continue
         group = source.group
         noise = group.noise if group and group.metric == metric else None

@@ -1,4 +1,4 @@
-"""The figures that every search gets: heat maps of its grids, and each parameter's effect."""
+"""The figures that searches get unasked: heat maps, each parameter's effect, learning curves."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from papertune.params import Value, file_name, show, varying
-from papertune.plan import Cell, Grid, Group, ranked
-from papertune.report.picture import COLOURS, Picture, finish, panels
+from papertune.plan import Cell, Grid, Group
+from papertune.report.effects import compare
+from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 
 _MOST_MAPPED_AXES = 3
@@ -40,19 +42,19 @@ def heat_maps(group: Group, notes: Sequence[str]) -> Picture | None:
 
 
 def effects(group: Group, notes: Sequence[str]) -> Picture | None:
-    """Scores against each parameter, in the first grid: the only one that is balanced."""
-    grid = group.grids[0]
-    names, scored = varying(cell.params for cell in grid.cells), ranked(grid.cells, group.metric)
-    if not names or not scored:
+    """Scores against each parameter."""
+    comparison = compare(group)
+    if not comparison:
         return None
+    names = comparison.names
     columns = min(len(names), _PANELS_A_ROW)
-    figure, axes = panels(-(-len(names) // columns), columns, 3.4, 2.6, sharey=True)
+    figure, axes = panels(-(-len(names) // columns), columns, 3.2, 2.6, sharey=True)
     for panel in axes.flat[len(names) :]:
         panel.set_axis_off()
     jitter = np.random.default_rng(0)
     for panel, name in zip(axes.flat, names, strict=False):
-        values = _values(grid, name)
-        scores = [[_score(c, group) for c in scored if c.params.get(name) == v] for v in values]
+        values = _values(comparison.grid, name)
+        scores = [sorted(comparison.at(name, value), key=group.metric.cost) for value in values]
         spread = [x + jitter.uniform(-0.15, 0.15, len(ys)) for x, ys in enumerate(scores)]
         panel.plot(np.hstack(spread), np.hstack(scores), ".", color="#b5b5b5", markersize=3)
         medians = [np.median(ys) if ys else np.nan for ys in scores]
@@ -61,10 +63,36 @@ def effects(group: Group, notes: Sequence[str]) -> Picture | None:
         _label(panel.xaxis, name, values)
     for row in axes:
         row[0].set_ylabel(metric_heading(group.metric))
-    axes[0, 0].legend()
-    remark = f"Dots: the first grid's {len(scored)} completed configurations of {len(grid.cells)}."
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center")
     title = f"{group.name}: the effect of each parameter"
-    return finish(figure, file_name(f"effects-{group.name}"), title, [remark, SEARCH_NOTE, *notes])
+    remarks = [comparison.remark, SEARCH_NOTE, *notes]
+    return finish(figure, file_name(f"effects-{group.name}"), title, remarks)
+
+
+def learning_curves(group: Group, notes: Sequence[str]) -> Picture | None:
+    """The first seed of each configuration, epoch by epoch."""
+    curves = [(c, c.finished[0].curve) for c in group.cells if c.finished and c.finished[0].curve]
+    if not curves:
+        return None
+    figure, [[panel]] = panels(1, 1, 7, 3.2)
+    handles = {}
+    for cell, curve in curves:
+        if group.ranking and cell is group.ranking[0]:
+            label, style = "best", {"color": COLOURS[1], "lw": 2, "zorder": 4}
+        elif cell.status == "completed":
+            label, style = "completed", {"color": COLOURS[0], "lw": 0.8, "zorder": 3}
+        else:
+            label, style = (
+                "ended early",
+                {"color": GREY, "lw": 0.6, "marker": "x", "markevery": [-1]},
+            )
+        scores = [point[group.metric.name] * group.metric.scale for point in curve]
+        [handles[label]] = panel.plot([point["epoch"] for point in curve], scores, ms=4, **style)
+    panel.set(xlabel="epoch", ylabel=metric_heading(group.metric))
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(handles.values(), handles.keys(), loc="outside right center")
+    title = f"{group.name}: learning curves"
+    return finish(figure, file_name(f"curves-{group.name}"), title, [SEARCH_NOTE, *notes])
 
 
 def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
@@ -77,11 +105,6 @@ def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
 def _values(grid: Grid, name: str) -> list[Value]:
     values: list[Any] = list(grid.space.axes[name].values)
     return values if any(isinstance(value, str) for value in values) else sorted(values)
-
-
-def _score(cell: Cell, group: Group) -> float:
-    stat = cell.stat(group.metric.name)
-    return stat.mean * group.metric.scale if stat else np.nan
 
 
 def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
@@ -100,10 +123,10 @@ def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: st
         y, x = cell.params.get(down) if down else "", cell.params.get(across)
         if y is not None and x is not None:
             squares.setdefault((ys.index(y), xs.index(x)), []).append(cell)
-    best = {at: (ranked(cells, group.metric) or cells)[0] for at, cells in squares.items()}
+    best = {at: group.best_of(cells) for at, cells in squares.items()}
     costs = np.full((len(ys), len(xs)), np.nan)
     for at, cell in best.items():
-        costs[at] = group.metric.cost(_score(cell, group))
+        costs[at] = group.metric.cost(group.score(cell))
     known = costs[~np.isnan(costs)]
     # The root spends most of the colours near the optimum, where the differences matter.
     shade = PowerNorm(0.5, *((known.min(), known.max() + 1e-12) if len(known) else (0, 1)))
@@ -113,7 +136,7 @@ def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: st
             frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor="#c00000", lw=2)
             panel.add_patch(frame).set_clip_on(False)
         if max(len(ys), len(xs)) <= _MOST_LABELLED_VALUES:
-            score = _score(cell, group)
+            score = group.score(cell)
             text = f"{score:.1f}" if group.metric.percent else f"{score:.3g}"
             text = cell.status.replace("_", "\n") if np.isnan(score) else text
             colour = "white" if not np.isnan(score) and shade(costs[y, x]) > 0.5 else "black"

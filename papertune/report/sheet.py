@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from papertune.metrics import Metric, Stat
 from papertune.params import Value, show
+from papertune.plan import Cell
 
 TIE_MARK = "†"
 TIE_NOTE = f"Bold: the best. {TIE_MARK}: within two standard errors of it, so within seed noise."
@@ -36,6 +37,10 @@ class Entry:
         return cls() if value is None else cls(show(value), value)
 
     @classmethod
+    def number(cls, value: float, percent: bool) -> "Entry":
+        return cls(format_number(value, percent), value)
+
+    @classmethod
     def measured(cls, stat: Stat, metric: Metric, mark: str = "") -> "Entry":
         mean = stat.mean * metric.scale
         sd = None if stat.sd is None else stat.sd * metric.scale
@@ -43,9 +48,19 @@ class Entry:
         return cls(text + (TIE_MARK if mark == "tie" else ""), mean, sd, stat.n, mark)
 
     @classmethod
-    def absent(cls, status: str) -> "Entry":
+    def absent(cls, cell: Cell | None, metric: Metric) -> "Entry":
         """A cell without a score. One that completed simply does not have that metric."""
+        status = cell.status if cell else "not_run"
+        if cell and (reached := cell.when_stopped(metric.name)) is not None:
+            score = format_number(reached * metric.scale, metric.percent)
+            return cls(f"({score}, stopped at epoch {cell.finished[0].epochs})", mark=status)
         return cls() if status == "completed" else cls(status.replace("_", " "), mark=status)
+
+
+def score_entry(cell: Cell | None, metric: Metric, mark: str = "") -> Entry:
+    if cell and (stat := cell.stat(metric.name)):
+        return Entry.measured(stat, metric, mark)
+    return Entry.absent(cell, metric)
 
 
 @dataclass(frozen=True)

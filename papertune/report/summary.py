@@ -17,7 +17,7 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
         {
             "group": group.name,
             "metric": group.metric.name,
-            "finished": not any(cell.missing_seeds for cell in group.all_cells),
+            "finished": not group.unsuggested and not any(c.missing_seeds for c in group.all_cells),
             "best": dict(group.ranking[0].params) if group.ranking else None,
             "on_edge": list(group.on_edge),
             "search": _stats(group.ranking[0] if group.ranking else None),

@@ -1,23 +1,17 @@
-"""What a job, and `papertune status`, print."""
+"""The results as a job, and `papertune status`, print them."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from papertune.options import Options
-from papertune.params import show
-from papertune.plan import Records, make_plan
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
 from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
-from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest
+from papertune.report.stopping import stopping_sheets
 
 _LEADERS = 5
 
@@ -27,58 +21,15 @@ def make_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def print_outline(
-    manifest: Manifest,
-    records: Records,
-    folder: Folder,
-    families: Sequence[str],
-    concurrency: int,
-    options: Options,
-) -> None:
-    """Say what the command is about to run."""
-    own = replace(manifest, evaluate={name: manifest.evaluate[name] for name in families})
-    fresh = make_plan(own, {})
-    stages = Counter(stage for stage, _ in fresh.trials.values())
-    evaluated = stages.pop("evaluate", 0)
-    lines = [manifest.title]
-    if manifest.search:
-        kind = "coarse grid" if manifest.search == "refine" else "grid"
-        lines.append(
-            f"{stages.total()} trials in the {kind}, {_count(manifest.seeds, 'seed')} each"
-        )
-        used = {name for group in fresh.groups for cell in group.cells for name in cell.params}
-        lines += [
-            f"  {name}: {', '.join(map(show, axis.values))}"
-            for name, axis in manifest.space.axes.items()
-            if name in used
-        ]
-        confirming = len(fresh.groups) * manifest.confirm
-        refining = sum(group.expected for group in fresh.groups) - confirming
-        later = [
-            f"about {refining} to refine" if refining else "",
-            f"{confirming} to confirm" if confirming else "",
-            f"{evaluated} to evaluate" if evaluated else "",
-        ]
-        lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
-        if any(later):
-            lines.append(f"Then {', '.join(filter(None, later))}")
-    else:
-        lines.append(f"{evaluated} trials")
-        lines += [f"  {name}: {_count(len(f), 'setting')}" for name, f in fresh.families.items()]
-    lines.append(f"Concurrency: {concurrency} at a time, {options.cpus_per_trial:g} CPU each")
-    usable = {key: record for key, record in records.items() if record.status != "failed"}
-    now = make_plan(own, usable)
-    done = f" ({len(now.trials) - now.waiting} done, {now.waiting} waiting)" if records else ""
-    lines += [f"Run folder: {folder.path}{done}", *manifest.notes]
-    make_console().print("\n".join(lines))
-
-
 def print_results(snapshot: Snapshot) -> None:
     console, plan = make_console(), snapshot.plan
     sheets = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
     common = {SEARCH_NOTE, TIE_NOTE, *snapshot.manifest.notes}
     said: dict[str, None] = {}
-    for sheet in filter(None, [*sheets, winners_sheet(snapshot), *declared_sheets(snapshot)]):
+    for sheet in filter(
+        None,
+        [*sheets, winners_sheet(snapshot), *declared_sheets(snapshot), *stopping_sheets(snapshot)],
+    ):
         console.print(f"\n{sheet.title}", style="bold")
         if sheet.rows:
             _print_sheet(console, sheet)
@@ -116,7 +67,3 @@ def _print_sheet(console: Console, sheet: Sheet) -> None:
 
 def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,57 +1,84 @@
 """Which trial comes next. It follows the plan as records arrive, and knows nothing of Ray."""
 
-import random
 from collections import deque
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from papertune.metrics import Metric
-from papertune.params import Params, trial_id
-from papertune.plan import Cell, Group, Records, make_plan, plan_group, ranked
+from papertune.params import FIRST_FRESH_SEED, Params, trial_id
+from papertune.plan import Cell, Group, Records, in_running_order, make_plan, plan_group, ranked
+from papertune.space import holds
 from papertune.store.manifest import Manifest
-from papertune.store.records import Record, Stage
+from papertune.store.records import Record, Stage, Status
+
+if TYPE_CHECKING:
+    from papertune.runner.study import Suggester
 
 
 @dataclass(frozen=True)
 class Task:
-    """A trial that has yet to run."""
+    """A trial that has yet to run. `progress` is its record so far, if it was interrupted."""
 
     params: Params
     seed: int
     stage: Stage
+    progress: Record | None = None
 
     @property
     def id(self) -> str:
         return trial_id(self.params, self.seed)
 
+    def record(self, status: Status, error: str = "") -> Record:
+        """A record with nothing measured."""
+        params = dict(self.params)
+        return Record(
+            trial_id=self.id,
+            stage=self.stage,
+            status=status,
+            seed=self.seed,
+            params=params,
+            error=error,
+        )
+
 
 @dataclass
 class Lane:
-    """A group, or a family of settings: trials that take about as long as each other."""
+    """A group, or a family of settings: trials that take about as long as each other.
+
+    Attributes:
+        unsuggested: the configurations that Optuna has yet to propose.
+    """
 
     name: str
     group: Group | None = None
     leader: Cell | None = None
     open_ids: set[str] = field(default_factory=set)
+    unsuggested: int = 0
+    expected: int = 0
+    suggester: "Suggester | None" = None
     finished: int = 0
     seconds: float = 0
 
     @property
     def remaining(self) -> int:
-        return len(self.open_ids) + (self.group.expected if self.group else 0)
+        return len(self.open_ids) + self.expected
 
 
 class Agenda:
-    """The trials that are missing or have failed. A trial that fails now is not tried again."""
+    """The trials that are missing or have failed. A trial that fails now is not tried again.
+
+    Attributes:
+        manifest: with Optuna's suggestions so far.
+    """
 
     def __init__(self, manifest: Manifest, records: Records, families: Collection[str]) -> None:
-        self._manifest = manifest
+        self.manifest = manifest
         self._records = {key: r for key, r in records.items() if r.status != "failed"}
         self._queue: deque[Task] = deque()
         self._lanes_of: dict[str, list[Lane]] = {}
         self.lanes: list[Lane] = []
         self.finished = 0
-        plan = make_plan(manifest, self._records)
+        self.plan_at_start = plan = make_plan(manifest, self._records)
         self.reused = sum(record is not None for _, record in plan.trials.values())
         for group in plan.groups:
             self.lanes.append(Lane(group.name))
@@ -61,18 +88,23 @@ class Agenda:
             self._enqueue(self.lanes[-1], plan.families[name])
 
     @property
-    def listed(self) -> int:
-        """How many trials are waiting or running."""
-        return len(self._lanes_of)
+    def remaining(self) -> int:
+        """The trials that wait or run, and a guess at those of the stages to come."""
+        return len(self._lanes_of) + sum(lane.expected for lane in self.lanes)
 
     @property
-    def remaining(self) -> int:
-        """`listed`, and a guess at the stages to come."""
-        return self.listed + sum(lane.group.expected for lane in self.lanes if lane.group)
+    def is_done(self) -> bool:
+        return not self._lanes_of and not any(lane.unsuggested for lane in self.lanes)
 
     def take(self) -> Task | None:
         """The next trial; None if there is none, or none until a running one finishes."""
+        while not self._queue and (lanes := [lane for lane in self.lanes if lane.unsuggested]):
+            # Groups take turns, so that each suggestion can learn from more finished trials.
+            self._suggest(max(lanes, key=lambda lane: lane.unsuggested))
         return self._queue.popleft() if self._queue else None
+
+    def put_back(self, task: Task) -> None:
+        self._queue.appendleft(task)
 
     def finish(self, record: Record) -> None:
         self._records[record.trial_id] = record
@@ -81,17 +113,53 @@ class Agenda:
             lane.open_ids.remove(record.trial_id)
             lane.finished += 1
             lane.seconds += record.seconds
-            if lane.group and not lane.open_ids:
-                self._follow(lane, plan_group(self._manifest, lane.group.params, self._records))
-            elif lane.group and not lane.group.winner:
-                self._update_leader(lane, lane.group.metric, record)
+            if lane.group:
+                self._advance(lane, lane.group, self._cell_of(record))
+
+    def may_win(self, record: Record) -> bool:
+        """Whether a finished trial's model may yet be the one that is saved for its group."""
+        if record.status != "completed" or record.seed % FIRST_FRESH_SEED:
+            return False
+        if record.seed >= FIRST_FRESH_SEED:
+            return bool(self.manifest.search)
+        leads = any(lane.leader and lane.leader.params == record.params for lane in self.lanes)
+        return leads or bool(self._cell_of(record).missing_seeds)
+
+    def _cell_of(self, record: Record) -> Cell:
+        return Cell.of(record.params, record.stage, range(self.manifest.seeds), self._records)
+
+    def _advance(self, lane: Lane, group: Group, cell: Cell) -> None:
+        """Take in one more result of `cell`."""
+        if not group.winner and not cell.missing_seeds:
+            lane.leader = next(iter(ranked(filter(None, [lane.leader, cell]), group.metric)), None)
+            if lane.suggester:
+                lane.suggester.tell(cell)
+        if not lane.open_ids and not lane.unsuggested:
+            self._follow(lane, plan_group(self.manifest, group.params, self._records))
 
     def _follow(self, lane: Lane, group: Group) -> None:
         lane.group, lane.leader = group, next(iter(group.ranking), None)
-        # In a seeded shuffle, the first trials are a fair sample of the grid's cost and scores.
-        cells = group.all_cells
-        random.Random(0).shuffle(cells)
-        self._enqueue(lane, cells)
+        lane.unsuggested, lane.expected = group.unsuggested, group.expected
+        shuffles = self.manifest.search != "optuna"
+        self._enqueue(lane, in_running_order(group.all_cells) if shuffles else group.all_cells)
+
+    def _suggest(self, lane: Lane) -> None:
+        from papertune.runner.study import Suggester
+
+        assert lane.group
+        if not lane.suggester:
+            group = plan_group(self.manifest, lane.group.params, self._records)
+            first = [params for params in self.manifest.start_with if holds(group.space, params)]
+            lane.suggester = Suggester(group, first)
+        params = lane.suggester.suggest()
+        self.manifest = replace(self.manifest, suggested=[*self.manifest.suggested, params])
+        lane.unsuggested -= 1
+        lane.expected -= self.manifest.seeds
+        cell = Cell.of(params, "search", range(self.manifest.seeds), self._records)
+        self.reused += len(cell.finished)
+        self._enqueue(lane, [cell])
+        if not cell.missing_seeds:  # a grid in the same folder has run it
+            self._advance(lane, lane.group, cell)
 
     def _enqueue(self, lane: Lane, cells: Iterable[Cell]) -> None:
         for cell in cells:
@@ -102,7 +170,3 @@ class Agenda:
                 if task.id not in lane.open_ids:
                     self._lanes_of.setdefault(task.id, []).append(lane)
                     lane.open_ids.add(task.id)
-
-    def _update_leader(self, lane: Lane, metric: Metric, record: Record) -> None:
-        cell = Cell.of(record.params, record.stage, range(self._manifest.seeds), self._records)
-        lane.leader = next(iter(ranked(filter(None, [lane.leader, cell]), metric)), None)

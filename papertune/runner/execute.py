@@ -1,6 +1,7 @@
 """Running one objective, and turning whatever it does into a record."""
 
 import math
+import operator
 import random
 import resource
 import sys
@@ -8,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,55 +37,71 @@ def execute(
     *,
     data: Any,
     checkpoint_dir: Path,
-    on_epoch: Callable[[dict[str, float]], None],
+    on_epoch: Callable[[Record], None],
+    epochs: int | None = None,
+    device: str = "cpu",
 ) -> Outcome:
-    """Run the trial. An exception fails it; a metric that is not finite marks it diverged."""
-    curve: list[dict[str, float]] = []
+    """Run the trial. An exception fails it; a metric that is not finite marks it diverged.
+
+    Args:
+        on_epoch: gets, after each new epoch, the record that the trial has if it is stopped there.
+    """
+    earlier = task.progress or task.record("stopped_early")
+    points = {int(point["epoch"]): point for point in earlier.curve}
+
+    def record(status: Status, metrics: dict[str, float], error: str = "") -> Record:
+        return replace(
+            task.record(status, error),
+            metrics=metrics,
+            curve=[points[epoch] for epoch in sorted(points)],
+            started=earlier.started or round(started, 3),
+            seconds=round(earlier.seconds + time.perf_counter() - clock, 4),
+            cpu_seconds=round(earlier.cpu_seconds + time.process_time() - cpu_clock, 4),
+            peak_megabytes=max(earlier.peak_megabytes, _peak_memory() // 10**6),
+        )
+
+    def best_epoch() -> dict[str, float]:
+        best = min(points.values(), key=lambda point: metric.cost(point[metric.name]), default={})
+        return {name: value for name, value in best.items() if name != "epoch"}
 
     def on_report(epoch: int, metrics: Metrics) -> None:
-        curve.append({**_checked(metrics, metric), "epoch": epoch})
-        on_epoch(curve[-1])
+        if (epoch := operator.index(epoch)) < 1:
+            raise ValueError(f"epochs are counted from 1, but the objective reported epoch {epoch}")
+        is_new = epoch > max(points, default=0)
+        points[epoch] = {**_checked(metrics, metric), "epoch": epoch}
+        if is_new:
+            on_epoch(record("stopped_early", best_epoch()))
 
     trial = Trial(
         params=dict(task.params),
         seed=task.seed,
         data=data,
+        device=device,
+        epochs=epochs or 1,
         checkpoint_dir=checkpoint_dir,
         on_report=on_report,
     )
-    _seed_globals(task.seed)
+    seed_globals(task.seed)
     _reset_peak_memory()
     started, clock, cpu_clock = time.time(), time.perf_counter(), time.process_time()
-    status: Status = "completed"
-    metrics, error = {}, ""
     try:
         returned = objective(trial)
-        metrics = _checked(best_epoch(curve, metric) if returned is None else returned, metric)
+        ended = record(
+            "completed", _checked(best_epoch() if returned is None else returned, metric)
+        )
     except DivergedError as diverged:
-        status, error = "diverged", str(diverged)
+        ended = record("diverged", {}, str(diverged))
     except Exception:
-        status, error = "failed", traceback.format_exc()
-    record = Record(
-        trial_id=task.id,
-        stage=task.stage,
-        status=status,
-        seed=task.seed,
-        params=dict(task.params),
-        metrics=metrics,
-        curve=curve,
-        started=round(started, 3),
-        seconds=round(time.perf_counter() - clock, 4),
-        cpu_seconds=round(time.process_time() - cpu_clock, 4),
-        peak_megabytes=_peak_memory() // 10**6,
-        error=error,
-    )
-    return Outcome(record, trial.attachments)
+        ended = record("failed", {}, traceback.format_exc())
+    return Outcome(ended, trial.attachments)
 
 
-def best_epoch(curve: list[dict[str, float]], metric: Metric) -> dict[str, float]:
-    """The metrics of the first epoch with the best score; none for an empty curve."""
-    best = min(curve, key=lambda point: metric.cost(point[metric.name]), default={})
-    return {name: value for name, value in best.items() if name != "epoch"}
+def seed_globals(seed: int) -> None:
+    """A reused worker must not carry random state from one trial into the next."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def _checked(metrics: Metrics, selecting: Metric) -> dict[str, float]:
@@ -98,14 +115,6 @@ def _checked(metrics: Metrics, selecting: Metric) -> dict[str, float]:
         if not math.isfinite(value):
             raise DivergedError(f"{name} is {value}")
     return numbers
-
-
-def _seed_globals(seed: int) -> None:
-    """A reused worker must not carry random state from one trial into the next."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
 
 
 def _reset_peak_memory() -> None:

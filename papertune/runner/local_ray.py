@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from papertune.resources import Node
+
 # Ray reads these as it is imported.
 _SWITCHES = {
     # One node, with every port on loopback, and no probe of a public address to learn its own.
@@ -52,10 +54,18 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def running_nodes() -> list[Node]:
+    """The nodes of the Ray that this process is connected to; none if it is not."""
+    ray = sys.modules.get("ray")
+    nodes = ray.nodes() if ray and ray.is_initialized() else []
+    resources = [node["Resources"] for node in nodes if node["Alive"]]
+    return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in resources]
+
+
 @contextmanager
-def local_ray(*, cpus: int, threads: int, dashboard: bool) -> Iterator[Dashboard | None]:
+def local_ray(machine: Node, *, threads: int, dashboard: bool) -> Iterator[Dashboard | None]:
     """Start Ray, and end all its processes afterwards. A Ray that is running is used as it is."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if running_nodes():
         yield None
         return
     root = tempfile.gettempdir()
@@ -76,7 +86,8 @@ def local_ray(*, cpus: int, threads: int, dashboard: bool) -> Iterator[Dashboard
                 with environment(private_home | threading):
                     context = ray.init(
                         address="local",
-                        num_cpus=cpus,
+                        num_cpus=machine.cpus,
+                        num_gpus=machine.gpus,
                         include_dashboard=dashboard,
                         dashboard_host="127.0.0.1",
                         logging_level=logging.ERROR,

@@ -48,15 +48,25 @@ class ProgressBar:
         self._first_start = self._first_start or time.monotonic() - record.seconds
         if record.status == "failed":
             self._show_error(record)
+        self._refresh("")
+
+    def note_epoch(self, record: Record) -> None:
+        self._refresh(f"({record.trial_id[:6]}: epoch {record.epochs})")
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    def _refresh(self, activity: str) -> None:
         done = self._agenda.reused + self._agenda.finished
         total = done + self._agenda.remaining
-        text = f"{timedelta(seconds=round(self._seconds_left()))} left  {self._best()}"
+        left = f"{timedelta(seconds=round(self._seconds_left()))} left" if self._seconds else ""
+        text = "  ".join(filter(None, [left, self._best(), activity]))
         self._bar.update(self._task, completed=done, total=total, description=text)
         if not self._console.is_terminal and (
             done == total or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
         ):
             self._last_line = time.monotonic()
-            self._console.print(f"{done}/{total}  {text}")
+            self.say(f"{done}/{total}  {text}")
 
     def _seconds_left(self) -> float:
         """Each lane's remaining trials at its own pace, and the overhead per trial seen so far."""
@@ -83,8 +93,7 @@ class ProgressBar:
 
     def _show_error(self, record: Record) -> None:
         """The first error whole, the next few kinds by their last line."""
-        last_line = record.error.strip().rpartition("\n")[2]
-        if last_line not in self._errors and len(self._errors) < 5:
-            shown = last_line if self._errors else record.error.strip()
-            self._console.print(f"Trial {record.trial_id} failed: {shown}")
-            self._errors.add(last_line)
+        if record.cause not in self._errors and len(self._errors) < 5:
+            shown = record.cause if self._errors else record.error.strip()
+            self.say(f"Trial {record.trial_id} failed: {shown}")
+            self._errors.add(record.cause)

@@ -5,16 +5,21 @@ import logging
 import pickle
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
 from papertune.job import Job
 from papertune.metrics import Metric, selecting_metric
+from papertune.resources import Shares
 from papertune.runner.agenda import Task
+from papertune.runner.asha import GroupedAsha
+from papertune.runner.devices import device_for
 from papertune.runner.execute import execute
 from papertune.runner.local_ray import environment
 from papertune.runner.session import Session
@@ -32,24 +37,42 @@ _TUNE_SETTINGS = {
 }
 
 
-def run_on_tune(job: Job, session: Session, *, cpus_per_trial: float, concurrency: int) -> None:
+@dataclass(frozen=True)
+class _Work:
+    """What all trials share. It reaches the workers through the object store."""
+
+    objective: Objective
+    data: Any
+    metrics: Sequence[Metric]
+    epochs: int | None
+    gpus: float
+    checkpoints: Path
+
+
+def run_on_tune(job: Job, session: Session, shares: Shares) -> None:
     """Run the session's trials until none is left, or it asks to stop."""
-    trainable = tune.with_parameters(
-        _trial,
+    schedule = session.agenda.manifest.schedule
+    work = _Work(
         objective=job.objective,
         data=job.data,
         metrics=job.metrics,
+        epochs=schedule.epochs if schedule else None,
+        gpus=shares.gpus,
         checkpoints=session.folder.checkpoints.resolve(),
     )
+    asha = None
+    if schedule and schedule.scheduler == "asha":
+        asha = GroupedAsha(schedule, session.agenda.plan_at_start.groups, session.curves_so_far())
     logging.getLogger("ray").setLevel(logging.CRITICAL)
-    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(concurrency)}
+    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
     with environment(settings), tempfile.TemporaryDirectory(prefix="papertune-") as storage:
         tune.run(
-            trainable,
+            tune.with_parameters(_trial, work=work),
             name=job.name,
-            search_alg=_AgendaSearcher(session),
+            search_alg=_AgendaSearcher(session, shares.concurrency),
+            scheduler=_Scheduler(asha),
             num_samples=-1,
-            resources_per_trial={"cpu": cpus_per_trial},
+            resources_per_trial={"cpu": shares.cpus, "gpu": shares.gpus},
             reuse_actors=True,
             callbacks=[_Recorder(session)],
             stop=_Stopper(session),
@@ -60,23 +83,19 @@ def run_on_tune(job: Job, session: Session, *, cpus_per_trial: float, concurrenc
         )
 
 
-def _trial(
-    config: dict[str, Any],
-    *,
-    objective: Objective,
-    data: Any,
-    metrics: Sequence[Metric],
-    checkpoints: Path,
-) -> None:
+def _trial(config: dict[str, Any], *, work: _Work) -> None:
     task = _unpack(config["task"])
-    outcome = execute(
-        objective,
-        task,
-        selecting_metric(metrics, task.params),
-        data=data,
-        checkpoint_dir=checkpoints / task.id,
-        on_epoch=lambda point: tune.report({"point": _pack(point)}),
-    )
+    with device_for(work.gpus) as device:
+        outcome = execute(
+            work.objective,
+            task,
+            selecting_metric(work.metrics, task.params),
+            data=work.data,
+            checkpoint_dir=work.checkpoints / task.id,
+            on_epoch=lambda record: tune.report({"progress": _pack(record)}),
+            epochs=work.epochs,
+            device=device,
+        )
     tune.report({"outcome": _pack(outcome), "done": True})
 
 
@@ -89,49 +108,73 @@ def _unpack(text: str) -> Any:
     return pickle.loads(base64.b64decode(text))
 
 
-def _task_of(trial: TuneTrial) -> Task:
-    return cast(Task, _unpack(trial.config["task"]))
-
-
-class _HoldsSession:
+class _Unsaved:
     """Tune pickles its helpers along with its own state, which is never read back."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
 
 
-class _AgendaSearcher(_HoldsSession, Searcher):
-    def suggest(self, trial_id: str) -> Any:
-        agenda = self._session.agenda
-        if task := agenda.take():
-            return {"task": _pack(task)}
-        return None if agenda.listed else Searcher.FINISHED
+class _AgendaSearcher(_Unsaved, Searcher):
+    def __init__(self, session: Session, concurrency: int) -> None:
+        super().__init__()
+        self._session = session
+        self._live: set[str] = set()
+        # Optuna learns from finished trials, so it is asked only when a worker is free.
+        self._most = concurrency if session.agenda.manifest.search == "optuna" else None
 
-    def on_trial_complete(self, *args: Any, **kwargs: Any) -> None:
+    def suggest(self, trial_id: str) -> Any:
+        if len(self._live) != self._most and (task := self._session.take()):
+            self._live.add(trial_id)
+            return {"task": _pack(task)}
+        return Searcher.FINISHED if self._session.agenda.is_done else None
+
+    def on_trial_complete(self, trial_id: str, *args: Any, **kwargs: Any) -> None:
         """Results reach the agenda through the recorder, once they are on the disk."""
+        self._live.discard(trial_id)
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).touch()
 
 
-class _Recorder(_HoldsSession, tune.Callback):
+class _Scheduler(_Unsaved, FIFOScheduler):
+    def __init__(self, asha: GroupedAsha | None) -> None:
+        super().__init__()
+        self._asha = asha
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        stops = (
+            self._asha and "progress" in result and self._asha.stops(_unpack(result["progress"]))
+        )
+        return TrialScheduler.STOP if stops else TrialScheduler.CONTINUE
+
+
+class _Recorder(_Unsaved, tune.Callback):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._ended: set[str] = set()
+
     def on_trial_result(
         self, iteration: int, trials: Any, trial: TuneTrial, result: dict[str, Any], **info: Any
     ) -> None:
+        if result["done"]:
+            self._ended.add(trial.trial_id)
         if "outcome" in result:
             self._session.finish(_unpack(result["outcome"]))
         else:
-            self._session.note_epoch(_task_of(trial), _unpack(result["point"]))
+            self._session.note_epoch(_unpack(result["progress"]), is_last=result["done"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self._session.lose(_task_of(trial), str(trial.get_error() or "the worker was lost"))
+        if trial.trial_id not in self._ended:
+            self._ended.add(trial.trial_id)
+            task = cast(Task, _unpack(trial.config["task"]))
+            self._session.lose(task, str(trial.get_error() or ""))
 
 
-class _Stopper(_HoldsSession, tune.Stopper):
+class _Stopper(_Unsaved, tune.Stopper):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         return False
 

@@ -1,21 +1,29 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_whole(path: Path, content: str | bytes, *, durable: bool = False) -> None:
-    """Replace `path` in one step. A `durable` file also survives a loss of power."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` in one step if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes, *, durable: bool = False) -> None:
+    """Replace `path` in one step. A `durable` file also survives a loss of power."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())

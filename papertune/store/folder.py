@@ -1,6 +1,7 @@
 """The layout of a run folder, and its lock."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from papertune.errors import InputError
 from papertune.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
 from papertune.store.manifest import Manifest, read_manifest
+from papertune.store.records import Record, encode, read_records
 
 _LOCK = ".lock"
 
@@ -38,6 +40,12 @@ class Folder:
     @property
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
+
+    def checkpoint(self, trial_id: str) -> Path:
+        return self.checkpoints / file_name(trial_id)
+
+    def drop_checkpoint(self, trial_id: str) -> None:
+        shutil.rmtree(self.checkpoint(trial_id), ignore_errors=True)
 
     def best(self, group: str) -> Path:
         return self.path / "best" / file_name(group)
@@ -92,6 +100,22 @@ class Folder:
             return json.loads(path.read_bytes()).get(name) if path.exists() else None
         except ValueError as error:
             raise InputError(f"{path}: is damaged: {error}") from None
+
+    def write_progress(self, record: Record) -> None:
+        write_whole(self._progress(record.trial_id), encode(record))
+
+    def progress(self, trial_id: str) -> Record | None:
+        """The record so far of a trial that is running or was interrupted."""
+        try:
+            return read_records(self._progress(trial_id)).get(trial_id)
+        except FileNotFoundError:  # it has just finished
+            return None
+
+    def drop_progress(self, trial_id: str) -> None:
+        self._progress(trial_id).unlink(missing_ok=True)
+
+    def _progress(self, trial_id: str) -> Path:
+        return self.path / "running" / f"{file_name(trial_id)}.json"
 
     def _artifact(self, trial_id: str) -> Path:
         return self.path / "artifacts" / f"{file_name(trial_id)}.json"

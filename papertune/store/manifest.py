@@ -9,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from papertune.errors import InputError
 from papertune.exhibits import Exhibit
+from papertune.halving import Schedule
 from papertune.job import Input, SearchKind, Setting
 from papertune.metrics import Metric
-from papertune.params import Value, show
+from papertune.params import Params, Value, show
 from papertune.space import Space
 from papertune.store.files import write_whole
 from papertune.store.records import first_problem
@@ -29,6 +30,7 @@ class Invocation:
     versions: Mapping[str, str]
     hardware: str
     cpus_per_trial: float
+    gpus_per_trial: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class Manifest:
     Attributes:
         usual: the grouping axes that the job fixes by default. Group names leave these out.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
+        suggested: every configuration that Optuna has proposed in this folder, in order.
     """
 
     format: int = FORMAT
@@ -49,6 +52,10 @@ class Manifest:
     search: SearchKind | None
     seeds: int
     confirm: int
+    trials: int = 0
+    start_with: Sequence[Params] = ()
+    suggested: Sequence[Params] = ()
+    schedule: Schedule | None = None
     fixed: Mapping[str, Value | None] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
@@ -97,6 +104,7 @@ def continued(old: Manifest, new: Manifest, folder: Path) -> Manifest:
     kept = [e for e in old.exhibits if e.name not in redeclared and set(e.of) & set(carried)]
     return replace(
         new,
+        suggested=old.suggested,
         inputs={**old.inputs, **new.inputs},
         evaluate={**carried, **new.evaluate},
         exhibits=sorted([*kept, *new.exhibits], key=lambda e: e.name) if kept else new.exhibits,

@@ -12,40 +12,42 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from papertune.resources import Node, Shares
 from papertune.store.manifest import Invocation
 from papertune.trial import Objective
 
-_PACKAGES = ("papertune", "ray", "numpy", "scipy", "gensim", "torch")
+_PACKAGES = ("papertune", "ray", "numpy", "scipy", "gensim", "torch", "optuna")
 
 
-def cpu_count() -> int:
-    """The CPUs that this process may use, within a container's quota too."""
-    import joblib
-
-    return int(joblib.cpu_count())
-
-
-def typed_command(arguments: Sequence[str] | None = None) -> str:
-    """The command that started this process, with `arguments` in place of its own if given."""
+def _typed_command() -> str:
     program = Path(sys.argv[0])
     start = ["python", os.path.relpath(program)] if program.suffix == ".py" else [program.name]
-    return shlex.join([*start, *(sys.argv[1:] if arguments is None else arguments)])
+    return shlex.join([*start, *sys.argv[1:]])
 
 
-def describe_invocation(command: str, objective: Objective, cpus_per_trial: float) -> Invocation:
+def describe_invocation(objective: Objective, nodes: Sequence[Node], shares: Shares) -> Invocation:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return Invocation(
-        command=command,
+        command=_typed_command(),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         commit=_commit(objective),
         versions=versions,
-        hardware=f"{cpu_count()} CPUs ({_processor()}), {memory:.0f} GiB, {platform.system()}",
-        cpus_per_trial=cpus_per_trial,
+        hardware=_hardware(nodes),
+        cpus_per_trial=shares.cpus,
+        gpus_per_trial=shares.gpus,
     )
+
+
+def _hardware(nodes: Sequence[Node]) -> str:
+    cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
+    cards = f"{gpus} GPUs, " if gpus else ""
+    if len(nodes) > 1:
+        return f"{cpus} CPUs, {cards}{len(nodes)} nodes"
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return f"{cpus} CPUs ({_processor()}), {cards}{memory:.0f} GiB, {platform.system()}"
 
 
 def _commit(objective: Objective) -> str:

@@ -46,6 +46,11 @@ class Record:
     def epochs(self) -> int:
         return int(self.curve[-1]["epoch"]) if self.curve else 0
 
+    @property
+    def cause(self) -> str:
+        """The last line of the error."""
+        return self.error.strip().rpartition("\n")[2]
+
 
 _RECORD = TypeAdapter(Record)
 
@@ -53,6 +58,10 @@ _RECORD = TypeAdapter(Record)
 def read_records(path: Path) -> dict[str, Record]:
     """The latest record of each trial, by id. A torn last line is passed over."""
     return _read(path)[0]
+
+
+def encode(record: Record) -> bytes:
+    return _RECORD.dump_json(record) + b"\n"
 
 
 class RecordWriter:
@@ -69,7 +78,7 @@ class RecordWriter:
 
     def append(self, record: Record) -> None:
         with self._path.open("ab") as file:
-            file.write(_RECORD.dump_json(record) + b"\n")
+            file.write(encode(record))
             file.flush()
             os.fsync(file.fileno())
 

@@ -50,8 +50,10 @@ def run_without_ray(job, path, stop_after=math.inf, **flags):
             selecting_metric(job.metrics, task.params),
             data=job.data,
             checkpoint_dir=folder.checkpoints / task.id,
-            on_epoch=lambda point: None,
+            on_epoch=lambda record: None,
+            epochs=manifest.schedule and manifest.schedule.epochs,
         )
+        write_manifest(folder.manifest, agenda.manifest) if manifest.trials else None
         if outcome.attachments:
             folder.write_attachments(task.id, outcome.attachments)
         writer.append(outcome.record)

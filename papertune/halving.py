@@ -1,0 +1,74 @@
+"""The budget of a job that trains in epochs, and ASHA replayed on finished curves.
+
+Running trials are stopped by Ray's own scheduler. The replay applies the same rule without Ray.
+"""
+
+import math
+from bisect import insort
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Scheduler = Literal["asha", "none"]
+
+GRACE_SHARE = 0.25
+"""Of the epochs, by default. docs/results/meter.md gives the evidence."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long trials train.
+
+    Attributes:
+        epochs: the most that a trial may take.
+        grace: the epochs that every trial gets.
+        reduction: each rung lies this many times later than the last, and keeps one trial in
+            this many.
+    """
+
+    epochs: int
+    scheduler: Scheduler
+    grace: int
+    reduction: int = 3
+
+    @property
+    def rungs(self) -> list[int]:
+        """The epochs after which ASHA compares trials."""
+        rungs = [self.grace]
+        while rungs[-1] < self.epochs:
+            rungs.append(rungs[-1] * self.reduction)
+        return rungs[:-1]
+
+
+def default_grace(epochs: int) -> int:
+    return math.ceil(epochs * GRACE_SHARE)
+
+
+def replay(curves: Sequence[Mapping[int, float]], schedule: Schedule) -> list[int]:
+    """The epoch at which each trial would end, had they run one after another under ASHA.
+
+    Args:
+        curves: each trial's cost, lower for better, by epoch. ASHA sees the best so far.
+    """
+    recorded: dict[int, list[float]] = {rung: [] for rung in schedule.rungs}
+    ends = []
+    for curve in curves:
+        ends.append(max(curve))
+        for rung, earlier in recorded.items():
+            epoch = min((epoch for epoch in curve if epoch >= rung), default=None)
+            if epoch is None or epoch >= schedule.epochs:
+                break
+            cost = min(cost for at, cost in curve.items() if at <= epoch)
+            stops = bool(earlier) and cost > _quantile(earlier, 1 / schedule.reduction)
+            insort(earlier, cost)
+            if stops:
+                ends[-1] = epoch
+                break
+    return ends
+
+
+def _quantile(ordered: Sequence[float], share: float) -> float:
+    """Interpolated, and nudged up so that rounding never stops a trial that ties with it."""
+    below, part = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
+    return low + part * (high - low) + 1e-12

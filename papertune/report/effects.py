@@ -1,0 +1,82 @@
+"""Each parameter's effect, from a group's first grid: the only one that is balanced."""
+
+import statistics
+from dataclasses import dataclass
+
+from papertune.params import Value, file_name, varying
+from papertune.plan import Cell, Grid, Group
+from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
+from papertune.report.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Scores that may be averaged, in the tables' units.
+
+    Attributes:
+        epoch: where ASHA stopped some trials, the last epoch that all of them had. Every score
+            is then the best until that epoch, since the survivors alone are no fair sample.
+    """
+
+    grid: Grid
+    scores: list[tuple[Cell, float]]
+    epoch: int | None
+
+    @property
+    def names(self) -> list[str]:
+        return varying(cell.params for cell in self.grid.cells)
+
+    @property
+    def remark(self) -> str:
+        share = f"{len(self.scores)} of the first grid's {len(self.grid.cells)} configurations"
+        if self.epoch is None:
+            return f"The scores are those of the {share} that completed."
+        return f"{share} are compared at epoch {self.epoch}, before ASHA had stopped any."
+
+    def at(self, name: str, value: Value) -> list[float]:
+        return [score for cell, score in self.scores if cell.params.get(name) == value]
+
+
+def compare(group: Group) -> Comparison | None:
+    if not group.grids:
+        return None
+    grid, metric = group.grids[0], group.metric
+    stopped = [cell.finished[0].epochs for cell in grid.cells if cell.status == "stopped_early"]
+    epoch, scores = min(stopped, default=None), []
+    for cell in grid.cells:
+        stat = cell.stat(metric.name)
+        if epoch is None and stat:
+            scores.append((cell, stat.mean * metric.scale))
+        elif epoch is not None and cell.status in ("completed", "stopped_early"):
+            early = [p[metric.name] for p in cell.finished[0].curve if p["epoch"] <= epoch]
+            scores += [(cell, min(early, key=metric.cost) * metric.scale)] if early else []
+    comparison = Comparison(grid, scores, epoch)
+    return comparison if scores and comparison.names else None
+
+
+def effects_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
+    comparison, metric = compare(group), group.metric
+    if not comparison:
+        return None
+    rows = []
+    for name in comparison.names:
+        for value in comparison.grid.space.axes[name].values:
+            cells = [cell for cell in comparison.grid.cells if cell.params.get(name) == value]
+            scores = comparison.at(name, value)
+            completed = sum(cell.status == "completed" for cell in cells)
+            rows.append(
+                [
+                    *map(Entry.plain, (name, value, len(cells), completed)),
+                    Entry.number(statistics.fmean(scores), metric.percent) if scores else Entry(),
+                    score_entry(group.best_of(cells), metric),
+                ]
+            )
+    mean = "mean" if comparison.epoch is None else f"mean at epoch {comparison.epoch}"
+    columns = [
+        *(Column(label, is_key=True) for label in ("parameter", "value")),
+        *map(Column, ("configurations", "completed")),
+        *(Column(label, metric_heading(metric)) for label in (mean, "best")),
+    ]
+    notes = [comparison.remark, SEARCH_NOTE, *snapshot.manifest.notes]
+    title = f"The effect of each parameter: {group.name}"
+    return Sheet(file_name(f"effects-{group.name}"), title, columns, rows, notes)

@@ -1,0 +1,83 @@
+"""What a command is about to run, as a job and `--dry-run` print it."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from papertune.axes import show_values
+from papertune.params import matches
+from papertune.plan import Cell, Plan, Records, make_plan
+from papertune.resources import Shares
+from papertune.store.manifest import Manifest
+
+
+def outline_lines(
+    manifest: Manifest, records: Records, folder: Path, families: Sequence[str], shares: Shares
+) -> list[str]:
+    own = replace(manifest, evaluate={name: manifest.evaluate[name] for name in families})
+    fresh = make_plan(replace(own, suggested=()), {})
+    lines = [manifest.title]
+    if manifest.search:
+        lines += _search_lines(manifest, fresh)
+    else:
+        lines.append(f"{len(fresh.trials)} trials")
+        lines += [f"  {name}: {_count(len(f), 'setting')}" for name, f in fresh.families.items()]
+    if schedule := manifest.schedule:
+        rungs = ", ".join(map(str, schedule.rungs)) if schedule.scheduler == "asha" else ""
+        stopping = f"ASHA compares trials after {rungs}" if rungs else "no trial is stopped early"
+        lines.append(f"Epochs: {schedule.epochs}; {stopping}")
+    gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
+    lines.append(f"Concurrency: {shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each")
+    lines.append(f"Run folder: {folder}")
+    if records:
+        now = make_plan(own, {key: r for key, r in records.items() if r.status != "failed"})
+        done = sum(record is not None for _, record in now.trials.values())
+        lines[-1] += f" ({done} done, {now.waiting} waiting)"
+        if now.waiting and (seconds := _seconds_left(now, records)):
+            left = timedelta(seconds=max(1, round(seconds / shares.concurrency)))
+            lines.append(f"Time left: about {left}, at the pace of the trials recorded")
+    return [*lines, *manifest.notes]
+
+
+def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
+    stages = Counter(stage for stage, _ in fresh.trials.values())
+    evaluated = stages.pop("evaluate", 0)
+    suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
+    kind = {"grid": "in the grid", "refine": "in the coarse grid", "optuna": "by Optuna"}
+    first = f"{stages.total() + suggested} trials {kind[manifest.search or 'grid']}"
+    lines = [f"{first}, {_count(manifest.seeds, 'seed')} each"]
+    axes = manifest.space.axes
+    for name, axis in axes.items():
+        if all(any(matches({p: v}, {p: w}) for v in axes[p].values) for p, w in axis.when.items()):
+            lines.append(f"  {name}: {show_values(axis, as_range=manifest.search == 'optuna')}")
+    if len(fresh.groups) > 1:
+        lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
+    confirming = len(fresh.groups) * manifest.confirm
+    refining = sum(group.expected for group in fresh.groups) - confirming - suggested
+    later = [
+        f"about {refining} to refine" if refining else "",
+        f"{confirming} to confirm" if confirming else "",
+        f"{evaluated} to evaluate" if evaluated else "",
+    ]
+    return [*lines, *([f"Then {', '.join(filter(None, later))}"] if any(later) else [])]
+
+
+def _seconds_left(plan: Plan, records: Records) -> float:
+    """Each group and family at its own pace; one with nothing recorded, at the whole folder's."""
+    times = [record.seconds for record in records.values() if record.status != "failed"]
+    usual = statistics.fmean(times) if times else 0
+
+    def left(cells: Sequence[Cell], unlisted: int) -> float:
+        own = [record.seconds for cell in cells for record in cell.finished]
+        waiting = unlisted + sum(len(cell.missing_seeds) for cell in cells)
+        return waiting * (statistics.fmean(own) if own else usual)
+
+    groups = sum(left(group.all_cells, group.expected) for group in plan.groups)
+    return groups + sum(left(family, 0) for family in plan.families.values())
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,121 @@
+"""What ASHA saved, or would have saved in a run that went without it."""
+
+import random
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from papertune.halving import Schedule, replay
+from papertune.metrics import within_noise
+from papertune.params import file_name
+from papertune.plan import Cell, Group, in_running_order, ranked
+from papertune.report.sheet import SEARCH_NOTE, TIE_MARK, Column, Entry, Sheet, metric_heading
+from papertune.report.snapshot import Snapshot
+
+_ORDERS = 200
+_MOST_REPLAYED_TRIALS = 40_000  # over all the orders of one grace period
+
+
+def stopping_sheets(snapshot: Snapshot) -> list[Sheet]:
+    schedule, groups = snapshot.manifest.schedule, snapshot.plan.groups
+    if not schedule or not groups:
+        return []
+    if schedule.scheduler == "asha":
+        return [_savings(snapshot, schedule)]
+    return [sheet for group in groups if (sheet := _replayed(snapshot, group, schedule))]
+
+
+def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
+    rows = []
+    for group in snapshot.plan.groups:
+        records = [record for cell in group.cells for record in cell.finished if record.curve]
+        stopped = [record for record in records if record.status == "stopped_early"]
+        used = sum(record.epochs for record in records)
+        saved = sum(schedule.epochs - record.epochs for record in stopped)
+        seconds = sum(r.seconds / r.epochs * (schedule.epochs - r.epochs) for r in stopped)
+        counts = (group.name, len(records), len(stopped), used, used + saved)
+        shares = _percent(saved / max(1, used + saved)), Entry.plain(round(seconds))
+        rows.append([*map(Entry.plain, counts), *shares])
+    labels = ["trials", "stopped", "epochs run", "without ASHA", "saved (%)", "seconds saved"]
+    rungs = ", ".join(map(str, schedule.rungs)) or "none"
+    notes = [
+        f"Rungs, at each of which the best of every {schedule.reduction} go on: {rungs}, of "
+        f"{schedule.epochs} epochs. The seconds are estimated from each stopped trial's own pace."
+    ]
+    columns = [Column("group", is_key=True), *map(Column, labels)]
+    return Sheet("asha", "What ASHA saved", columns, rows, notes)
+
+
+def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | None:
+    """A row for each of several grace periods."""
+    arrivals = in_running_order(group.cells) if group.grids else group.cells
+    cells = [cell for cell in arrivals if cell.status == "completed" and cell.finished[0].curve]
+    if not group.winner or len(cells) < 2 or schedule.epochs < 2:
+        return None
+    metric, best = group.metric, group.winner.stat(group.metric.name)
+    curves = [
+        {int(point["epoch"]): metric.cost(point[metric.name]) for point in cell.finished[0].curve}
+        for cell in cells
+    ]
+    count = max(1, min(_ORDERS, _MOST_REPLAYED_TRIALS // len(cells)))
+    places = range(len(cells))
+    orders = [random.Random(seed).sample(places, len(cells)) for seed in range(1, count + 1)]
+
+    def outcome(order: Sequence[int], grace: int) -> tuple[float, Cell]:
+        """The share of the epochs used, and the winner."""
+        ends = replay([curves[place] for place in order], replace(schedule, grace=grace))
+        kept = [cells[at] for at, end in zip(order, ends, strict=True) if end == max(curves[at])]
+        survivor = group.winner if group.winner in kept else ranked(kept, metric)[0]
+        assert survivor
+        return sum(ends) / sum(map(max, curves)), survivor
+
+    def loss(cell: Cell) -> float:
+        stat = cell.stat(metric.name)
+        assert stat
+        assert best
+        return abs(stat.mean - best.mean)
+
+    rows = []
+    for grace in _graces(schedule):
+        used, winner = outcome(places, grace)
+        stat, shuffled = winner.stat(metric.name), [outcome(order, grace) for order in orders]
+        assert stat
+        assert best
+        close = winner is not group.winner and within_noise(stat, best, group.noise)
+        mean_loss = statistics.fmean(loss(cell) for _, cell in shuffled) * metric.scale
+        rows.append(
+            [
+                Entry.plain(grace),
+                _percent(used),
+                Entry.plain("yes" if winner is group.winner else "no"),
+                Entry.measured(stat, metric, "tie" if close else ""),
+                _percent(statistics.fmean(share for share, _ in shuffled)),
+                _percent(statistics.fmean(cell is group.winner for _, cell in shuffled)),
+                Entry.number(mean_loss, metric.percent),
+            ]
+        )
+    own = ["epochs used (%)", "winner survives", metric_heading(metric)]
+    others = ["epochs used (%)", "winner survives (%)", "score lost"]
+    columns = [
+        Column("grace", is_key=True),
+        *(Column(label, "in this run's order") for label in own),
+        *(Column(label, f"mean of {count} random orders") for label in others),
+    ]
+    notes = [
+        f"ASHA's rule, applied to the first seed's full curves, one trial after another. This "
+        f"run's grace period would be {schedule.grace}. {TIE_MARK}: within two standard errors of "
+        "the exhaustive winner.",
+        SEARCH_NOTE,
+        *snapshot.manifest.notes,
+    ]
+    name = file_name(f"asha-replay-{group.name}")
+    return Sheet(name, f"ASHA replayed: {group.name}", columns, rows, notes)
+
+
+def _graces(schedule: Schedule) -> list[int]:
+    shares = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+    return sorted({schedule.grace, *(max(1, round(share * schedule.epochs)) for share in shares)})
+
+
+def _percent(share: float) -> Entry:
+    return Entry(f"{100 * share:.0f}", round(100 * share, 2))

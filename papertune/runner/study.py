@@ -1,0 +1,184 @@
+"""Optuna's view of a group's search. Every study is rebuilt from the manifest and the records."""
+
+import math
+import sqlite3
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState
+
+from papertune.axes import Axis, Integer, Real, span_of
+from papertune.params import Params, Value, key_of, matches
+from papertune.plan import Cell, Group
+from papertune.space import Space
+from papertune.store.files import replacing
+
+_TRIES_BEFORE_RANDOM = 12
+_STATES = {
+    "completed": TrialState.COMPLETE,
+    "stopped_early": TrialState.PRUNED,
+    "diverged": TrialState.FAIL,
+    "failed": TrialState.FAIL,
+}
+
+
+class Suggester:
+    """TPE's suggestions for one group, none of them made twice."""
+
+    def __init__(self, group: Group, start_with: Sequence[Params]) -> None:
+        self._group, self._space = group, group.space
+        self._seen = {key_of(cell.params) for cell in group.cells}
+        self._first = [params for params in start_with if key_of(params) not in self._seen]
+        self._asked: dict[str, optuna.Trial] = {}
+        # A continued study must not draw the random points of its start again.
+        seed = len(group.cells)
+        self._random = optuna.samplers.RandomSampler(seed)
+        with _quiet():
+            self._tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
+            self._study = _study(group, [c for c in group.cells if not c.missing_seeds])
+            for cell in group.cells:
+                if cell.missing_seeds:
+                    self._ask_for(cell.params)
+
+    def suggest(self) -> Params:
+        """A new configuration. The space must have one left."""
+        with _quiet():
+            if self._first:
+                self._seen.add(key_of(params := self._first.pop(0)))
+                return self._ask_for(params)
+            tries = 0
+            while True:
+                self._study.sampler = self._tpe if tries < _TRIES_BEFORE_RANDOM else self._random
+                trial = self._study.ask()
+                params = self._draw(trial, rounded=tries < 2 * _TRIES_BEFORE_RANDOM)
+                if (key := key_of(params)) not in self._seen:
+                    self._seen.add(key)
+                    self._asked[key] = trial
+                    return params
+                # TPE passes over failed trials, so a repeat gives its point no extra weight.
+                self._study.tell(trial, state=TrialState.FAIL)
+                tries += 1
+
+    def tell(self, cell: Cell) -> None:
+        """Take the result of a suggestion, all of whose seeds have run."""
+        trial, state = self._asked.pop(key_of(cell.params)), _STATES[cell.status]
+        stat = cell.stat(self._group.metric.name)
+        with _quiet():
+            for epoch, value in _curve(cell, self._group).items():
+                trial.report(value, epoch)
+            self._study.tell(trial, stat.mean if stat else None, state)
+
+    def _ask_for(self, params: Params) -> Params:
+        self._study.enqueue_trial({name: params[name] for name in _open(self._space, params)})
+        self._asked[key_of(params)] = trial = self._study.ask()
+        self._draw(trial, rounded=False)
+        return params
+
+    def _draw(self, trial: optuna.Trial, *, rounded: bool) -> Params:
+        params: dict[str, Value] = {}
+        for name, axis in self._space.axes.items():
+            if matches(params, axis.when):
+                params[name] = _suggest(trial, name, axis, rounded)
+        return params
+
+
+def write_studies(path: Path, groups: Sequence[Group]) -> None:
+    """An SQLite file with a study per group, for optuna-dashboard."""
+    with replacing(path) as partial, _quiet():
+        # SQLAlchemy would read characters such as ? in a path as part of a URL.
+        opening = {"creator": lambda: sqlite3.connect(partial)}
+        storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=opening)
+        with storage.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA synchronous=OFF")
+        for group in groups:
+            _study(group, [cell for cell in group.cells if not cell.missing_seeds], storage)
+        storage.remove_session()
+        storage.engine.dispose()
+
+
+def importances(group: Group) -> dict[str, float]:
+    """Optuna's share of importance for each parameter; none if too few trials completed."""
+    if len(group.ranking) < 4:
+        return {}
+    with _quiet():
+        return dict(optuna.importance.get_param_importances(_study(group, group.ranking)))
+
+
+def _study(group: Group, cells: Sequence[Cell], storage: Any = None) -> optuna.Study:
+    direction = "minimize" if group.metric.goal == "min" else "maximize"
+    study = optuna.create_study(study_name=group.name, direction=direction, storage=storage)
+    study.set_metric_names([group.metric.name])
+    study.add_trials(_frozen(cell, group) for cell in cells)
+    return study
+
+
+def _frozen(cell: Cell, group: Group) -> FrozenTrial:
+    names, first = _open(group.space, cell.params), cell.finished[0]
+    stat, curve = cell.stat(group.metric.name), _curve(cell, group)
+    trial = optuna.trial.create_trial(
+        state=_STATES[cell.status],
+        value=stat.mean if stat else None,
+        params={name: cell.params[name] for name in names},
+        distributions={name: _distribution(group.space.axes[name]) for name in names},
+        intermediate_values=curve,
+        user_attrs={"trial_id": first.trial_id, "status": cell.status},
+    )
+    trial.datetime_start = datetime.fromtimestamp(first.started)
+    trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
+    return trial
+
+
+def _curve(cell: Cell, group: Group) -> dict[int, float]:
+    return {int(point["epoch"]): point[group.metric.name] for point in cell.finished[0].curve}
+
+
+def _open(space: Space, params: Params) -> list[str]:
+    """Those of the parameters that Optuna chooses."""
+    return [name for name in params if len(space.axes[name].values) > 1]
+
+
+def _distribution(axis: Axis) -> BaseDistribution:
+    span = span_of(axis)
+    if span and isinstance(axis, Integer):
+        return IntDistribution(int(span[0]), int(span[1]), log=axis.log)
+    if span and isinstance(axis, Real):
+        return FloatDistribution(*span, log=axis.log)
+    return CategoricalDistribution(axis.values)
+
+
+def _suggest(trial: optuna.Trial, name: str, axis: Axis, rounded: bool) -> Any:
+    if len(axis.values) == 1:
+        return axis.values[0]
+    match _distribution(axis):
+        case IntDistribution(low=low, high=high, log=log):
+            return trial.suggest_int(name, low, high, log=log)
+        case FloatDistribution(low=least, high=most, log=log):
+            value = trial.suggest_float(name, least, most, log=log)
+            # Three digits, of the value or of the range, are what a paper would print.
+            size = min(value, most - least) if log else most - least
+            tidy = round(value, 2 - math.floor(math.log10(size)))
+            return min(max(tidy, least), most) if rounded else value
+    return trial.suggest_categorical(name, axis.values)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
