@@ -3,17 +3,12 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import tyro
-
-import papertune
+from analysis import rebuild
 from analysis.literature import published
-from papertune import LinePlot, Published, Table, TracePlot
+from papertune import Exhibit, LinePlot, Published, Table, TracePlot
 from search_spaces.esn import CLASSIFIER, ROLES, SPACE, THESIS, USUAL, Params
-
-Exhibit = Table | LinePlot | TracePlot
 
 ERRORS = ["meaning_error", "sentence_error"]
 SCORES = ["precision", "recall", "f1"]
@@ -169,14 +164,5 @@ def experiment_exhibits(number: int) -> list[Exhibit]:
     ]
 
 
-def rebuild(run: Annotated[Path, tyro.conf.Positional]) -> None:
-    """Rebuild an ESN run's tables and figures from its folder alone, and print the tables."""
-    opened = papertune.open_run(run)
-    if not opened.job.startswith("esn_"):
-        raise papertune.InputError(f"{run} holds a run of {opened.job}, not of an ESN job")
-    opened.write_report()
-    opened.print_results()
-
-
 if __name__ == "__main__":
-    sys.exit(papertune.exit_status(lambda: tyro.cli(rebuild)))
+    sys.exit(rebuild.main("esn"))

@@ -30,22 +30,3 @@ def confusion_counts(true: NDArray[Any], decoded: NDArray[Any], classes: int) ->
     """Per token, a flattened confusion matrix that holds that token alone."""
     counts: Floats = np.eye(classes**2)[true * classes + decoded]
     return counts
-
-
-def macro_scores(counts: Floats) -> dict[str, float]:
-    """Macro precision, recall and F1 from `confusion_counts` summed over tokens.
-
-    As in scikit-learn, the mean is over the classes that occur or are predicted, and 0 / 0 is 0.
-    """
-    confusion = counts.reshape(round(len(counts) ** 0.5), -1)
-    hits, true, decoded = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    present = true + decoded > 0
-
-    def mean_ratio(above: Floats, below: Floats) -> float:
-        return float((above / np.maximum(below, 1))[present].mean())
-
-    return {
-        "precision": mean_ratio(hits, decoded),
-        "recall": mean_ratio(hits, true),
-        "f1": mean_ratio(2 * hits, true + decoded),
-    }

@@ -1,6 +1,7 @@
 """The data sets that papertune knows, and where they are kept."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -54,5 +55,11 @@ def locate(given: str, names: Mapping[str, str]) -> Path:
     path = data_home() / names[given]
     if not path.exists():
         data_set = Path(names[given]).parts[0]
-        raise DataError(f"{path} is missing. Download it with: papertune data fetch {data_set}")
+        raise DataError(f"{path} is missing. To get it, run: papertune data fetch {data_set}")
     return path
+
+
+def data_name(given: str) -> str:
+    """What to call the data that a flag names: its file or folder, without extensions."""
+    name = Path(given).name.strip(".") or Path(given).resolve().name
+    return re.sub(r"(\.[a-z]\w*)+$", "", name, flags=re.IGNORECASE)

@@ -1,17 +1,15 @@
 """The error that readers raise."""
 
-from pathlib import Path
-
 
 class DataError(ValueError):
     """Input that cannot be used. The message is complete: file, line and cause."""
 
     @classmethod
-    def at(cls, path: Path | str, line: int, cause: str) -> "DataError":
+    def at(cls, path: object, line: int, cause: str) -> "DataError":
         return cls(f"{path}, line {line}: {cause}")
 
     @classmethod
-    def not_text(cls, path: Path, line: int) -> "DataError":
+    def not_text(cls, path: object, line: int) -> "DataError":
         return cls.at(path, line, "not UTF-8 text; save the file as UTF-8")
 
 

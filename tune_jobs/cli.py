@@ -8,6 +8,7 @@ from importlib import import_module, metadata
 JOBS = {
     "esn-grid": "search the echo state network's parameters",
     "esn-experiments": "run the six experiments of the ESN thesis",
+    "meter-grid": "search the poem meter grids, Arabic or English",
 }
 COMMANDS = {
     "status": "show a run's progress and leaders",

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
+from analysis.class_scores import macro_scores
 from analysis.literature import published
-from analysis.role_scores import confusion_counts, macro_scores, role_counts, role_errors
+from analysis.role_scores import confusion_counts, role_counts, role_errors
 
 
 def test_only_pairs_of_a_true_noun_and_a_true_verb_count():

@@ -11,7 +11,7 @@ import tyro
 import papertune
 from tune_jobs.bad_input import reading_input
 
-_PREDICTORS = {"esn_grid": "tune_jobs.objectives.esn.predict"}
+_PREDICTORS = {"esn_grid": "esn", "meter_grid": "meter"}
 
 
 @reading_input()
@@ -22,14 +22,15 @@ def predict(
 
     Args:
         run: The run folder of a search.
-        file: The inputs. For the ESN, a plain sentence on each line.
+        file: The inputs. A plain sentence, or a verse, on each line.
         group: Whose winner to use; by default the one with the best search score.
     """
     opened = papertune.open_run(run)
     model = opened.model_folder(group)
     if opened.job not in _PREDICTORS:
         raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
-    for result in import_module(_PREDICTORS[opened.job]).predict(model, file):
+    predictor = import_module(f"tune_jobs.objectives.{_PREDICTORS[opened.job]}.predict")
+    for result in predictor.predict(model, file):
         print(json.dumps(result, ensure_ascii=False))
 
 

@@ -1,6 +1,5 @@
 """Loading a corpus with its vectors, for a search or for the thesis's experiments."""
 
-import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from data_prep.catalog import locate
+from data_prep.catalog import data_name, locate
 from data_prep.errors import DataError
 from data_prep.roles.corpus import END, START, Corpus
 from data_prep.roles.grammar import generate_corpus
@@ -102,7 +101,7 @@ def load_for_search(options: Options) -> SearchData:
     material = Material(corpus, vectors)
     origins.add_corpus("corpus", source, corpus)
     origins.add_vectors("vectors", options.vectors or "skip-gram on the corpus", material)
-    return SearchData(material, origins, re.sub(r"(\.[a-z]\w*)+$", "", Path(source).name))
+    return SearchData(material, origins, data_name(source))
 
 
 @reading_input()

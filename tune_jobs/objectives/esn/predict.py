@@ -1,13 +1,9 @@
 """Saving a winner's model without pickle, and applying it to a file of sentences."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 from scipy import sparse
 
 from data_prep.errors import DataError
@@ -19,6 +15,7 @@ from models.esn.reservoir import Reservoir
 from papertune import Trial
 from tune_jobs.objectives.esn.labeller import Labeller
 from tune_jobs.objectives.esn.objective import fit_labeller
+from tune_jobs.objectives.model_files import reading_model, write_model
 
 _PLAIN_FIELDS = ("model", "localist", "role_letters", "numbers_all_words", "verbs", "lexicon")
 _MATRICES = ("recurrent", "input_weights")
@@ -38,15 +35,11 @@ def save_model(trial: Trial, folder: Path) -> None:
         "shapes": shapes,
         "vocabulary": labeller.vectors.words,
     }
-    (folder / "model.json").write_text(json.dumps(description) + "\n")
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    (folder / "model.safetensors").write_bytes(save(contiguous))
+    write_model(folder, description, arrays)
 
 
 def load_model(folder: Path) -> Labeller:
-    try:
-        description = json.loads((folder / "model.json").read_text())
-        arrays = load((folder / "model.safetensors").read_bytes())
+    with reading_model(folder) as (description, arrays):
         recurrent, input_weights = (
             sparse.csr_array(
                 tuple(arrays[f"{name}.{part}"] for part in _PARTS), description["shapes"][name]
@@ -59,10 +52,6 @@ def load_model(folder: Path) -> Labeller:
             reservoir=Reservoir(recurrent, input_weights, description["leak_rate"]),
             weights=arrays["readout"],
         )
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise DataError(
-            f"{folder}: the model is damaged ({error}). Delete this folder and run the job again"
-        ) from error
 
 
 def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:

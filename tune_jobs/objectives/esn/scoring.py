@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.role_scores import confusion_counts, macro_scores, role_counts, role_errors
+from analysis.class_scores import macro_scores
+from analysis.role_scores import confusion_counts, role_counts, role_errors
 from data_prep.roles.corpus import END, START, Corpus
 from data_prep.roles.labels import FIRST_ROLE, token_labels
 from models.arrays import PAD, Floats, Ints

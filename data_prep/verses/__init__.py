@@ -1,0 +1,1 @@
+"""Verses with their meters: reading, cleaning, splitting and encoding."""

@@ -1,0 +1,171 @@
+"""Verses as trials share them: cleaned, free of repeats, split, and stored as bytes."""
+
+import hashlib
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_prep.errors import DataError, excerpt
+from data_prep.ragged import Ints, Ragged
+from data_prep.splits import TEST, TRAIN, VALIDATION, grouped_parts, stratified_parts
+from data_prep.verses.arabic import METERS, TRIMMED, meter_named
+from data_prep.verses.languages import LANGUAGES, Language
+from data_prep.verses.reader import Columns, Row, read_rows
+
+LONGEST_VERSE = 500
+"""Symbols."""
+MOST_CLASSES = 100
+_FEWEST_OF_A_LABEL = 3
+
+
+@dataclass(frozen=True)
+class Verses:
+    """A data set.
+
+    Attributes:
+        labels: each verse's place in `classes`.
+        parts: TRAIN, VALIDATION or TEST for each verse.
+        dropped: how many rows were left out, by cause.
+    """
+
+    language: str
+    symbols: Ragged
+    labels: NDArray[np.int16]
+    parts: NDArray[np.int8]
+    classes: Sequence[str]
+    has_own_test: bool = False
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def select(self, rows: Ints) -> "Verses":
+        symbols, labels, parts = self.symbols.select(rows), self.labels[rows], self.parts[rows]
+        return replace(self, symbols=symbols, labels=labels, parts=parts)
+
+    def kept_classes(self, trimming: bool) -> list[str]:
+        return [name for name in self.classes if not (trimming and name in TRIMMED)]
+
+    def rows(self, part: int, trimming: bool) -> Ints:
+        kept = np.isin(self.classes, self.kept_classes(trimming))
+        return np.flatnonzero((self.parts == part) & kept[self.labels])
+
+    def read(self, rows: Ints, diacritics: bool) -> Ragged:
+        return LANGUAGES[self.language].as_read(self.symbols.select(rows), diacritics)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256("\n".join([self.language, *self.classes]).encode())
+        for values in (self.symbols.values, self.symbols.offsets, self.labels, self.parts):
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+
+def read_verses(path: Path, language: str, columns: Columns) -> Verses:
+    """Split 80/10/10, by poet if `columns` asks for poets. A test file of the data's own stays
+    whole, and a tenth of the rest validates.
+    """
+    found = _Gathered(LANGUAGES[language])
+    found.add(read_rows(path, columns, LANGUAGES[language].code_page))
+    found.check(path)
+    classes = sorted(found.classes)
+    renumbered = np.array([classes.index(name) for name in found.classes], np.int16)
+    labels, is_test = renumbered[np.array(found.labels)], np.array(found.is_test, bool)
+    if columns.with_poets:
+        if len(found.poets) < 3:
+            raise DataError(f"{path}: names {len(found.poets)} poets; a split by poet needs 3")
+        parts = grouped_parts(np.array(found.poet_of), [8, 1, 1])
+    elif is_test.any():
+        parts = np.full(len(labels), TEST, np.int8)
+        parts[~is_test] = stratified_parts(labels[~is_test], [9, 1])
+    else:
+        parts = stratified_parts(labels, [8, 1, 1])
+    if len({TRAIN, VALIDATION, TEST} & set(np.unique(parts))) < 3:
+        raise DataError(f"{path}: has {len(labels)} usable verses, too few to split three ways")
+    symbols = Ragged.with_lengths(np.frombuffer(found.symbols, np.uint8), np.array(found.lengths))
+    return Verses(language, symbols, labels, parts, classes, is_test.any(), dict(found.dropped))
+
+
+def checked_symbols(language: Language, text: str, source: object, line: int) -> bytes:
+    symbols = language.to_symbols(text[: 10 * LONGEST_VERSE])
+    if len(symbols) > LONGEST_VERSE or len(text) > 10 * LONGEST_VERSE:
+        cause = f"a verse may have {LONGEST_VERSE} letters and spaces, and this one has more"
+        raise DataError.at(source, line, f"{cause}: {excerpt(text)}")
+    return symbols
+
+
+class _Gathered:
+    """Rows as they stream in, held in compact arrays."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self.symbols, self.is_test = bytearray(), array("b")
+        self.lengths, self.labels, self.poet_of = array("h"), array("h"), array("i")
+        self.classes: dict[str, int] = {}
+        self.poets: dict[str, int] = {}
+        self.dropped: Counter[str] = Counter()
+        self._names: dict[str, str] = {}
+        self._first: dict[str, Row] = {}
+        self._unreadable: list[Row] = []
+
+    def add(self, rows: Iterable[Row]) -> None:
+        """A verse is a repeat if its letters are those of an earlier one. Test rows come first."""
+        seen: set[bytes] = set()
+        bare = self.language.bare_letters().tobytes()
+        not_letters = bytes([0, *range(self.language.symbols, 256)])
+        for row in rows:
+            symbols = checked_symbols(self.language, row.text, row.source, row.line)
+            letters = symbols.translate(bare, not_letters)
+            if not symbols:
+                self.dropped[f"no {self.language.name} letter"] += 1
+                self._unreadable = self._unreadable or [row]
+            elif row.is_foreign:
+                self.dropped["no classical meter"] += 1
+            elif not row.label:
+                raise DataError.at(row.source, row.line, f"{excerpt(row.text)} has no label")
+            elif letters in seen and not row.is_test:
+                self.dropped["repeats"] += 1
+            else:
+                seen.add(letters)
+                self.symbols += symbols
+                self.lengths.append(len(symbols))
+                self.labels.append(self._class_of(row))
+                self.poet_of.append(self.poets.setdefault(row.poet, len(self.poets)))
+                self.is_test.append(row.is_test)
+
+    def check(self, path: Path) -> None:
+        unreadable = self.dropped[f"no {self.language.name} letter"]
+        if unreadable > len(self.labels):
+            row = self._unreadable[0]
+            raise DataError.at(
+                row.source,
+                row.line,
+                f"{excerpt(row.text)} has no {self.language.name} letter, like {unreadable - 1:,} "
+                "other rows. Check --language, --text-column and the file's encoding",
+            )
+        if len(self.classes) < 2:
+            raise DataError(
+                f"{path}: has verses of {len(self.classes)} meters; it needs two or more"
+            )
+        sizes = np.bincount(self.labels)
+        for name, number in self.classes.items():
+            if sizes[number] < _FEWEST_OF_A_LABEL and name not in METERS:
+                row = self._first[name]
+                cause = f"the label {excerpt(row.label)} has fewer than {_FEWEST_OF_A_LABEL} verses"
+                raise DataError.at(row.source, row.line, f"{cause}; correct it, or remove them")
+
+    def _class_of(self, row: Row) -> int:
+        if row.label not in self._names:
+            name = meter_named(row.label) if self.language.marks else None
+            self._names[row.label] = name or " ".join(row.label.casefold().split())
+        name = self._names[row.label]
+        if name not in self.classes:
+            if len(self.classes) == MOST_CLASSES:
+                cause = f"more than {MOST_CLASSES} different labels; check --label-column"
+                raise DataError.at(row.source, row.line, cause)
+            self.classes[name], self._first[name] = len(self.classes), row
+        return self.classes[name]
