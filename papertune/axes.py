@@ -1,16 +1,27 @@
 """The axes of a search space: typed parameters, each with its values and its legal range."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from papertune.errors import InputError, unknown
 from papertune.params import Value, Where, show
 
 
+class _Listed:
+    """Values may come as a range or a numpy array, and are kept as plain Python ones."""
+
+    values: Any
+
+    def __post_init__(self) -> None:
+        if isinstance(self.values, Iterable) and not isinstance(self.values, str):
+            plain = tuple(value.item() if hasattr(value, "item") else value for value in self.values)
+            object.__setattr__(self, "values", plain)
+
+
 @dataclass(frozen=True)
-class _Numeric:
+class _Numeric(_Listed):
     _: KW_ONLY
     low: float | None = None
     high: float | None = None
@@ -85,7 +96,7 @@ class Integer(_Numeric):
 
 
 @dataclass(frozen=True)
-class Choice:
+class Choice(_Listed):
     """A parameter with a few unordered values, which no fine grid adds to.
 
     Attributes:

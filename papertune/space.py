@@ -36,6 +36,8 @@ class Space:
                 raise InputError(f"a parameter cannot be called {name!r}")
             if not isinstance(axis.values, Sequence) or isinstance(axis.values, str):
                 raise InputError(f"the values of {name} must be a list, not {axis.values!r}")
+            if odd := [value for value in axis.values if not isinstance(value, Value)]:
+                raise InputError(f"{name} has the value {odd[0]!r}; use numbers, texts or booleans")
             if not axis.values:
                 raise InputError(f"{name} has no values")
             if len({axis.parse(name, show(value)) for value in axis.values}) < len(axis.values):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,6 +32,23 @@ def shared_ray():
 
     with local_ray(Node(cpu_count(), gpus=0), threads=1, dashboard=False):
         yield
+
+
+@pytest.fixture
+def own_process():
+    """Call a test module's function on some paths in a new process, where no Ray is running."""
+
+    def call(function, *paths):
+        program = (
+            f"import sys, pathlib, {function.__module__} as module; "
+            f"module.{function.__name__}(*map(pathlib.Path, sys.argv[1:]))"
+        )
+        command, root = [sys.executable, "-c", program, *paths], Path(__file__).parents[1]
+        result = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=400)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return call
 
 
 @pytest.hookimpl(wrapper=True)

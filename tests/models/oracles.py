@@ -6,14 +6,14 @@ from scipy import sparse
 from models.esn.reservoir import Reservoir, spectral_radius_of
 
 
-def authors_network(seed, spectral_radius, input_scaling, leak_rate, units=1000):
+def authors_network(seed, spectral_radius, input_scaling, leak_rate, units=1000, inputs=50):
     """The reservoir that Kumar's code draws, each matrix from a legacy generator made anew."""
     draw = np.random.RandomState(seed)
     places = tuple(draw.randint(0, units, (2, 10 * units)))
     recurrent = sparse.csr_array((draw.randn(10 * units), places), (units, units))
     draw = np.random.RandomState(seed)
-    places = draw.randint(0, units, 2 * units), draw.randint(0, 50, 2 * units)
-    input_weights = sparse.csr_array((draw.randn(2 * units), places), (units, 50))
+    places = draw.randint(0, units, 2 * units), draw.randint(0, inputs, 2 * units)
+    input_weights = sparse.csr_array((draw.randn(2 * units), places), (units, inputs))
     recurrent *= spectral_radius / spectral_radius_of(recurrent)
     return Reservoir(recurrent, input_weights * input_scaling, leak_rate)
 

@@ -3,10 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from papertune import Choice, InputError, Integer, Options, Real, Space
+from papertune.assignments import parse_assignments
 from papertune.params import file_name, trial_id
 from papertune.refine import is_on_edge, window
 from papertune.resolve import resolve
-from papertune.space import groups_of, parse_assignments, size_of
+from papertune.space import groups_of, size_of
 from tests.papertune.toy import toy_job
 
 SPACE = Space(
@@ -30,7 +31,8 @@ def test_a_conditional_axis_multiplies_only_where_it_applies():
 
 def test_assignments_are_typed_and_lose_repeats():
     flags = ["rate=1e-2, 0.01,1", "folds=LOO,5", "bias=False", "model=wide"]
-    assert parse_assignments(SPACE, flags) == {
+    axes = parse_assignments(SPACE, flags, ranges=False)
+    assert {name: list(axis.values) for name, axis in axes.items()} == {
         "rate": [0.01, 1.0],
         "folds": ["loo", 5],
         "bias": [False],
@@ -56,7 +58,7 @@ def test_assignments_are_typed_and_lose_repeats():
 )
 def test_a_bad_assignment_names_its_cause(flags, message):
     with pytest.raises(InputError, match=message):
-        parse_assignments(SPACE, flags)
+        parse_assignments(SPACE, flags, ranges=False)
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,10 @@ def run_without_ray(job, path, stop_after=math.inf, **flags):
             on_epoch=lambda record: None,
             epochs=manifest.schedule and manifest.schedule.epochs,
         )
-        write_manifest(folder.manifest, agenda.manifest) if manifest.trials else None
         if outcome.attachments:
             folder.write_attachments(task.id, outcome.attachments)
         writer.append(outcome.record)
         agenda.finish(outcome.record)
         added.append(outcome.record)
+    write_manifest(folder.manifest, agenda.manifest)
     return added

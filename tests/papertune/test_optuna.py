@@ -1,0 +1,136 @@
+"""Optuna searches."""
+
+import statistics
+from collections import Counter
+
+import optuna
+import pytest
+
+import papertune
+from papertune import Choice, InputError, Integer, Options, Real, Space
+from papertune.params import key_of
+from papertune.resolve import resolve
+from papertune.store.manifest import read_manifest
+from papertune.store.records import read_records
+from tests.papertune.test_asha import climbing_job
+from tests.papertune.toy import bowl, run_without_ray, toy_job
+
+RANGES = ["task=a", "x=0..10", "rate=0.001..1:log"]
+
+
+def search(path, job=None, **flags):
+    flags = {"search": "optuna", "confirm": 0, "set": RANGES} | flags
+    return run_without_ray(job or toy_job(), path, **flags)
+
+
+def test_tpe_draws_on_each_scale_and_closes_in_on_the_optimum(tmp_path):
+    records = search(tmp_path, trials=60)
+    losses = [record.metrics["loss"] for record in records]
+    assert statistics.median(losses[40:]) < statistics.median(losses[:10]) / 5
+    assert all(0 <= r.params["x"] <= 10 and 0.001 <= r.params["rate"] <= 1 for r in records)
+    assert statistics.median(r.params["rate"] for r in records[:10]) < 0.2
+    assert all(float(f"{r.params['rate']:.3g}") == r.params["rate"] for r in records)
+
+
+def test_repeats_do_not_count_and_a_small_space_is_exhausted(tmp_path):
+    records = search(tmp_path, set=["task=a"], trials=50)
+    assert len(records) == len({record.trial_id for record in records}) == 12
+    assert papertune.open_run(tmp_path).summary()["groups"][0]["finished"]
+
+
+def test_raising_trials_continues_and_an_interrupted_suggestion_is_kept(tmp_path):
+    first = search(tmp_path, trials=5)
+    lines = (tmp_path / "trials.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / "trials.jsonl").write_text("".join(lines[:4]))
+    later = search(tmp_path, trials=9)
+    assert later[0].params == first[4].params
+    assert len(later) == 5
+    assert len({key_of(record.params) for record in [*first, *later]}) == 9
+    assert search(tmp_path, trials=3) == []
+
+
+def test_a_grids_trials_are_reused_but_are_not_counted_until_suggested(tmp_path):
+    run_without_ray(toy_job(), tmp_path, set=["task=a"], confirm=0)
+    assert search(tmp_path, set=["task=a"], trials=5) == []
+    assert len(read_manifest(tmp_path / "manifest.json").suggested) == 5
+
+
+def test_conditional_parameters_integer_ranges_and_the_first_trial(tmp_path):
+    axes = {
+        "encoder": Choice(["none", "lstm"]),
+        "width": Integer([8, 512], log=True, continuous=True, when={"encoder": "lstm"}),
+        "rate": Real([0.1, 1], continuous=True),
+    }
+    job = toy_job(
+        space=Space(axes),
+        objective=lambda trial: {"loss": trial.params.get("width", 99) * trial.params["rate"]},
+        start_with=[{"encoder": "lstm", "width": 50, "rate": 0.25}],
+    )
+    records = search(tmp_path, job, set=[], trials=25)
+    assert records[0].params == {"encoder": "lstm", "width": 50, "rate": 0.25}
+    assert {(r.params["encoder"], type(r.params.get("width"))) for r in records} == {
+        ("none", type(None)),
+        ("lstm", int),
+    }
+
+
+def test_each_group_gets_its_trials_on_every_seed(tmp_path):
+    records = search(tmp_path, set=RANGES[1:], trials=4, seeds=2, confirm=1)
+    assert Counter((r.params["task"], r.seed) for r in records) == {
+        (task, seed): 1 if seed == 1000 else 4 for task in "ab" for seed in (0, 1, 1000)
+    }
+
+
+def of_every_status(trial):
+    if trial.params["skill"] == 3:
+        raise RuntimeError("no good")
+    for epoch in range(1, trial.epochs + 1):
+        trial.report(
+            epoch, {"score": float("nan") if trial.params["skill"] == 4 else trial.params["skill"]}
+        )
+
+
+def test_the_stored_study_holds_each_trial_as_what_it_is(shared_ray, tmp_path):
+    out = tmp_path / "a ?run"
+    options = Options(out=out, search="optuna", trials=12, set=["task=easy"], confirm=0)
+    papertune.run(climbing_job(objective=of_every_status), options)
+    (out / "optuna.db").rename(tmp_path / "copy.db")
+    study = optuna.load_study(study_name="easy", storage=f"sqlite:///{tmp_path}/copy.db")
+    records = read_records(out / "trials.jsonl")
+    pairs = {(records[t.user_attrs["trial_id"]].status, t.state.name) for t in study.trials}
+    assert pairs == {
+        ("completed", "COMPLETE"),
+        ("stopped_early", "PRUNED"),
+        ("diverged", "FAIL"),
+        ("failed", "FAIL"),
+    }
+    assert (len(study.trials), study.best_params) == (12, {"skill": 11})
+
+
+def test_the_report_ranks_the_parameter_that_matters_first(tmp_path):
+    from papertune.runner.study import importances
+
+    job = toy_job(objective=lambda t: {"loss": bowl(t)["loss"] / 1000 + t.params["x"]})
+    search(tmp_path, job, trials=40)
+    run = papertune.open_run(tmp_path)
+    run.write_report()
+    assert next(iter(importances(run._plan.groups[0]))) == "x"
+    drawn = {path.name for path in (tmp_path / "figures").glob("*.png")}
+    assert drawn == {"history-a.png", "importance-a.png", "parallel-a.png"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"set": ["x=1..2"], "search": "grid"}, "needs --search optuna"),
+        ({"trials": 5, "search": "grid"}, "needs --search optuna"),
+        ({"set": ["x=2..1"]}, "to a greater one"),
+        ({"set": ["x=0..1:log"]}, "only :log may follow a range, above 0"),
+        ({"set": ["x=1..2:lin"]}, "only :log"),
+        ({"set": ["x=1..11"]}, "out of range"),
+        ({"set": ["task=a..b"]}, "unknown task"),
+    ],
+)
+def test_bad_ranges_are_refused(flags, message):
+    with pytest.raises(InputError, match=message):
+        resolve(toy_job(), Options(**{"search": "optuna"} | flags))
