@@ -16,7 +16,9 @@ class _Listed:
 
     def __post_init__(self) -> None:
         if isinstance(self.values, Iterable) and not isinstance(self.values, str):
-            plain = tuple(value.item() if hasattr(value, "item") else value for value in self.values)
+            plain = tuple(
+                value.item() if hasattr(value, "item") else value for value in self.values
+            )
             object.__setattr__(self, "values", plain)
 
 

@@ -38,14 +38,14 @@ def shared_ray():
 def own_process():
     """Call a test module's function on some paths in a new process, where no Ray is running."""
 
-    def call(function, *paths):
+    def call(function, *paths, status=0):
         program = (
             f"import sys, pathlib, {function.__module__} as module; "
             f"module.{function.__name__}(*map(pathlib.Path, sys.argv[1:]))"
         )
         command, root = [sys.executable, "-c", program, *paths], Path(__file__).parents[1]
         result = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=400)
-        assert result.returncode == 0, result.stdout + result.stderr
+        assert result.returncode == status, result.stdout + result.stderr
         return result.stdout
 
     return call

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from papertune.metrics import selecting_metric
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
-from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
+from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet, format_number
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 
@@ -38,6 +39,13 @@ def print_results(snapshot: Snapshot) -> None:
         said |= dict.fromkeys(note for note in sheet.notes if note in common)
     if said:
         console.print("\n" + "\n".join(said))
+    for key, (_, record) in plan.trials.items():
+        if record is None and (progress := snapshot.folder.progress(key)):
+            metric = selecting_metric(snapshot.manifest.metrics, progress.params)
+            score = format_number(progress.metrics[metric.name] * metric.scale, metric.percent)
+            console.print(
+                f"Under way: {key}, after epoch {progress.epochs}; {metric.heading} {score}"
+            )
     statuses = Counter(r.status.replace("_", " ") for _, r in plan.trials.values() if r)
     counts = [f"{count} {status}" for status, count in statuses.items()]
     state = "finished"

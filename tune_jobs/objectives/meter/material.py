@@ -47,6 +47,8 @@ class Options(papertune.Options):
 @reading_input()
 def load(options: Options) -> tuple[Verses, list[str]]:
     """The verses, and what must be said wherever their results appear."""
+    if options.vectors:
+        raise papertune.InputError("meter_grid reads letters, so it takes no --vectors")
     headings = options.text_column, options.label_column, options.poet_column
     columns = Columns(*headings, with_poets=options.split == "poet")
     verses = read_verses(locate(options.source, DATA_SETS), options.language, columns)
