@@ -1,6 +1,9 @@
 """Verses as trials share them: cleaned, free of repeats, split, and stored as bytes."""
 
 import hashlib
+import html
+import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,6 +24,7 @@ LONGEST_VERSE = 500
 """Symbols."""
 MOST_CLASSES = 100
 _FEWEST_OF_A_LABEL = 3
+_MARKUP = re.compile(r"</?(?:br|p|b|i|u|em|strong|span|div|a)\b[^<>]*>|\x1b\[[\d;]*m", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,8 @@ def read_verses(path: Path, language: str, columns: Columns) -> Verses:
 
 
 def checked_symbols(language: Language, text: str, source: object, line: int) -> bytes:
-    symbols = language.to_symbols(text[: 10 * LONGEST_VERSE])
+    """The verse's symbols, without any markup that scraping left in it."""
+    symbols = language.to_symbols(html.unescape(_MARKUP.sub(" ", text[: 10 * LONGEST_VERSE])))
     if len(symbols) > LONGEST_VERSE or len(text) > 10 * LONGEST_VERSE:
         cause = f"a verse may have {LONGEST_VERSE} letters and spaces, and this one has more"
         raise DataError.at(source, line, f"{cause}: {excerpt(text)}")
@@ -161,7 +166,8 @@ class _Gathered:
     def _class_of(self, row: Row) -> int:
         if row.label not in self._names:
             name = meter_named(row.label) if self.language.marks else None
-            self._names[row.label] = name or " ".join(row.label.casefold().split())
+            plain = unicodedata.normalize("NFKC", row.label).casefold()
+            self._names[row.label] = name or " ".join(plain.split())
         name = self._names[row.label]
         if name not in self.classes:
             if len(self.classes) == MOST_CLASSES:

@@ -134,6 +134,7 @@ FORMS = {
     "joined.csv": as_csv([HEADER, *rows()[:9]]) + "\ufeff" + as_csv([HEADER, *rows()[9:]]),
     "sample.csv": as_csv([["", "BAYT_TEXT", " bahr"], *([7, *row[:2]] for row in rows())]),
     "apcd.zip": zipped({"a.csv": CLEAN + "قال لي,&nbsp;,x\nقال له,موشح,x\n"}),
+    "scraped.csv": CLEAN.replace("، له", "<br/>&#1604;ه"),
     "book.xlsx": workbook([["title"], [], HEADER, *rows()]),
 }
 
