@@ -48,16 +48,16 @@ _Rows = Iterator[tuple[int, list[str]]]
 def _places(row: Sequence[str], names: Names, where: str) -> list[int] | None:
     """Where the wanted fields stand, if this row is the header."""
     headings = [_plain(field) for field in row]
-    found = [
-        next((heading for name in known if (heading := _plain(name)) in headings), None)
-        for known in names.values()
+    matching = [
+        [name for name in map(_plain, known) if name in headings] for known in names.values()
     ]
-    if None in found:
+    if not all(matching):
         return None
+    found = [preferred for preferred, *_ in matching]
     for heading in found:
-        if headings.count(heading or "") > 1:
+        if headings.count(heading) > 1:
             raise DataError(f"{where}: two columns are called {heading!r}")
-    return [headings.index(heading or "") for heading in found]
+    return [headings.index(heading) for heading in found]
 
 
 def _plain(heading: str) -> str:

@@ -47,7 +47,7 @@ def run_gru(layer: nn.Module, steps: Tensor, order: StepOrder) -> Tensor:
 
     Input weights beyond the width of `steps` are unused.
     """
-    parameters = list(layer.parameters())
+    parameters: list[Tensor] = list(layer.parameters())
     inputs, recurrent, input_bias, state_bias = (torch.cat(parameters[at::4]) for at in range(4))
     shares = functional.linear(steps, inputs[:, : steps.shape[1]], input_bias)
     outputs: Tensor = _Recurrence.apply(shares, recurrent, state_bias, order)
@@ -58,7 +58,8 @@ def _to_work_order(values: _Floats, source: Ints, gates: int) -> _Floats:
     """From (steps, directions * gates * size)."""
     blocks = len(source) * gates
     rows = source[:, None] * blocks + np.arange(blocks).reshape(-1, gates, 1)
-    return values.reshape(len(values) * blocks, -1).take(rows, axis=0)
+    ordered: _Floats = values.reshape(len(values) * blocks, -1).take(rows, axis=0)
+    return ordered
 
 
 def _from_work_order(values: _Floats, place: Ints) -> _Floats:

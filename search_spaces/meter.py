@@ -16,7 +16,7 @@ METRICS = [
 
 
 def space(language: str, training_verses: int) -> Space:
-    training = {
+    training: dict[str, Choice | Integer | Real] = {
         "batch_size": Integer([batch_size(training_verses)], low=1, high=65_536, log=True),
         "learning_rate": Real([0.003], high=10, log=True),
         "annealing": Choice([False], others=[True]),

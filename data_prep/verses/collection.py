@@ -24,7 +24,9 @@ LONGEST_VERSE = 500
 """Symbols."""
 MOST_CLASSES = 100
 _FEWEST_OF_A_LABEL = 3
-_MARKUP = re.compile(r"</?(?:br|p|b|i|u|em|strong|span|div|a)\b[^<>]*>|\x1b\[[\d;]*m", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"</?(?:br|p|b|i|u|em|strong|span|div|a)\b[^<>]*>|\x1b\[[\d;]*m", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ def read_verses(path: Path, language: str, columns: Columns) -> Verses:
     if len({TRAIN, VALIDATION, TEST} & set(np.unique(parts))) < 3:
         raise DataError(f"{path}: has {len(labels)} usable verses, too few to split three ways")
     symbols = Ragged.with_lengths(np.frombuffer(found.symbols, np.uint8), np.array(found.lengths))
-    return Verses(language, symbols, labels, parts, classes, is_test.any(), dict(found.dropped))
+    return Verses(
+        language, symbols, labels, parts, classes, any(found.is_test), dict(found.dropped)
+    )
 
 
 def checked_symbols(language: Language, text: str, source: object, line: int) -> bytes:

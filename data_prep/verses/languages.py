@@ -5,6 +5,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,7 @@ class Language:
     def encoding(self, kind: str, diacritics: bool) -> NDArray[np.float32]:
         """(symbols, places). No symbol is all zeros, and places that none uses are left out."""
         symbols = np.arange(self.symbols if diacritics else 1 + self.letters)
+        table: NDArray[Any]
         if kind == "binary":
             table = (symbols[:, None] + 1) >> np.arange(8) & 1
         elif kind == "two-hot":

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -67,7 +67,7 @@ def read_rows(path: Path, columns: Columns, code_page: str) -> Iterator[Row]:
 
 
 def _table_rows(path: Path, columns: Columns, code_page: str) -> Iterator[Row]:
-    names = {
+    names: dict[str, Sequence[str]] = {
         "--text-column": [columns.text] if columns.text else _TEXT,
         "--label-column": [columns.label] if columns.label else _LABEL,
     }
@@ -91,7 +91,7 @@ def _metrec_folder(path: Path) -> Source | None:
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             found = [name for name in archive.namelist() if Path(name).name == _METREC_FILES[0]]
-        return zipfile.Path(path, found[0]).parent if found else None
+        return zipfile.Path(path, found[0].removesuffix(_METREC_FILES[0])) if found else None
     if path.is_dir():
         return next((labels.parent for labels in sorted(path.rglob(_METREC_FILES[0]))), None)
     beside = path.name in _METREC_FILES and (path.parent / _METREC_FILES[0]).exists()

@@ -65,7 +65,8 @@ def class_sheet(confusion: Confusion) -> Sheet:
     scores = [confusion.hits_over(totals) for totals in (true, answered, (true + answered) / 2)]
     rows = [
         [
-            *map(Entry.plain, (name, confusion.sizes[at], int(true[at]) // confusion.seeds)),
+            Entry.plain(name),
+            *map(Entry.plain, (confusion.sizes[at], int(true[at]) // confusion.seeds)),
             *(Entry() if np.isnan(s[at]) else Entry.number(float(s[at]), True) for s in scores),
         ]
         for at, name in enumerate(confusion.classes)

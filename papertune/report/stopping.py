@@ -33,9 +33,9 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
         used = sum(record.epochs for record in records)
         saved = sum(schedule.epochs - record.epochs for record in stopped)
         seconds = sum(r.seconds / r.epochs * (schedule.epochs - r.epochs) for r in stopped)
-        counts = (group.name, len(records), len(stopped), used, used + saved)
+        counts = (len(records), len(stopped), used, used + saved)
         shares = _percent(saved / max(1, used + saved)), Entry.plain(round(seconds))
-        rows.append([*map(Entry.plain, counts), *shares])
+        rows.append([Entry.plain(group.name), *map(Entry.plain, counts), *shares])
     labels = ["trials", "stopped", "epochs run", "without ASHA", "saved (%)", "seconds saved"]
     rungs = ", ".join(map(str, schedule.rungs)) or "none"
     notes = [

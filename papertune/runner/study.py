@@ -16,6 +16,7 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from papertune.axes import Axis, Integer, Real, span_of
@@ -116,7 +117,7 @@ def importances(group: Group) -> dict[str, float]:
 
 
 def _study(group: Group, cells: Sequence[Cell], storage: Any = None) -> optuna.Study:
-    direction = "minimize" if group.metric.goal == "min" else "maximize"
+    direction = StudyDirection.MINIMIZE if group.metric.goal == "min" else StudyDirection.MAXIMIZE
     study = optuna.create_study(study_name=group.name, direction=direction, storage=storage)
     study.set_metric_names([group.metric.name])
     study.add_trials(_frozen(cell, group) for cell in cells)

@@ -10,7 +10,7 @@ from papertune import Facts
 
 def data_facts(verses: Verses) -> Facts:
     """The size of each task, and what can be scored on it without reading the verses."""
-    rows = []
+    rows: list[list[str | int | float]] = []
     for trimming in (False, True)[: 1 + (verses.kept_classes(True) != verses.kept_classes(False))]:
         parts = train, _, test = [verses.rows(part, trimming) for part in (TRAIN, VALIDATION, TEST)]
         if not len(train) or not len(test):
