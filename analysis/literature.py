@@ -2,22 +2,26 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from papertune import Published
 
 
-def published(study: str, section: str, *, own: str, **where: Any) -> list[Published]:
+def section(study: str, name: str) -> Any:
+    """One section as it is written, with figures in percent."""
+    text = (Path(__file__).parent / "published" / f"{study}.toml").read_text(encoding="utf-8")
+    return tomllib.loads(text)[name]
+
+
+def published(study: str, name: str, *, own: str, **where: Any) -> list[Published]:
     """The figures of one section, as fractions.
 
     Args:
         own: the heading for figures that name no other source.
         where: further conditions on the configurations that they may stand beside.
     """
-    text = resources.files("analysis").joinpath("published", f"{study}.toml").read_text("utf-8")
-    entries = tomllib.loads(text)[section]
-    return [figure for entry in entries for figure in _figures(entry, own, where)]
+    return [figure for entry in section(study, name) for figure in _figures(entry, own, where)]
 
 
 def _figures(entry: dict[str, Any], own: str, conditions: Mapping[str, Any]) -> Iterator[Published]:

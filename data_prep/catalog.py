@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import resources
 from pathlib import Path
 
 import platformdirs
@@ -41,7 +40,7 @@ def data_home() -> Path:
 
 
 def catalog() -> dict[str, DataSet]:
-    text = resources.files("data_prep").joinpath("catalog.toml").read_text(encoding="utf-8")
+    text = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
     return {name: DataSet(name, **entry) for name, entry in tomllib.loads(text).items()}
 
 

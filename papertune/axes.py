@@ -1,6 +1,7 @@
 """The axes of a search space: typed parameters, each with its values and its legal range."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
@@ -104,12 +105,14 @@ class Choice(_Listed):
     Attributes:
         values: the grid.
         others: legal values that are searched only if `--set` asks for them.
+        pattern: a regular expression for further legal texts, in lower case.
         when: the parameter exists only where earlier ones meet this condition.
     """
 
     values: Sequence[Value]
     _: KW_ONLY
     others: Sequence[Value] = ()
+    pattern: str = ""
     when: Where = field(default_factory=dict)
     kind: Literal["choice"] = field(default="choice", repr=False)
 
@@ -119,7 +122,11 @@ class Choice(_Listed):
         for spelling in (text, text.lower(), _as_number(text)):
             if spelling in legal:
                 return legal[spelling]
-        raise unknown(name, text, legal)
+        if not self.pattern:
+            raise unknown(name, text, legal)
+        if not re.fullmatch(self.pattern, text.lower()):
+            raise InputError(f"{unknown(name, text, legal)}, or a text that matches {self.pattern}")
+        return text.lower()
 
 
 Axis = Real | Integer | Choice

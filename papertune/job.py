@@ -1,5 +1,6 @@
 """The declaration of a job."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from papertune.errors import InputError
 from papertune.exhibits import Exhibit
 from papertune.metrics import Metric
-from papertune.params import Params
+from papertune.params import Params, Where
 from papertune.space import Space
 from papertune.trial import Objective, Trial
 
@@ -29,6 +30,18 @@ class Input:
     sha256: str
     description: str = ""
 
+    @classmethod
+    def of(cls, source: str | Path, content: bytes | None = None, description: str = "") -> "Input":
+        """An input with this content; without one, `source` is a file, which is read."""
+        if content is not None:
+            return cls(str(source), hashlib.sha256(content).hexdigest(), description)
+        try:
+            with Path(source).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise InputError(f"{source}: cannot be read: {error.strerror}") from None
+        return cls(str(source), digest, description)
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -37,11 +50,13 @@ class Setting:
     Attributes:
         params: the whole configuration.
         seeds: how many instances; by default as many as confirm a winner, on the same seeds.
+        when: beside a search, it runs only if one of the groups searched meets this condition.
     """
 
     params: Params
     _: KW_ONLY
     seeds: int | None = None
+    when: Where = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +115,9 @@ class Job:
                 raise InputError(f"{metric.name} is both a parameter and a metric")
             if self.search and (loose := set(metric.when) - set(self.space.group_by)):
                 raise InputError(f"{metric.name} depends on {min(loose)}, which is not in group_by")
+        for setting in (setting for family in self.evaluate.values() for setting in family):
+            if loose := set(setting.when) - set(self.space.group_by):
+                raise InputError(f"a setting depends on {min(loose)}, which is not in group_by")
         if taken := {"search", "confirm"} & set(self.evaluate):
             raise InputError(f"a family of settings cannot be called {min(taken)!r}")
         names = [exhibit.name for exhibit in self.exhibits]

@@ -1,8 +1,10 @@
 """From a job and its flags to a finished run folder."""
 
+import errno
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -13,12 +15,14 @@ from papertune.errors import InputError
 from papertune.job import Job
 from papertune.options import Options, budget_seconds
 from papertune.params import file_name
+from papertune.plan import Records
 from papertune.report.outline import outline_lines
 from papertune.report.terminal import make_console
 from papertune.resolve import resolve
 from papertune.resources import Node, Shares, share_out, this_machine
 from papertune.results import Run, open_run
 from papertune.runner.agenda import Agenda
+from papertune.runner.cluster import joined_cluster
 from papertune.runner.local_ray import local_ray, running_nodes
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, continued, write_manifest
@@ -27,6 +31,7 @@ from papertune.store.records import read_records
 from papertune.winners import prune_checkpoints, save_winners
 
 _O = TypeVar("_O", bound=Options)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def run(job: Job, options: Options | None = None) -> Run | None:
@@ -39,25 +44,20 @@ def run(job: Job, options: Options | None = None) -> Run | None:
     options = options or Options()
     manifest = resolve(job, options)
     deadline = time.monotonic() + budget_seconds(options.time_budget)
-    nodes = running_nodes() or [this_machine()]
-    shares = share_out(nodes, options.cpus_per_trial, options.gpus_per_trial, job.gpus_per_trial)
-    name = "-".join(filter(None, [job.name, job.data_name]))
-    folder = Folder(Path(options.out or Path("runs", file_name(name))))
-
-    def outline(manifest: Manifest) -> Agenda:
-        records = read_records(folder.records)
-        lines = outline_lines(manifest, records, folder.path, list(job.evaluate), shares)
-        make_console().print("\n".join(lines))
-        return Agenda(manifest, records, job.evaluate)
-
+    folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
     checked = _in_folder(manifest, folder)
     if options.dry_run:
-        outline(checked)
+        _outline(job, checked, folder, None if options.address else _resources(job, options)[1])
         return None
-    invocation = describe_invocation(job.objective, nodes, shares)
-    with folder.locked():
+    with ExitStack() as held:
+        if options.address is not None:
+            threads = max(1, int(options.cpus_per_trial))
+            held.enter_context(joined_cluster(options.address, threads=threads))
+        nodes, shares = _resources(job, options)
+        invocation = describe_invocation(job.objective, nodes, shares)
+        held.enter_context(folder.locked())
         manifest = _in_folder(replace(manifest, invocations=[invocation]), folder)
-        agenda = outline(manifest)
+        agenda = Agenda(manifest, _outline(job, manifest, folder, shares), job.evaluate)
         write_manifest(folder.manifest, manifest)
         if not agenda.is_done:
             _run_trials(job, options, folder, agenda, nodes[0], shares, deadline)
@@ -70,25 +70,30 @@ def run(job: Job, options: Options | None = None) -> Run | None:
 
 
 def main(
-    make_job: Callable[[_O], Job],
+    job: Job | Callable[[_O], Job],
     options: type[_O] = Options,  # type: ignore[assignment]
     arguments: Sequence[str] | None = None,
     *,
     program: str | None = None,
 ) -> int:
-    """Parse the command line, make the job and run it; return the exit status.
+    """Parse the command line and run the job; return the exit status.
 
     Args:
-        make_job: reads the data that the flags name, and declares the job. Its docstring heads
-            the help.
+        job: the job; or a function that reads the data that the flags name and returns it, whose
+            docstring heads the help.
         options: `Options`, or a subclass with more flags.
         arguments: by default the process's own.
         program: the command's name in the help.
     """
 
     def command() -> int:
-        flags = tyro.cli(options, args=arguments, prog=program, description=make_job.__doc__)
-        finished = run(make_job(flags), flags)
+        about = job.title or job.name if isinstance(job, Job) else job.__doc__
+        flags = tyro.cli(options, args=arguments, prog=program, description=about)
+        if isinstance(job, Job) and (flags.data or flags.vectors or flags.limit):
+            raise InputError(
+                f"{job.name} has its data, so it takes no --data, --vectors or --limit"
+            )
+        finished = run(job if isinstance(job, Job) else job(flags), flags)
         if finished and not finished.succeeded:
             print("error: no trial succeeded", file=sys.stderr)
             return 1
@@ -110,8 +115,27 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except BrokenPipeError:
         return 141
     except OSError as error:
-        print(f"error: {error}", file=sys.stderr)
+        full = " Make room, and run the same command to continue." * (error.errno in _NO_ROOM)
+        print(f"error: {error}.{full}", file=sys.stderr)
         return 1
+
+
+def _folder_name(job: Job) -> str:
+    return file_name("-".join(filter(None, [job.name, job.data_name])))
+
+
+def _resources(job: Job, options: Options) -> tuple[list[Node], Shares]:
+    nodes = running_nodes() or [this_machine()]
+    asked = options.cpus_per_trial, options.gpus_per_trial
+    return nodes, share_out(nodes, *asked, job.gpus_per_trial)
+
+
+def _outline(job: Job, manifest: Manifest, folder: Folder, shares: Shares | None) -> Records:
+    """Print what is about to run, and return the records that the folder has."""
+    records = read_records(folder.records)
+    lines = outline_lines(manifest, records, folder.path, list(job.evaluate), shares)
+    make_console().print("\n".join(lines))
+    return records
 
 
 def _in_folder(manifest: Manifest, folder: Folder) -> Manifest:
@@ -143,6 +167,6 @@ def _run_trials(
             console.print(f"Ray dashboard: {dashboard.url}  (token: {dashboard.token_hint})")
         console.print(f"Curves and HParams: tensorboard --logdir {folder.path}")
         with progress:
-            run_on_tune(job, session, shares)
+            run_on_tune(job, session, shares, code_is_shipped=options.address is not None)
     if session.early_end and not agenda.is_done:
         console.print(f"{session.early_end} Run the same command to continue.")

@@ -52,6 +52,8 @@ class Options:
     """CPUs for each trial, and so its threads. A fraction runs several trials on a CPU."""
     gpus_per_trial: Annotated[float | None, tyro.conf.arg(metavar="X")] = None
     """GPUs for each trial; 0.25 packs four on a card. Neural jobs use a GPU if there is one."""
+    address: Annotated[str | None, tyro.conf.arg(metavar="ADDR")] = None
+    """Run on this Ray cluster (HOST:PORT, or auto), rather than start Ray here."""
     time_budget: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = None
     """Stop after this long, such as 2h, 90m or 1h30m, and report. The same command continues."""
     dry_run: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False

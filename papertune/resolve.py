@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import product
 
 from papertune.assignments import parse_assignments
-from papertune.axes import span_of
 from papertune.errors import InputError, unknown
 from papertune.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
 from papertune.halving import Schedule, default_grace
@@ -140,16 +139,14 @@ def _seeded(family: Sequence[Setting], forced: int | None, default: int) -> list
 def _beside_search(
     family: Sequence[Setting], declared: Space, space: Space, changes: Changes
 ) -> list[Setting]:
-    """The settings of the groups being searched, under the same fixed conditions as the search."""
+    """The settings that go with the groups being searched, under the search's fixed conditions."""
     groups = groups_of(space)
     conditions = {
         name: values
         for name, values in changes.items()
-        if len(declared.axes[name].values) == 1
-        and not span_of(space.axes[name])
-        and name not in space.group_by
+        if len(declared.axes[name].values) == len(values) == 1 and name not in space.group_by
     }
-    kept = [setting for setting in family if any(matches(setting.params, g) for g in groups)]
+    kept = [setting for setting in family if any(matches(g, setting.when) for g in groups)]
     return _changed(kept, conditions)
 
 

@@ -1,17 +1,20 @@
 """A run folder, opened for reading."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from papertune.errors import InputError, unknown
 from papertune.plan import make_plan, ranked
 from papertune.report.snapshot import Snapshot
-from papertune.report.summary import summarise
+from papertune.report.summary import summarise, trial_rows
 from papertune.report.terminal import print_results
 from papertune.store.folder import Folder
 from papertune.store.manifest import read_manifest
 from papertune.store.records import read_records
 from papertune.winners import saved_model
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Run:
@@ -38,6 +41,13 @@ class Run:
             record and record.status == "completed" and (stage != "evaluate" or not searched)
             for stage, record in self._plan.trials.values()
         )
+
+    def trials(self) -> "pd.DataFrame":
+        """A row for each trial, with the columns of trials.csv."""
+        import pandas as pd
+
+        headings, *rows = trial_rows(self._snapshot)
+        return pd.DataFrame(rows, columns=headings)
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""

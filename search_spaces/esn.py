@@ -53,6 +53,12 @@ LOCALIST = WORD2VEC | {"words": "localist"} | _reservoir(1.3, 1.0, 0.4)
 THESIS = [SCL, SFL, WORD2VEC, LOCALIST]
 """The optima that the thesis found on corpus-462."""
 
+THESIS_SETTINGS = [
+    Setting(params, when={name: params[name] for name in SPACE.group_by if name in params})
+    for params in THESIS
+]
+"""Each goes with the search of its own group."""
+
 FINAL = SCL | {"mode": "final"}
 """The mode that the thesis does not have. It takes scl's parameters, untuned."""
 

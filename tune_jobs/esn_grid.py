@@ -4,7 +4,7 @@ import sys
 
 import papertune
 from analysis.esn_tables import role_outputs, search_exhibits
-from search_spaces.esn import METRICS, SPACE, THESIS
+from search_spaces.esn import METRICS, SPACE, THESIS_SETTINGS
 from tune_jobs.objectives.esn.material import load_for_search
 from tune_jobs.objectives.esn.objective import check, objective
 from tune_jobs.objectives.esn.predict import save_model
@@ -22,7 +22,7 @@ def make_job(options: Options) -> papertune.Job:
     data = load_for_search(options)
     evaluate, exhibits = {}, []
     if data.is_corpus_462:
-        evaluate = {"thesis": [papertune.Setting(params) for params in THESIS]}
+        evaluate = {"thesis": THESIS_SETTINGS}
         exhibits = search_exhibits(thesis_vectors=data.has_thesis_vectors)
     return papertune.Job(
         name="esn_grid",

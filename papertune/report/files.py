@@ -14,7 +14,7 @@ from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
 from papertune.report.effects import effects_sheet
-from papertune.report.formats import to_csv, to_latex, to_markdown
+from papertune.report.formats import csv_text, to_csv, to_latex, to_markdown
 from papertune.report.overview import (
     compute_sheet,
     declared_sheets,
@@ -27,7 +27,7 @@ from papertune.report.search_figures import effects, heat_maps, learning_curves
 from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
-from papertune.report.summary import summarise, trials_csv
+from papertune.report.summary import summarise, trial_rows
 from papertune.store.events import restore_missing
 from papertune.store.files import write_whole
 
@@ -38,7 +38,7 @@ def write_derived(snapshot: Snapshot) -> Path:
     """Write the summary, tables, figures, events and page, and return the page's path."""
     root = snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
-    write_whole(root / "trials.csv", trials_csv(snapshot))
+    write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     restore_missing(snapshot.folder, snapshot.records.values())
     if snapshot.manifest.search == "optuna":
         from papertune.runner.study import write_studies

@@ -15,8 +15,13 @@ from papertune.store.manifest import Manifest
 
 
 def outline_lines(
-    manifest: Manifest, records: Records, folder: Path, families: Sequence[str], shares: Shares
+    manifest: Manifest,
+    records: Records,
+    folder: Path,
+    families: Sequence[str],
+    shares: Shares | None,
 ) -> list[str]:
+    """`shares` is None for a cluster that has not been asked what it has."""
     own = replace(manifest, evaluate={name: manifest.evaluate[name] for name in families})
     fresh = make_plan(replace(own, suggested=()), {})
     lines = [manifest.title]
@@ -29,17 +34,22 @@ def outline_lines(
         rungs = ", ".join(map(str, schedule.rungs)) if schedule.scheduler == "asha" else ""
         stopping = f"ASHA compares trials after {rungs}" if rungs else "no trial is stopped early"
         lines.append(f"Epochs: {schedule.epochs}; {stopping}")
-    gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
-    lines.append(f"Concurrency: {shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each")
+    lines.append(f"Concurrency: {_concurrency(shares) if shares else 'what the cluster allows'}")
     lines.append(f"Run folder: {folder}")
     if records:
         now = make_plan(own, {key: r for key, r in records.items() if r.status != "failed"})
         done = sum(record is not None for _, record in now.trials.values())
         lines[-1] += f" ({done} done, {now.waiting} waiting)"
         if now.waiting and (seconds := _seconds_left(now, records)):
-            left = timedelta(seconds=max(1, round(seconds / shares.concurrency)))
-            lines.append(f"Time left: about {left}, at the pace of the trials recorded")
+            left = timedelta(seconds=max(1, round(seconds / (shares.concurrency if shares else 1))))
+            alone = "" if shares else " for one worker"
+            lines.append(f"Time left: about {left}{alone}, at the pace of the trials recorded")
     return [*lines, *manifest.notes]
+
+
+def _concurrency(shares: Shares) -> str:
+    gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
+    return f"{shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each"
 
 
 def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:

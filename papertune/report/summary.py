@@ -5,7 +5,6 @@ from typing import Any
 
 from papertune.params import Value
 from papertune.plan import Cell
-from papertune.report.formats import csv_text
 from papertune.report.snapshot import Snapshot
 
 _TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
@@ -38,7 +37,8 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def trials_csv(snapshot: Snapshot) -> str:
+def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
+    """The headings, then a row for each recorded trial."""
     records = snapshot.records.values()
     names = dict.fromkeys([*snapshot.manifest.space.axes, *(n for r in records for n in r.params)])
     names |= dict.fromkeys(name for record in records for name in record.metrics)
@@ -46,7 +46,7 @@ def trials_csv(snapshot: Snapshot) -> str:
     for record in records:
         values: dict[str, Value] = {**record.params, **record.metrics}
         rows.append([*(getattr(record, name) for name in _TRIAL_COLUMNS), *map(values.get, names)])
-    return csv_text(rows)
+    return rows
 
 
 def _stats(cell: Cell | None) -> dict[str, Any]:

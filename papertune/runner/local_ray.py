@@ -14,13 +14,13 @@ from pathlib import Path
 from papertune.resources import Node
 
 # Ray reads these as it is imported.
-_SWITCHES = {
-    # One node, with every port on loopback, and no probe of a public address to learn its own.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+QUIET_SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
+# One node, with every port on loopback, and no probe of a public address to learn its own.
+_ONE_NODE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -54,6 +54,10 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def thread_variables(threads: int) -> dict[str, str]:
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
 def running_nodes() -> list[Node]:
     """The nodes of the Ray that this process is connected to; none if it is not."""
     ray = sys.modules.get("ray")
@@ -73,8 +77,7 @@ def local_ray(machine: Node, *, threads: int, dashboard: bool) -> Iterator[Dashb
     with tempfile.TemporaryDirectory(prefix="pt", dir=root, ignore_cleanup_errors=True) as name:
         private = Path(name)
         token, token_hint = _token(private)
-        threading = dict.fromkeys(_THREAD_VARIABLES, str(threads))
-        with environment(_SWITCHES | token):
+        with environment(QUIET_SWITCHES | _ONE_NODE | token):
             import ray
 
             # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
@@ -83,7 +86,7 @@ def local_ray(machine: Node, *, threads: int, dashboard: bool) -> Iterator[Dashb
             real_home = {"HOME": str(Path.home())}
             private_home = {"HOME": name, "PYTHONUSERBASE": site.getuserbase()}
             try:
-                with environment(private_home | threading):
+                with environment(private_home | thread_variables(threads)):
                     context = ray.init(
                         address="local",
                         num_cpus=machine.cpus,

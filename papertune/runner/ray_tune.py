@@ -1,29 +1,27 @@
 """The bridge to Ray Tune: one Tune experiment carries every stage, so that actors are reused."""
 
-import base64
 import logging
 import pickle
+import sys
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import deque
 from pathlib import Path
 from typing import Any, cast
 
+import ray
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
+from papertune.errors import InputError
 from papertune.job import Job
-from papertune.metrics import Metric, selecting_metric
 from papertune.resources import Shares
 from papertune.runner.agenda import Task
 from papertune.runner.asha import GroupedAsha
-from papertune.runner.devices import device_for
-from papertune.runner.execute import execute
 from papertune.runner.local_ray import environment
 from papertune.runner.session import Session
-from papertune.trial import Objective
+from papertune.runner.worker import Work, pack, run_trial, unpack
 
 # The run folder's record replaces Tune's own logs and experiment state.
 _TUNE_SETTINGS = {
@@ -37,38 +35,34 @@ _TUNE_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class _Work:
-    """What all trials share. It reaches the workers through the object store."""
-
-    objective: Objective
-    data: Any
-    metrics: Sequence[Metric]
-    epochs: int | None
-    gpus: float
-    checkpoints: Path
-
-
-def run_on_tune(job: Job, session: Session, shares: Shares) -> None:
+def run_on_tune(job: Job, session: Session, shares: Shares, *, code_is_shipped: bool) -> None:
     """Run the session's trials until none is left, or it asks to stop."""
     schedule = session.agenda.manifest.schedule
-    work = _Work(
-        objective=job.objective,
-        data=job.data,
-        metrics=job.metrics,
-        epochs=schedule.epochs if schedule else None,
-        gpus=shares.gpus,
-        checkpoints=session.folder.checkpoints.resolve(),
-    )
     asha = None
     if schedule and schedule.scheduler == "asha":
         asha = GroupedAsha(schedule, session.agenda.plan_at_start.groups, session.curves_so_far())
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
-    with environment(settings), tempfile.TemporaryDirectory(prefix="papertune-") as storage:
+    own_paths = [] if code_is_shipped else [str(Path(path).absolute()) for path in sys.path]
+    folders_from_ray = {str(Path.cwd()), str(Path(sys.argv[0]).resolve().parent)}
+    with (
+        environment(settings),
+        tempfile.TemporaryDirectory(prefix="papertune-") as storage,
+        session.folder.beacon() as beacon,
+    ):
+        work = Work(
+            payload=_stored(job),
+            metrics=job.metrics,
+            epochs=schedule.epochs if schedule else None,
+            gpus=shares.gpus,
+            hidden_paths=list(folders_from_ray - set(own_paths)),
+            added_paths=own_paths,
+            checkpoints=session.folder.checkpoints.resolve(),
+            beacon=beacon,
+        )
         tune.run(
-            tune.with_parameters(_trial, work=work),
-            name=job.name,
+            tune.with_parameters(run_trial, work=work),
+            name="trials",
             search_alg=_AgendaSearcher(session, shares.concurrency),
             scheduler=_Scheduler(asha),
             num_samples=-1,
@@ -83,29 +77,12 @@ def run_on_tune(job: Job, session: Session, shares: Shares) -> None:
         )
 
 
-def _trial(config: dict[str, Any], *, work: _Work) -> None:
-    task = _unpack(config["task"])
-    with device_for(work.gpus) as device:
-        outcome = execute(
-            work.objective,
-            task,
-            selecting_metric(work.metrics, task.params),
-            data=work.data,
-            checkpoint_dir=work.checkpoints / task.id,
-            on_epoch=lambda record: tune.report({"progress": _pack(record)}),
-            epochs=work.epochs,
-            device=device,
-        )
-    tune.report({"outcome": _pack(outcome), "done": True})
-
-
-def _pack(value: Any) -> str:
-    """Tune flattens, copies and inspects what passes through it, unless that is a string."""
-    return base64.b64encode(pickle.dumps(value)).decode()
-
-
-def _unpack(text: str) -> Any:
-    return pickle.loads(base64.b64decode(text))
+def _stored(job: Job) -> Any:
+    try:
+        return ray.put((job.objective, job.data))
+    except (TypeError, pickle.PicklingError) as error:
+        cause = error.__cause__ or error
+        raise InputError(f"the objective and the data must be picklable: {cause}") from None
 
 
 class _Unsaved:
@@ -126,7 +103,7 @@ class _AgendaSearcher(_Unsaved, Searcher):
     def suggest(self, trial_id: str) -> Any:
         if len(self._live) != self._most and (task := self._session.take()):
             self._live.add(trial_id)
-            return {"task": _pack(task)}
+            return {"task": pack(task)}
         return Searcher.FINISHED if self._session.agenda.is_done else None
 
     def on_trial_complete(self, trial_id: str, *args: Any, **kwargs: Any) -> None:
@@ -141,11 +118,19 @@ class _Scheduler(_Unsaved, FIFOScheduler):
     def __init__(self, asha: GroupedAsha | None) -> None:
         super().__init__()
         self._asha = asha
+        self._waiting: deque[TuneTrial] = deque()
+
+    def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
+        self._waiting.append(trial)
+
+    def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
+        """First in, first out, without the base class's walk over every finished trial."""
+        while self._waiting and self._waiting[0].status != TuneTrial.PENDING:
+            self._waiting.popleft()
+        return self._waiting[0] if self._waiting else None
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        stops = (
-            self._asha and "progress" in result and self._asha.stops(_unpack(result["progress"]))
-        )
+        stops = self._asha and "progress" in result and self._asha.stops(unpack(result["progress"]))
         return TrialScheduler.STOP if stops else TrialScheduler.CONTINUE
 
 
@@ -160,14 +145,15 @@ class _Recorder(_Unsaved, tune.Callback):
         if result["done"]:
             self._ended.add(trial.trial_id)
         if "outcome" in result:
-            self._session.finish(_unpack(result["outcome"]))
+            # Taken out of its list, since Tune keeps every trial's last result in memory.
+            self._session.finish(unpack(result["outcome"]), result["checkpoint"].pop())
         else:
-            self._session.note_epoch(_unpack(result["progress"]), is_last=result["done"])
+            self._session.note_epoch(unpack(result["progress"]), is_last=result["done"])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
         if trial.trial_id not in self._ended:
             self._ended.add(trial.trial_id)
-            task = cast(Task, _unpack(trial.config["task"]))
+            task = cast(Task, unpack(trial.config["task"]))
             self._session.lose(task, str(trial.get_error() or ""))
 
 

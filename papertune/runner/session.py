@@ -78,11 +78,14 @@ class Session:
                 self.folder.write_progress(record)
                 self._progress.note_epoch(record)
 
-    def finish(self, outcome: Outcome) -> None:
+    def finish(self, outcome: Outcome, checkpoint: bytes = b"") -> None:
+        """`checkpoint` is a zip file, from a worker that cannot reach the run folder."""
         if isinstance(self._stopped_by, OSError):
             return  # a record appended to a torn one would be lost with it
         record = outcome.record
         with self._stopping_on_disk_error():
+            if checkpoint:
+                self.folder.unpack_checkpoint(record.trial_id, checkpoint)
             if outcome.attachments:
                 self.folder.write_attachments(record.trial_id, outcome.attachments)
             self._writer.append(record)

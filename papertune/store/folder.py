@@ -1,7 +1,10 @@
 """The layout of a run folder, and its lock."""
 
+import io
 import json
 import shutil
+import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +20,7 @@ from papertune.store.manifest import Manifest, read_manifest
 from papertune.store.records import Record, encode, read_records
 
 _LOCK = ".lock"
+_BEACON = ".beacon-"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,19 @@ class Folder:
 
     def drop_checkpoint(self, trial_id: str) -> None:
         shutil.rmtree(self.checkpoint(trial_id), ignore_errors=True)
+
+    def unpack_checkpoint(self, trial_id: str, zipped: bytes) -> None:
+        self.drop_checkpoint(trial_id)
+        with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+            archive.extractall(self.checkpoint(trial_id))
+
+    @contextmanager
+    def beacon(self) -> Iterator[Path]:
+        """A file with a new name, which only a machine that shares this folder can see."""
+        for stale in self.path.glob(f"{_BEACON}*"):
+            stale.unlink()
+        with tempfile.NamedTemporaryFile(prefix=_BEACON, dir=self.path.resolve()) as file:
+            yield Path(file.name)
 
     def best(self, group: str) -> Path:
         return self.path / "best" / file_name(group)

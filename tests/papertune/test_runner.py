@@ -40,31 +40,6 @@ def test_ray_runs_what_the_plan_lists_on_reused_workers(shared_ray, tmp_path):
     assert (run.model_folder("a") / "x").read_text() == "1.75"
 
 
-def dies_at_four(trial):
-    if trial.params["x"] == 4:
-        os._exit(1)
-    return bowl(trial)
-
-
-def test_a_lost_worker_fails_its_trial_alone(shared_ray, tmp_path):
-    options = Options(out=tmp_path, set=["task=a", "rate=0.1"], confirm=0)
-    papertune.run(toy_job(objective=dies_at_four), options)
-    statuses = {r.params["x"]: r.status for r in read_records(tmp_path / "trials.jsonl").values()}
-    assert statuses == {0: "completed", 1: "completed", 2.5: "completed", 4: "failed"}
-
-
-def always_raises(trial):
-    raise RuntimeError("no good")
-
-
-def test_a_job_without_a_success_exits_with_1_and_shows_its_error_once(
-    shared_ray, tmp_path, capsys
-):
-    flags = ["--out", str(tmp_path), "--set", "task=a", "--set", "rate=1"]
-    assert papertune.main(lambda _: toy_job(objective=always_raises), arguments=flags) == 1
-    assert capsys.readouterr().out.count("RuntimeError: no good") == 1
-
-
 def test_more_cpus_than_exist_are_refused(tmp_path):
     with pytest.raises(InputError, match=f"only {cpu_count()} CPUs"):
         papertune.run(toy_job(), Options(out=tmp_path / "run", cpus_per_trial=cpu_count() + 1))

@@ -110,7 +110,8 @@ def test_an_objective_that_reports_epochs_scores_its_best_one(tmp_path):
 
 def test_settings_share_the_winners_seeds_and_never_win(tmp_path):
     best = {"task": "a", "x": 1.5, "rate": 0.1}
-    job = toy_job(evaluate={"paper": [Setting(best), Setting(best | {"task": "b"})]})
+    other = Setting(best | {"task": "b"}, when={"task": "b"})
+    job = toy_job(evaluate={"paper": [Setting(best), other]})
     records = run_without_ray(job, tmp_path, set=["task=a"])
     assert [(r.params, r.seed) for r in records if r.stage == "evaluate"] == [
         (best, 1000),

@@ -1,1 +1,0 @@
-"""Scores, published figures and each paper's tables. Internal."""

@@ -1,1 +1,0 @@
-"""Readers, encodings, splits, vectors and downloads. Internal."""

@@ -1,1 +1,0 @@
-"""Models: arrays in, predictions out. Internal."""

@@ -1,0 +1,61 @@
+"""Joining a Ray cluster that is already running."""
+
+import logging
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from papertune.errors import InputError
+from papertune.runner.local_ray import QUIET_SWITCHES, environment, running_nodes, thread_variables
+from papertune.runner.shipping import stage_code
+
+_SECONDS_TO_CONNECT = 5
+
+
+@contextmanager
+def joined_cluster(address: str, *, threads: int) -> Iterator[None]:
+    """Connect, sending the code along, and disconnect afterwards. The cluster goes on running."""
+    if running_nodes():
+        raise InputError("this process is already connected to Ray, so it takes no --address")
+    if address != "auto":
+        _check_reachable(address)
+    with tempfile.TemporaryDirectory(prefix="papertune-") as staging, environment(QUIET_SWITCHES):
+        import ray
+
+        shipped = [str(path) for path in stage_code(Path(staging))]
+        try:
+            ray.init(
+                address=address,
+                logging_level=logging.CRITICAL,
+                log_to_driver=False,
+                runtime_env={"py_modules": shipped, "env_vars": thread_variables(threads)},
+            )
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            ray.shutdown()
+            raise InputError(f"--address {address}: cannot join the cluster: {error}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or "/" in address:
+        raise InputError(
+            f"--address {address}: expected auto, or HOST:PORT as `ray start --head` prints it. "
+            "From a machine outside the cluster, use `ray job submit`"
+        )
+    try:
+        socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
+    except OSError as error:
+        cause = error.strerror or "it does not answer"
+        raise InputError(f"--address {address}: no Ray cluster is there: {cause}") from None

@@ -1,1 +1,0 @@
-"""Each paper's grids and settings, as plain declarations. Internal."""

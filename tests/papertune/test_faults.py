@@ -1,0 +1,161 @@
+"""Each fault ends in a clear message, and in a folder that the same command finishes."""
+
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import papertune
+from papertune import open_run
+from papertune.runner.session import Session
+from papertune.store import records
+from papertune.store.folder import Folder
+from tests.papertune.toy import bowl, toy_job
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture
+def command(shared_ray, tmp_path, capsys):
+    """Run a search of 12 trials; give its exit status and all that it prints."""
+
+    def call(*more, **changes):
+        flags = ["--out", str(tmp_path / "run"), "--set", "task=a", "--confirm", "0", *more]
+        status = papertune.main(toy_job(**changes), arguments=flags)
+        printed = "".join(capsys.readouterr())
+        return status, printed
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr("papertune.report.files._group_pictures", lambda *_: [])
+
+
+def assert_finishes(command, tmp_path):
+    assert command()[0] == 0
+    lines = (tmp_path / "run/trials.jsonl").read_text().splitlines()
+    completed = [r["trial_id"] for r in map(json.loads, lines) if r["status"] == "completed"]
+    assert len(completed) == len(set(completed)) == 12
+
+
+def killed_once_at_1_and_always_at_4(trial):
+    x, rate = trial.params["x"], trial.params["rate"]
+    if rate == 1 and (x == 4 or (x == 1 and not trial.data.exists())):
+        if x == 1:
+            trial.data.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return bowl(trial)
+
+
+def test_a_killed_worker(command, tmp_path):
+    status, printed = command(objective=killed_once_at_1_and_always_at_4, data=tmp_path / "once")
+    assert status == 0
+    assert printed.count("lost its worker, and will run again") == 3
+    assert "Its worker was lost 3 times" in printed
+    assert "11 completed" in printed
+    assert_finishes(command, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        (lambda trial: 1 / 0, "ZeroDivisionError: division by zero"),
+        (lambda trial: {"los": 1}, "ValueError: the objective gave no metric 'loss'; it gave los"),
+    ],
+)
+def test_an_objective_that_never_works(command, tmp_path, objective, message):
+    status, printed = command(objective=objective)
+    assert status == 1
+    assert printed.count(message) == 1
+    assert "Stopped, because 5 trials failed alike" in printed
+    assert len(open_run(tmp_path / "run").trials()) < 12
+    assert_finishes(command, tmp_path)
+
+
+def test_a_full_disk(command, tmp_path, monkeypatch):
+    append, calls = records.RecordWriter.append, []
+
+    def filling(writer, record):
+        calls.append(record)
+        if len(calls) <= 3:
+            return append(writer, record)
+        with (tmp_path / "run/trials.jsonl").open("ab") as file:
+            file.write(records.encode(record)[:40])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(records.RecordWriter, "append", filling)
+        status, printed = command()
+    assert status == 1
+    assert "No space left on device. Make room, and run the same command to continue" in printed
+    assert len(open_run(tmp_path / "run").trials()) == 3
+    assert_finishes(command, tmp_path)  # past the torn record, too
+
+
+def test_a_second_job_and_a_newer_format(command, tmp_path):
+    assert command("--set", "rate=1")[0] == 0
+    folder = Folder(tmp_path / "run")
+    with folder.locked():
+        assert command() == (2, f"error: another job is running in {folder.path}\n")
+    manifest = folder.manifest.read_text()
+    folder.manifest.write_text(manifest.replace('"format":1', '"format":2'))
+    status, printed = command()
+    assert status == 2
+    assert "has format 2, and this papertune reads format 1. Upgrade" in printed
+    folder.manifest.write_text(manifest)
+    assert_finishes(command, tmp_path)
+
+
+def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(command, tmp_path, monkeypatch):
+    finish = Session.finish
+
+    def finish_and_run_out(self, *results):
+        finish(self, *results)
+        self._deadline = 0
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "finish", finish_and_run_out)
+        status, printed = command("--time-budget", "2h")
+    assert status == 0
+    assert "Stopped at the time budget. Run the same command to continue." in printed
+    assert (tmp_path / "run/report.html").exists()
+    assert "Time left: about 0:00:01" in command("--dry-run")[1]
+    assert_finishes(command, tmp_path)
+
+
+def test_data_that_cannot_reach_the_workers(command, tmp_path):
+    status, printed = command(data=threading.Lock())
+    assert status == 2
+    assert "must be picklable: cannot pickle '_thread.lock'" in printed
+    assert_finishes(command, tmp_path)
+
+
+def test_a_folder_of_format_1_opens_whole(tmp_path):
+    """The fixture was written by the first release. Never write it again."""
+    run = open_run(shutil.copytree(FORMAT_1 / "run", tmp_path / "run"))
+    run.write_report()
+    assert run.summary() == json.loads((FORMAT_1 / "summary.json").read_text())
+    expected = sorted((FORMAT_1 / "tables").glob("*.csv"))
+    assert len(expected) >= 4
+    for table in expected:
+        assert (run.path / "tables" / table.name).read_text() == table.read_text()
+    assert (run.model_folder() / "weights.json").exists()
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["status", str(FORMAT_1 / "run")]])
+def test_help_and_status_import_neither_ray_nor_torch(arguments):
+    program = (
+        "import sys; from tune_jobs.cli import main; "
+        "sys.exit(main(sys.argv[1:]) or ', '.join({'ray', 'torch'} & set(sys.modules)) or 0)"
+    )
+    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,0 +1,69 @@
+"""The manual's example, run by a user whose packages have the same names as the project's."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pytest
+
+import papertune
+
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/own_model.py"
+
+
+def with_own_packages(folder, has_init):
+    for package in ("models", "analysis"):
+        (folder / package).mkdir()
+        (folder / package / "mine.py").write_text(f"NAME = '{package}'\n")
+        if has_init:
+            (folder / package / "__init__.py").touch()
+
+
+def python(folder, *arguments):
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_the_example_searches_confirms_and_keeps_its_winner(tmp_path):
+    with_own_packages(tmp_path, has_init=True)
+    shutil.copy(EXAMPLE, tmp_path)
+    flags = ["--search", "optuna", "--trials", "4", "--epochs", "8", "--confirm", "2"]
+    python(tmp_path, "own_model.py", *flags, "--no-dashboard")
+    run = papertune.open_run(tmp_path / "runs/digits")
+    trials, (group,) = run.trials(), run.summary()["groups"]
+    assert trials.stage.value_counts().to_dict() == {"search": 4, "confirm": 2}
+    assert trials.test_accuracy.notna().equals(trials.stage == "confirm")
+    assert group["confirmed"]["test_accuracy"]["mean"] > 0.9
+    model = joblib.load(run.model_folder() / "model.joblib")
+    assert model.hidden_layer_sizes == [group["best"]["hidden"]]
+
+
+@pytest.mark.parametrize("has_init", [False, True])
+def test_a_script_imports_its_own_models_and_analysis(tmp_path, has_init):
+    with_own_packages(tmp_path, has_init)
+    script = (
+        "import papertune, models.mine, analysis.mine\nprint(models.mine.NAME, analysis.mine.NAME)"
+    )
+    (tmp_path / "script.py").write_text(script)
+    assert python(tmp_path, "script.py") == "models analysis\n"
+
+
+def test_a_built_in_job_is_not_shadowed_by_the_packages_where_it_runs(tmp_path):
+    with_own_packages(tmp_path, has_init=True)
+    axes = ["mode=scl", "units=30", "spectral_radius=1", "input_scaling=1", "leak_rate=0.1..1:log"]
+    flags = [part for axis in axes for part in ("--set", axis)]
+    flags += ["--search", "optuna", "--trials", "2", "--confirm", "0", "--no-dashboard"]
+    command = Path(sys.executable).with_name("papertune")
+    assert "Trials: 2 completed." in python(tmp_path, command, "esn-grid", *flags)
+
+
+def test_a_ready_job_refuses_flags_that_it_would_ignore(capsys):
+    from tests.papertune.toy import toy_job
+
+    assert papertune.main(toy_job(), arguments=["--limit", "5"]) == 2
+    assert "takes no --data, --vectors or --limit" in capsys.readouterr().err
