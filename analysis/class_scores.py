@@ -32,6 +32,12 @@ def macro_scores(counts: Counts) -> dict[str, float]:
     }
 
 
+def f1_by_class(counts: Counts) -> dict[int, float]:
+    """Of the classes that occur or are predicted."""
+    totals = counts.sum(axis=0) + counts.sum(axis=1)
+    return {at: float(2 * counts[at, at] / total) for at, total in enumerate(totals) if total}
+
+
 def accuracy_and_f1(counts: Counts, prefix: str) -> dict[str, float]:
     accuracy = float(counts.trace() / counts.sum())
     return {f"{prefix}accuracy": accuracy, f"{prefix}macro_f1": macro_scores(counts)["f1"]}

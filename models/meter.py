@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from models.arrays import Ints
 from models.dropout import dropout
+from models.layers import on_device_of
 from models.recurrent import Recurrent
 
 DROPOUT = 0.2
@@ -40,13 +41,12 @@ class MeterNetwork(nn.Module):
 
     def forward(self, symbols: NDArray[np.uint8], lengths: Ints) -> Tensor:
         """From the verses' symbols, one verse after another, to (verses, classes)."""
-        device = self.encoding.device
-        steps = self.encoding.index_select(0, torch.from_numpy(symbols.astype(np.int64)).to(device))
+        steps = self.encoding.index_select(0, on_device_of(self, symbols.astype(np.int64)))
         outputs = self.recurrent(steps, lengths)
         if self.pooling == "last":
             verses = self.recurrent.final_states(outputs, lengths)
         else:
-            counts = torch.from_numpy(lengths).to(device)
+            counts = on_device_of(self, lengths)
             sums = outputs.new_zeros(len(lengths), outputs.shape[1])
             owner = torch.repeat_interleave(counts, output_size=len(outputs))
             verses = sums.index_add_(0, owner, outputs) / counts[:, None]

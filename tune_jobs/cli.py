@@ -9,11 +9,16 @@ JOBS = {
     "esn-grid": "search the echo state network's parameters",
     "esn-experiments": "run the six experiments of the ESN thesis",
     "meter-grid": "search the poem meter grids, Arabic or English",
+    "wnut-search": "search the WNUT-17 tagger with Optuna",
+    "wnut-ablation": "run the WNUT-17 paper's feature ablation",
+    "dstc-search": "search the DSTC2 state tracker with Optuna",
+    "conll-grid": "search the CoNLL-2003 window network's grid",
 }
 COMMANDS = {
     "status": "show a run's progress and leaders",
     "report": "rebuild a run's tables, figures and page",
     "predict": "apply a run's best model to a file",
+    "score": "score a file of entity tags against the gold ones",
     "data": "list or fetch the data sets",
     "word2vec": "train word vectors as the ESN thesis does",
 }

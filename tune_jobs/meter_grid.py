@@ -21,16 +21,16 @@ def make_job(options: Options) -> papertune.Job:
     from tune_jobs.objectives.meter.objective import check, objective
     from tune_jobs.objectives.meter.predict import save_model
 
-    verses, notes = load(options)
-    digest, epochs = verses.digest(), options.epochs or EPOCHS
+    verses, origins = load(options)
+    digest, epochs = origins.inputs["verses"].sha256, options.epochs or EPOCHS
     check_task = cache(lambda trimming: check(verses, trimming))
     return papertune.Job(
         name="meter_grid",
         title=f"{options.language.title()} poem meters: {data_name(options.source)}",
         data=verses,
         data_name=data_name(options.source),
-        inputs={"verses": papertune.Input(options.source, digest, f"{len(verses):,} verses")},
-        notes=notes,
+        inputs=origins.inputs,
+        notes=origins.notes,
         space=space(options.language, len(verses.rows(TRAIN, trimming=False))),
         objective=objective,
         metrics=METRICS,

@@ -1,12 +1,20 @@
-"""Vectors that gensim's downloader knows by name."""
+"""Finding the vectors that a flag names: a file, a data set's, or one of gensim's downloads."""
 
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from data_prep.catalog import locate
 from data_prep.errors import DataError
 
 GENSIM_PREFIX = "gensim:"
+VECTOR_FILES = {"vectors-373": "esn/vectors-373-50d.txt", "vectors-462": "esn/vectors-462-50d.txt"}
+
+
+def locate_vectors(given: str) -> Path:
+    if given.startswith(GENSIM_PREFIX):
+        return download_named(given.removeprefix(GENSIM_PREFIX))
+    return locate(given, VECTOR_FILES)
 
 
 def download_named(name: str) -> Path:

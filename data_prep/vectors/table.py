@@ -46,6 +46,14 @@ class Vectors:
         ]
         return Vectors((*self.words, *added), np.vstack([self.values, *rows], dtype=np.float32))
 
+    def projected(self, dimensions: int) -> "Vectors":
+        """On their first principal axes, if they have more dimensions than that."""
+        if dimensions >= self.values.shape[1]:
+            return self
+        centred = self.values - self.values.mean(axis=0, dtype=np.float64)
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :dimensions]
+        return Vectors(self.words, (centred @ axes).astype(np.float32))
+
     def unit_rows(self, words: Sequence[str]) -> NDArray[np.float64]:
         """The vectors of `words`, each scaled to length 1."""
         rows = self.values[[self.row_of[word] for word in words]].astype(np.float64)

@@ -11,7 +11,13 @@ import tyro
 import papertune
 from tune_jobs.bad_input import reading_input
 
-_PREDICTORS = {"esn_grid": "esn", "meter_grid": "meter"}
+_PREDICTORS = {
+    "esn_grid": "esn",
+    "meter_grid": "meter",
+    "wnut_search": "wnut",
+    "dstc_search": "dstc",
+    "conll_grid": "conll",
+}
 
 
 @reading_input()
@@ -22,7 +28,8 @@ def predict(
 
     Args:
         run: The run folder of a search.
-        file: The inputs. A plain sentence, or a verse, on each line.
+        file: The inputs. A sentence, verse or post on each line; for the taggers also a
+            column file; for the tracker, dialogues in JSON.
         group: Whose winner to use; by default the one with the best search score.
     """
     opened = papertune.open_run(run)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +12,14 @@ from data_prep.errors import DataError
 from data_prep.roles.corpus import END, START, Corpus
 from data_prep.roles.grammar import generate_corpus
 from data_prep.roles.reader import read_corpus
-from data_prep.vectors.named import GENSIM_PREFIX, download_named
+from data_prep.vectors.named import VECTOR_FILES, locate_vectors
 from data_prep.vectors.prose import wikipedia_sample, write_tokens
 from data_prep.vectors.reader import read_vectors
 from data_prep.vectors.table import Vectors
 from data_prep.vectors.word2vec import Training, train_on_corpus, train_on_text_then_corpus
 from papertune import Input, Options, Setting
 from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.origins import Origins
 
 GENERATED = "generated"
 CORPUS_FILES = {
@@ -27,7 +28,6 @@ CORPUS_FILES = {
     "corpus-462": "esn/corpus-462.txt",
     "corpus-90582": "esn/corpus-90582.zip",
 }
-VECTOR_FILES = {"vectors-373": "esn/vectors-373-50d.txt", "vectors-462": "esn/vectors-462-50d.txt"}
 
 _CORPUS_462 = "c8bde5dd373a5941e92adacc538e9e344fa4023064329c94d667a234dfdcfbef"
 _VECTORS_462 = "aa53246d8b16a19cbe43373b491389d31c9737d6f772435c4c694166a80630e0"
@@ -41,21 +41,6 @@ class Material:
 
     corpus: Corpus
     vectors: Vectors
-
-
-@dataclass
-class Origins:
-    """What the report must say about the data."""
-
-    inputs: dict[str, Input] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=lambda: [_CROSS_VALIDATION])
-
-    def add_corpus(self, name: str, source: str, corpus: Corpus) -> None:
-        self.inputs[name] = Input(source, corpus.digest(), f"{len(corpus):,} sentences")
-
-    def add_vectors(self, name: str, source: str, material: Material) -> None:
-        digest = material.vectors.digest(material.corpus.vocabulary)
-        self.inputs[name] = Input(source, digest, f"{material.vectors.values.shape[1]} dimensions")
 
 
 @dataclass(frozen=True)
@@ -86,7 +71,10 @@ class CorpusSentences:
 @reading_input()
 def load_for_search(options: Options) -> SearchData:
     """`--data` is by default generated; `--vectors` are by default trained on the corpus."""
-    origins, source = Origins(), GENERATED if options.data is None else options.data
+    origins, source = (
+        Origins(notes=[_CROSS_VALIDATION]),
+        GENERATED if options.data is None else options.data,
+    )
     if source == GENERATED:
         corpus = generate_corpus()
         origins.notes.insert(0, "Generated data: the corpus comes from papertune's own grammar.")
@@ -99,8 +87,10 @@ def load_for_search(options: Options) -> SearchData:
     else:
         vectors = _vectors_for(corpus, source, options.vectors, origins)
     material = Material(corpus, vectors)
-    origins.add_corpus("corpus", source, corpus)
-    origins.add_vectors("vectors", options.vectors or "skip-gram on the corpus", material)
+    origins.inputs["corpus"] = _corpus_input(source, corpus)
+    origins.inputs["vectors"] = _vectors_input(
+        options.vectors or "skip-gram on the corpus", material
+    )
     return SearchData(material, origins, data_name(source))
 
 
@@ -112,7 +102,7 @@ def load_for_experiments(
     used = [setting.params for family in families.values() for setting in family]
     needed = dict.fromkeys((str(params["corpus"]), str(params["vectors"])) for params in used)
     given = "esn" if options.data is None else options.data
-    folder, origins = locate(given, {"esn": "esn"}), Origins()
+    folder, origins = locate(given, {"esn": "esn"}), Origins(notes=[_CROSS_VALIDATION])
     if not folder.is_dir():
         raise DataError(f"{folder}: --data must name the folder that holds the corpora")
     corpora, materials = {}, {}
@@ -123,7 +113,7 @@ def load_for_experiments(
             if name == "corpus-45":
                 corpus = _experiment_1_sentences(corpus, path)
             corpora[name] = _limited(corpus, options.limit, origins)
-            origins.add_corpus(name, f"{given}/{path.name}", corpora[name])
+            origins.inputs[name] = _corpus_input(f"{given}/{path.name}", corpora[name])
         corpus = corpora[name]
         if kind == "thesis":
             file = Path(VECTOR_FILES["vectors-373" if name == "corpus-373" else "vectors-462"]).name
@@ -137,7 +127,7 @@ def load_for_experiments(
             source = "the word2vec pipeline, on gensim's sample of Wikipedia and then the corpus"
             vectors = train_pipeline(wikipedia_sample(), [corpus], Training())
         materials[name, kind] = Material(corpus, vectors)
-        origins.add_vectors(f"{kind} vectors of {name}", source, materials[name, kind])
+        origins.inputs[f"{kind} vectors of {name}"] = _vectors_input(source, materials[name, kind])
     return materials, origins
 
 
@@ -157,18 +147,22 @@ def _experiment_1_sentences(corpus: Corpus, path: Path) -> Corpus:
 
 
 def _limited(corpus: Corpus, limit: int | None, origins: Origins) -> Corpus:
-    if limit is None or limit >= len(corpus):
-        return corpus
-    origins.notes.insert(0, f"Sampled data: {limit:,} of {len(corpus):,} sentences.")
-    return corpus.sample(limit, np.random.default_rng(0))
+    if limit and origins.note_sample(limit, len(corpus), "sentences"):
+        return corpus.sample(limit, np.random.default_rng(0))
+    return corpus
+
+
+def _corpus_input(source: str, corpus: Corpus) -> Input:
+    return Input(source, corpus.digest(), f"{len(corpus):,} sentences")
+
+
+def _vectors_input(source: str, material: Material) -> Input:
+    digest = material.vectors.digest(material.corpus.vocabulary)
+    return Input(source, digest, f"{material.vectors.values.shape[1]} dimensions")
 
 
 def _vectors_for(corpus: Corpus, corpus_name: str, given: str, origins: Origins) -> Vectors:
-    if given.startswith(GENSIM_PREFIX):
-        path = download_named(given.removeprefix(GENSIM_PREFIX))
-    else:
-        path = locate(given, VECTOR_FILES)
-    found = read_vectors(path, corpus.vocabulary, also_first=_SPARE_WORDS)
+    found = read_vectors(locate_vectors(given), corpus.vocabulary, also_first=_SPARE_WORDS)
     vectors = found.with_stand_ins([START, END])
     vectors.require(corpus.vocabulary, given, corpus_name)
     if added := vectors.words[len(found.words) :]:

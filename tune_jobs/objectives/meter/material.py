@@ -11,6 +11,7 @@ from data_prep.splits import sample
 from data_prep.verses.collection import Verses, read_verses
 from data_prep.verses.reader import Columns
 from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.origins import Origins
 
 DATA_SETS = {
     "metrec": "metrec/baits.zip",
@@ -45,20 +46,20 @@ class Options(papertune.Options):
 
 
 @reading_input()
-def load(options: Options) -> tuple[Verses, list[str]]:
-    """The verses, and what must be said wherever their results appear."""
+def load(options: Options) -> tuple[Verses, Origins]:
     if options.vectors:
         raise papertune.InputError("meter_grid reads letters, so it takes no --vectors")
     headings = options.text_column, options.label_column, options.poet_column
     columns = Columns(*headings, with_poets=options.split == "poet")
     verses = read_verses(locate(options.source, DATA_SETS), options.language, columns)
-    notes = ["Split by poet."] if columns.with_poets else []
+    origins = Origins(notes=["Split by poet."] if columns.with_poets else [])
     if dropped := [f"{count:,} ({cause})" for cause, count in verses.dropped.items()]:
-        notes.append(f"Rows left out: {', '.join(dropped)}.")
-    if options.limit and options.limit < len(verses):
-        notes.insert(0, f"Sampled data: {options.limit:,} of {len(verses):,} verses.")
+        origins.notes.append(f"Rows left out: {', '.join(dropped)}.")
+    if origins.note_sample(options.limit, len(verses), "verses"):
         verses = verses.select(sample(len(verses), options.limit))
-    return verses, notes
+    size = f"{len(verses):,} verses"
+    origins.inputs["verses"] = papertune.Input(options.source, verses.digest(), size)
+    return verses, origins
 
 
 def known_as(digest: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Dialogues with the user's goal after each turn."""

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from seqeval import metrics
+
+from analysis.entity_scores import entity_scores
+from analysis.state_scores import state_scores
+from tune_jobs.cli import main
+
+TAG = st.sampled_from(["O", "O", "B-x", "I-x", "B-y-z", "I-y-z"])
+
+
+@given(st.lists(st.lists(st.tuples(TAG, TAG), min_size=1), min_size=1))
+def test_entity_scores_are_seqevals(sentences):
+    gold, predicted = ([[pair[side] for pair in s] for s in sentences] for side in (0, 1))
+    ours = entity_scores(gold, gold, predicted)
+    for name in ("f1", "precision", "recall"):
+        theirs = getattr(metrics, f"{name}_score")(gold, predicted, zero_division=0)
+        assert ours[f"entity_{name}"] == pytest.approx(theirs)
+
+
+def test_a_form_counts_once_and_keeps_its_case():
+    scores = entity_scores([["Bo", "Bo", "Bo", "bo"]], [["B-x"] * 4], [["B-x"] * 3 + ["O"]])
+    assert (scores["entity_recall"], scores["surface_recall"]) == (3 / 4, 1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("team", "entity", "surface"),
+    [
+        ("drexel_cci", "26.30", "25.26"),
+        ("mic-cis.txt", "37.06", "34.25"),
+        ("arcada", "39.98", "37.77"),
+        ("sjtu_adapt.txt", "40.42", "37.62"),
+        ("uh_ritual", "41.86", "40.24"),
+    ],
+)
+def test_the_submissions_get_their_published_scores(real_data, capsys, team, entity, surface):
+    files = [
+        real_data / "wnut17" / name for name in ("emerging.test.annotated", f"submissions/{team}")
+    ]
+    assert main(["score", *map(str, files), "--json"]) == 0
+    printed = capsys.readouterr()
+    scores = json.loads(printed.out)
+    assert [f"{100 * scores[name]:.2f}" for name in ("entity_f1", "surface_f1")] == [
+        entity,
+        surface,
+    ]
+    assert ("1,283 of its tokens differ" in printed.err) == (team == "mic-cis.txt")
+
+
+@pytest.mark.parametrize(
+    ("predicted", "message"),
+    [
+        ("a O\nb O\n\nc O\n", "line 4: this sentence has 1 tokens"),
+        ("a O\nb O\n", "has 1 sentences"),
+        ("w O\nx O\n\ny O\nz O\n", "most of its tokens differ"),
+    ],
+)
+def test_files_that_do_not_align_are_not_scored(tmp_path, capsys, predicted, message):
+    (tmp_path / "gold").write_text("a B-x\nb O\n\nc O\nd O\n")
+    (tmp_path / "ours").write_text(predicted)
+    assert main(["score", str(tmp_path / "gold"), str(tmp_path / "ours")]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_state_scores_by_turn_dialogue_slot_and_novelty():
+    gold = [("a", "x"), ("a", "y"), ("b", "y"), ("c", "y")]
+    predicted = [("a", "x"), ("a", "x"), ("b", "y"), ("a", "x")]
+    scores = state_scores(gold, predicted, turns=[1, 3], trained=gold[:2], slots=["one", "two"])
+    assert scores == pytest.approx(
+        {
+            "accuracy": 2 / 4,
+            "dialogue_accuracy": (1 + 1 / 3) / 2,
+            "partial_accuracy": 5 / 8,
+            "unseen_accuracy": 1 / 2,
+            "one_accuracy": 3 / 4,
+            "two_accuracy": 2 / 4,
+        }
+    )

@@ -1,0 +1,180 @@
+"""The WNUT, CoNLL and DSTC jobs, on generated data that a tiny network can learn."""
+
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from papertune import Options, Trial, open_run
+from tune_jobs import conll_grid, dstc_search, wnut_search
+from tune_jobs.cli import main
+from tune_jobs.objectives.conll import objective as conll_objective
+from tune_jobs.objectives.wnut.objective import vocabulary
+
+NAMES, PLACES = ["Ann", "Bo", "Cy"], ["Oslo", "Rome"]
+PARTS = {"train": 48, "dev": 8, "test": 9}
+
+
+@pytest.fixture
+def tagged(tmp_path):
+    """Flags for a folder with syntax columns, and for 8-d vectors."""
+    draw = random.Random(0)
+    (folder := tmp_path / "posts").mkdir()
+    for part, count in PARTS.items():
+        posts = [
+            f"{draw.choice(NAMES)}\t1\t^\t2\t_\tB-per\nleft\t2\tV\t0\t_\tO\n"
+            f"{draw.choice(PLACES)}\t3\t^\t2\t_\tB-loc\n.\t4\t,\t-1\t_\tO\n"
+            for _ in range(count)
+        ]
+        (folder / f"{part}.conll").write_text("\n".join(posts))
+    words = [*NAMES, *PLACES, "left", "."]
+    rows = [" ".join([word, *(f"{draw.gauss():.3f}" for _ in range(8))]) for word in words]
+    (tmp_path / "vectors.txt").write_text("\n".join(rows))
+    return ["--data", str(folder), "--vectors", str(tmp_path / "vectors.txt")]
+
+
+def sets(text):
+    return [part for axis in text.split() for part in ("--set", axis)]
+
+
+def predicted(capsys, run, file, content):
+    file.write_text(content)
+    capsys.readouterr()
+    assert main(["predict", str(run), str(file)]) == 0
+    return [json.loads(line)["prediction"] for line in capsys.readouterr().out.splitlines()]
+
+
+def entities(predictions):
+    return [[(entity["text"], entity["type"]) for entity in own] for own in predictions]
+
+
+def test_wnut_search_then_predict_then_ablation(shared_ray, tagged, tmp_path, capsys):
+    out, small = tmp_path / "search", sets("batch_size=4 learning_rate=0.01 optimizer=adam")
+    flags = ["--trials", "2", "--epochs", "2", "--confirm", "1", "--out", str(out), *small]
+    assert main(["wnut-search", *tagged, *flags]) == 0
+    trials = open_run(out).trials().sort_values("stage")
+    assert trials.stage.tolist() == ["confirm", "evaluate", "search", "search"]
+    assert trials.test_entity_f1.notna().tolist() == [True, True, False, False]
+    assert trials.test_entity_f1.iloc[0] == 1
+    first = json.loads((out / "manifest.json").read_text())["suggested"][0]
+    assert [first[name] for name in ("word_dim", "char_dim", "char_hidden")] == [100, 25, 50]
+
+    parsed = "Cy\t1\t^\t2\t_\nleft\t2\tV\t0\t_\nRome\t3\t^\t2\t_\n"
+    found = predicted(capsys, out, tmp_path / "new.txt", parsed)
+    assert entities(found) == [[("Cy", "per"), ("Rome", "loc")]]
+
+    flags = ["--winner", str(out), "--seeds", "1", "--epochs", "1", "--out", str(tmp_path / "rows")]
+    assert main(["wnut-ablation", *tagged, *flags]) == 0
+    rows = open_run(tmp_path / "rows").trials()
+    assert len(set(zip(rows.char_encoder, rows.syntax, strict=True))) == len(rows) == 5
+    assert set(rows.word_dim) == {trials.word_dim.iloc[0]}
+    assert set(rows.status) == {"completed"}
+
+
+def test_vectors_are_widened_or_projected_to_the_trials_size(tagged):
+    material = wnut_search.make_job(wnut_search.Options(data=tagged[1], vectors=tagged[3:])).data
+    given = material.vectors[8]
+
+    def initial(size):
+        params = {"word_dim": size, "training": "official"}
+        lexicon, table = vocabulary(Trial(params=params, data=material))
+        return table[[lexicon.words.index(word) for word in given.words]].numpy()
+
+    np.testing.assert_array_equal(initial(12)[:, :8], given.values)
+    assert 0.4 < np.abs(initial(12)[:, 8:]).max() <= (3 / 12) ** 0.5
+    # Seven points span six dimensions, so that projection keeps every distance.
+    distances = [np.linalg.norm(v[:, None] - v, axis=2) for v in (initial(6), given.values)]
+    np.testing.assert_allclose(*distances, atol=1e-5)
+
+
+def test_the_team_table_is_scored_from_the_files_that_exist(real_data):
+    teams = wnut_search.make_job(wnut_search.Options()).exhibits[-1]
+    scored = [row for row in teams.rows if row[1] != "quoted"]
+    assert len(scored) == 5
+    assert all((round(row[2], 2), round(row[4], 2)) == (row[3], row[5]) for row in scored)
+    assert all(row[2] is row[4] is None for row in teams.rows if row not in scored)
+
+
+def test_conll_grid_then_predict(shared_ray, tagged, tmp_path, capsys):
+    layers = [(24, "none"), (16, "relu"), (8, "tanh"), (5, "sigmoid")]
+    network = json.dumps([{"layer_size": n, "activation": name} for n, name in layers])
+    out, axes = tmp_path / "run", sets("loss=focal,max_margin batch_size=8 learning_rate=0.02")
+    flags = ["--architecture", network, "--epochs", "3", "--confirm", "1", "--out", str(out)]
+    assert main(["conll-grid", *tagged, *flags, *axes]) == 0
+    trials = open_run(out).trials()
+    assert (trials.stage == "search").sum() == 8
+    assert set(trials.status) <= {"completed", "stopped_early"}
+    assert trials[trials.stage == "confirm"].test_entity_f1.tolist() == [1]
+    assert (out / "tables/smote.csv").read_text().splitlines()[-1] == "all,192,192,288"
+    by_balance = (out / "tables/balance-by-tag.csv").read_text().splitlines()[1:]
+    assert [row.split(",")[0] for row in by_balance] == ["none", "smote", "duplicate", "downsample"]
+    found = predicted(capsys, out, tmp_path / "new.txt", "Bo left Oslo.\n")
+    assert entities(found) == [[("Bo", "per"), ("Oslo", "loc")]]
+
+
+def test_smote_is_given_training_windows_alone(tagged, tmp_path, monkeypatch):
+    job = conll_grid.make_job(conll_grid.Options(data=tagged[1], vectors=tagged[3]))
+    sizes, balanced = [], conll_objective.balanced
+
+    def spy(features, *rest):
+        sizes.append(len(features))
+        return balanced(features, *rest)
+
+    monkeypatch.setattr(conll_objective, "balanced", spy)
+    params = next(job.space.grid()) | {"balance": "smote"}
+    trial = Trial(params=params, seed=1000, data=job.data, checkpoint_dir=tmp_path / "c")
+    job.objective(trial)
+    assert sizes == [4 * PARTS["train"]]
+    assert np.sum(trial.attachments["confusion"]["counts"]) == 4 * PARTS["test"]
+
+
+@pytest.fixture
+def calls(tmp_path):
+    draw = random.Random(0)
+    (folder := tmp_path / "calls").mkdir()
+    for part, count in PARTS.items():
+        goals = [
+            (draw.choice(["thai", "greek"]), draw.choice(["north", "east"])) for _ in range(count)
+        ]
+        dialogues = [
+            [
+                ["Food?", food, "", 0, f"{food} none none"],
+                ["Area?", area, "", 0, f"{food} {area} none"],
+            ]
+            for food, area in goals
+        ]
+        (folder / f"{part}.json").write_text(json.dumps(dialogues))
+    return folder
+
+
+def test_dstc_search_then_predict(shared_ray, calls, tmp_path, capsys):
+    out, axes = tmp_path / "run", sets("batch_size=4 history=true,false heads=joint")
+    flags = ["--trials", "1", "--epochs", "4", "--confirm", "0", "--out", str(out), *axes]
+    assert main(["dstc-search", "--data", str(calls), *flags]) == 0
+    accuracy = open_run(out).trials().set_index("history").val_accuracy
+    assert accuracy[False] < accuracy[True] == 1
+    dialogue = json.dumps([["Food?", "Greek"], ["Area?", "east"]])
+    assert predicted(capsys, out, tmp_path / "new.json", dialogue) == [
+        [{"food": "greek", "area": area, "pricerange": "none"} for area in ("none", "east")]
+    ]
+
+
+def test_a_gold_value_that_training_lacks_counts_as_wrong(calls, tmp_path):
+    job = dstc_search.make_job(Options(data=str(calls)))
+    new = [
+        [turn._replace(state=("welsh", *turn.state[1:])) for turn in d] for d in job.data["test"]
+    ]
+    params = next(job.space.grid()) | {"batch_size": 2, "learning_rate": 0.02}
+    torch.manual_seed(0)
+    trial = Trial(params=params, seed=1000, epochs=2, checkpoint_dir=tmp_path / "c")
+    metrics = job.objective(replace(trial, data=job.data | {"test": new}))
+    assert metrics["test_area_accuracy"] == 1
+    assert metrics["test_accuracy"] == metrics["test_unseen_accuracy"] == 0
+
+
+def test_the_label_table_has_the_texts_counts(real_data):
+    labels = dstc_search.make_job(Options()).exhibits[-1]
+    assert labels.rows[1][2:] == [325, 41, 66, 1, 7, 0, 5, 0, pytest.approx(6.01, abs=0.005)]

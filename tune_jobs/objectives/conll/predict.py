@@ -1,0 +1,31 @@
+"""Saving a winner's network with its vectors, and finding the entities of new text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from data_prep.tagged.plain import read_new_text
+from data_prep.vectors.table import Vectors
+from papertune import Trial
+from tune_jobs.objectives.conll.objective import answer, as_tags, network, windows_of
+from tune_jobs.objectives.model_files import reading_model, write_model
+from tune_jobs.objectives.tagging import predictions
+from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+
+
+def save_model(trial: Trial, folder: Path) -> None:
+    vectors = trial.data.vectors
+    description = {"params": trial.params, "tags": trial.data.corpus.tags, "words": vectors.words}
+    write_model(folder, description, best_weights(trial) | {"vectors": vectors.values})
+
+
+def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+    with reading_model(folder) as (description, arrays):
+        params, tags = description["params"], description["tags"]
+        vectors = Vectors(tuple(description["words"]), arrays.pop("vectors"))
+        model = network(params, vectors, len(tags))
+        load_weights(model, arrays)
+    sentences = read_new_text(file)
+    with evaluating(model):
+        answers = answer(model, windows_of(sentences, vectors, params))
+    return predictions(sentences, as_tags(answers, sentences, tags))

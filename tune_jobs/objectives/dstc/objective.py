@@ -1,0 +1,70 @@
+"""One trial: the GRU tracker, trained on one side of the dialogues."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from analysis.state_scores import state_scores
+from data_prep.dialogues.coding import Coding, Encoded, states_of
+from data_prep.dialogues.reader import SLOTS, State
+from data_prep.ragged import Ints
+from data_prep.splits import batches
+from models.layers import on_device_of
+from models.tracker import Tracker, summed_loss
+from papertune import Trial
+from tune_jobs.objectives.training import evaluating, train
+
+_SCORING_BATCH = 64
+
+
+def objective(trial: Trial) -> dict[str, float]:
+    params, parts = trial.params, trial.data
+    coding = coding_of(trial)
+    model = network(params, coding)
+    encoded = {name: coding.encode(part) for name, part in parts.items()}
+    labels, trained = coding.labels(parts["train"]), set(states_of(parts["train"]))
+    dialogues = np.arange(len(parts["train"]))
+
+    def loss(rows: Ints) -> Tensor:
+        turns, inputs = encoded["train"].batch(rows)
+        return summed_loss(model(*inputs), on_device_of(model, labels[turns]))
+
+    def score(part: str, prefix: str) -> dict[str, float]:
+        gold, answers = states_of(parts[part]), track(model, coding, encoded[part])
+        turns = [len(dialogue) for dialogue in parts[part]]
+        scores = state_scores(gold, answers, turns=turns, trained=trained, slots=SLOTS)
+        return {prefix + name: value for name, value in scores.items()}
+
+    metrics = train(
+        trial,
+        model,
+        batches=lambda generator: batches(dialogues, params["batch_size"], generator),
+        loss=loss,
+        validate=lambda: score("validation", "val_"),
+        maximise="val_accuracy",
+        clip=1 if params["history"] else None,
+    )
+    with evaluating(model):
+        metrics |= score("train", "train_") | (score("test", "test_") if trial.may_test else {})
+    return metrics | {"gap": metrics["train_accuracy"] - metrics["val_accuracy"]}
+
+
+def coding_of(trial: Trial) -> Coding:
+    return Coding.of(trial.data["train"], trial.params["input"], trial.params["heads"])
+
+
+def network(params: Mapping[str, Any], coding: Coding) -> Tracker:
+    sizes = len(coding.words), params["embedding_dim"], params["hidden_dim"]
+    return Tracker(*sizes, [len(head) for head in coding.classes], params["history"])
+
+
+def track(model: Tracker, coding: Coding, encoded: Encoded) -> list[State]:
+    """The state after each turn."""
+    answers = [
+        torch.stack([head.argmax(1) for head in model(*encoded.batch(rows)[1])], dim=1)
+        for rows in batches(np.arange(len(encoded.turns)), _SCORING_BATCH)
+    ]
+    return coding.states(torch.cat(answers).cpu().numpy())

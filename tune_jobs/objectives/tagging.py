@@ -1,0 +1,58 @@
+"""What the two entity studies share: loading, scoring, and the form of a prediction."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from analysis.entity_scores import Tags, entities, entity_scores
+from data_prep.errors import DataError
+from data_prep.tagged.corpus import Corpus, digest
+from data_prep.tagged.sentence import Sentence, lowered, normalised
+from data_prep.vectors.named import locate_vectors
+from data_prep.vectors.reader import read_vectors
+from data_prep.vectors.table import Vectors
+from papertune import Input
+from tune_jobs.objectives.origins import Origins
+
+_SPARE_WORDS = 50_000  # kept beside the corpus's own, for predictions on new text
+
+
+def make_corpus(
+    parts: Mapping[str, Sequence[Sentence]], source: str, limit: int | None, origins: Origins
+) -> Corpus:
+    """`limit` samples each part."""
+    for name in ("train", "validation"):
+        if not any(entities(sentence.tags) for sentence in parts[name]):
+            raise DataError(f"{source}: the {name} file has no entity; every tag is O")
+    kept = {name: origins.limited(part, limit, f"{name} sentences") for name, part in parts.items()}
+    for name, part in kept.items():
+        origins.inputs[f"{name} set"] = Input(source, digest(part), f"{len(part):,} sentences")
+    return Corpus.of(kept, source)
+
+
+def vectors_for(corpus: Corpus, given: str) -> Vectors:
+    """A file's vectors, cut to the corpus's words and its own commonest."""
+    wanted = {key(word) for word in corpus.words() for key in (lowered, normalised)}
+    vectors = read_vectors(locate_vectors(given), wanted, also_first=_SPARE_WORDS)
+    if wanted.isdisjoint(vectors.words):
+        raise DataError(f"{given}: holds a vector for none of the corpus's words")
+    return vectors
+
+
+def describe_vectors(vectors: Vectors, source: str) -> Input:
+    size = "{:,} words, {} dimensions".format(*vectors.values.shape)
+    return Input(source, vectors.digest(sorted(vectors.words)), size)
+
+
+def scores(sentences: Sequence[Sentence], tags: Sequence[Tags], prefix: str) -> dict[str, float]:
+    found = entity_scores([s.words for s in sentences], [s.tags for s in sentences], tags)
+    return {prefix + name: value for name, value in found.items()}
+
+
+def predictions(sentences: Sequence[Sentence], tags: Sequence[Tags]) -> Iterator[dict[str, Any]]:
+    """What `papertune predict` prints. `start` and `end` slice the tokens."""
+    for sentence, answer in zip(sentences, tags, strict=True):
+        found = [
+            {"text": " ".join(sentence.words[start:end]), "type": kind, "start": start, "end": end}
+            for start, end, kind in entities(answer)
+        ]
+        yield {"line": sentence.line, "tokens": list(sentence.words), "prediction": found}

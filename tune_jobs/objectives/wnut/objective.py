@@ -1,0 +1,107 @@
+"""One trial: the multi-channel tagger, trained on one set of posts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from data_prep.ragged import Ints
+from data_prep.splits import batches
+from data_prep.tagged.lexicon import SPELLING, SYNTAX, TAG, WORD, Encoded, Lexicon
+from models.tagger import CharacterCnn, CharacterLstm, Posts, Tagger, uniform_vectors
+from papertune import Trial
+from tune_jobs.objectives.tagging import scores
+from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.wnut.material import PART_OF, Material
+
+_SCORING_BATCH = 128
+_SYNTAX_CHANNELS = {"none": 0, "pos": 1, "all": 4}
+
+
+def objective(trial: Trial) -> dict[str, float]:
+    params, parts = trial.params, trial.data.corpus.parts
+    lexicon, word_vectors = vocabulary(trial)
+    model = network(params, lexicon, word_vectors)
+    training = lexicon.encode(parts[PART_OF[params["training"]]])
+    held_out = {name: lexicon.encode(parts[name]) for name in ("validation", "test")}
+
+    def training_batches(generator: np.random.Generator) -> Iterator[tuple[Posts, Ints]]:
+        for rows in batches(np.arange(len(training.tokens)), params["batch_size"], generator):
+            posts, tags = _batch(training, rows)
+            seen_once = posts.words >= lexicon.repeated
+            posts.words[seen_once & (generator.random(len(tags)) < 0.5)] = 0
+            yield posts, tags
+
+    def score(part: str, prefix: str) -> dict[str, float]:
+        return scores(parts[part], tag(model, params, lexicon, held_out[part]), prefix)
+
+    metrics = train(
+        trial,
+        model,
+        batches=training_batches,
+        loss=lambda batch: model.loss(*batch),
+        validate=lambda: score("validation", "val_"),
+        maximise="val_entity_f1",
+        clip=5,
+    )
+    with evaluating(model):
+        return metrics | (score("test", "test_") if trial.may_test else {})
+
+
+def vocabulary(trial: Trial) -> tuple[Lexicon, Tensor]:
+    """The trial's lexicon, and the initial vector of each of its words."""
+    material: Material = trial.data
+    dimensions, corpus = trial.params["word_dim"], material.corpus
+    given = material.nearest_vectors(dimensions)
+    training = corpus.parts[PART_OF[trial.params["training"]]]
+    lexicon = Lexicon.of(training, given.words if given else (), corpus.tags)
+    generator = torch.Generator().manual_seed(trial.seed)
+    table = uniform_vectors(len(lexicon.words), dimensions, generator)
+    if given:
+        row_of = {word: row for row, word in enumerate(lexicon.words)}
+        values = torch.tensor(given.projected(dimensions).values)
+        table[[row_of[word] for word in given.words], : values.shape[1]] = values
+    return lexicon, table
+
+
+def network(params: Mapping[str, Any], lexicon: Lexicon, word_vectors: Tensor) -> Tagger:
+    alphabet = len(lexicon.characters)
+    characters: CharacterLstm | CharacterCnn | None = None
+    if params["char_encoder"] == "lstm":
+        characters = CharacterLstm(alphabet, params["char_dim"], params["char_hidden"])
+    elif params["char_encoder"] == "cnn":
+        characters = CharacterCnn(alphabet, params["char_dim"])
+    tuned = lexicon.trained if params["tune_words"] else 1
+    syntax = lexicon.syntax_sizes[: _SYNTAX_CHANNELS[params["syntax"]]]
+    return Tagger(
+        word_vectors[:tuned].clone(), word_vectors[tuned:], characters, syntax, lexicon.tags
+    )
+
+
+def tag(
+    model: Tagger, params: Mapping[str, Any], lexicon: Lexicon, encoded: Encoded
+) -> list[Sequence[str]]:
+    """Each post's tags."""
+    tagged: list[Sequence[str]] = [()] * len(encoded.tokens)
+    for rows in batches(np.argsort(encoded.tokens.lengths, kind="stable"), _SCORING_BATCH):
+        answers = model.decode(_batch(encoded, rows)[0], params["entity_bonus"])
+        for row, answer in zip(rows, answers, strict=True):
+            tagged[row] = [lexicon.tags[number] for number in answer]
+    return tagged
+
+
+def _batch(encoded: Encoded, rows: Ints) -> tuple[Posts, Ints]:
+    tokens = encoded.tokens.select(rows)
+    distinct, spelling = np.unique(tokens.values[:, SPELLING], return_inverse=True)
+    spellings = encoded.spellings.select(distinct)
+    posts = Posts(
+        lengths=tokens.lengths,
+        words=tokens.values[:, WORD].copy(),
+        syntax=tokens.values[:, SYNTAX],
+        spelling=spelling,
+        characters=spellings.values,
+        spelling_lengths=spellings.lengths,
+    )
+    return posts, tokens.values[:, TAG]
