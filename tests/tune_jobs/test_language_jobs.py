@@ -107,7 +107,7 @@ def test_conll_grid_then_predict(shared_ray, tagged, tmp_path, capsys):
     trials = open_run(out).trials()
     assert (trials.stage == "search").sum() == 8
     assert set(trials.status) <= {"completed", "stopped_early"}
-    assert trials[trials.stage == "confirm"].test_entity_f1.tolist() == [1]
+    assert open_run(out).summary()["groups"][0]["confirmed"]["test_entity_f1"]["mean"] == 1
     assert (out / "tables/smote.csv").read_text().splitlines()[-1] == "all,192,192,288"
     by_balance = (out / "tables/balance-by-tag.csv").read_text().splitlines()[1:]
     assert [row.split(",")[0] for row in by_balance] == ["none", "smote", "duplicate", "downsample"]
