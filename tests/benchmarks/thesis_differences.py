@@ -3,17 +3,24 @@
 python -m tests.benchmarks.thesis_differences
 """
 
+from itertools import product
+
 import numpy as np
 from sklearn.metrics import f1_score
 
 from data_prep.roles.labels import token_labels
 from models.esn.validation import Readouts
 from papertune import Options, Trial
-from search_spaces.esn import SCL, SFL, experiment
+from search_spaces.esn import SCL, SFL, WORD2VEC, experiment
 from tests.models.oracles import authors_folds, authors_network, reservoirpy_states
 from tune_jobs.objectives.esn.material import load_for_experiments
 from tune_jobs.objectives.esn.objective import objective
-from tune_jobs.objectives.esn.scoring import role_problem, score_folds, score_leave_one_out
+from tune_jobs.objectives.esn.scoring import (
+    classifier_problem,
+    role_problem,
+    score_folds,
+    score_leave_one_out,
+)
 
 SEEDS = 20
 
@@ -78,6 +85,19 @@ def compare_averages(material, params):
             print(f"experiment 1, classifier F1 by {unit}, over {name}: {100 * np.mean(f1):.2f}")
 
 
+def small_classifiers(material):
+    corpus = material.corpus
+    problem = classifier_problem(corpus, material.vectors.unit_rows(corpus.vocabulary))
+    for units, leak_rate in product((50, 100), (0.1, 0.4)):
+        f1 = []
+        for seed in range(5):
+            network = authors_network(seed, *scales(WORD2VEC)[:2], leak_rate, units, inputs=100)
+            readouts, fold_of = Readouts(network, problem.task, 1e-6), authors_folds(seed, units)
+            f1.append(score_folds(problem, readouts, readouts.fit_folds(fold_of), fold_of)["f1"])
+        name = f"experiment 4, classifier of {units} units, leak rate {leak_rate}"
+        print(f"{name}, author's draws: F1 {100 * np.mean(f1):.2f}")
+
+
 def main():
     settings = {"1": experiment(1), "3": experiment(3)}
     materials, _ = load_for_experiments(settings, Options())
@@ -86,6 +106,8 @@ def main():
     compare_averages(small, settings["1"][1].params)
     compare_draws("experiment 2, scl", usual, SCL)
     compare_draws("experiment 2, sfl", usual, SFL)
+    compare_draws("experiment 4, scl, 493 units", usual, SCL | {"units": 493})
+    small_classifiers(usual)
 
 
 if __name__ == "__main__":
