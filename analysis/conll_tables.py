@@ -66,7 +66,7 @@ def shapes_table(
     """`sizes` has each part's sentences, windows and entities."""
     theirs = section("conll", "shapes")
     columns = ["part", "sentences", "windows", "entities", "features in 3 words", "tags"]
-    rows = [[part, *counts, 3 * dimensions, tags] for part, counts in sizes.items()]
+    rows: list[list[str | int]] = [[part, *n, 3 * dimensions, tags] for part, n in sizes.items()]
     if not is_conll_2003:
         return Facts("shapes", "Data shapes", columns=columns, rows=rows)
     return Facts(

@@ -25,7 +25,7 @@ def choose_parts(
     folder: Path, files: Iterable[Path], usual: Collection[str] = ()
 ) -> dict[str, Path]:
     visible = sorted(path for path in files if not path.name.startswith((".", "~")))
-    chosen = {}
+    chosen: dict[str, Path] = {}
     for part, pattern in _PATTERNS.items():
         named = [path for path in visible if re.search(pattern, path.name.lower())]
         named = [path for path in named if path.name in usual] or named

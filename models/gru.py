@@ -65,7 +65,8 @@ def _to_work_order(values: _Floats, source: Ints, gates: int) -> _Floats:
 def _from_work_order(values: _Floats, place: Ints) -> _Floats:
     directions, gates, steps, size = values.shape
     rows = place.T[:, :, None] + steps * np.arange(directions * gates).reshape(-1, gates)
-    return values.reshape(-1, size).take(rows, axis=0).reshape(steps, -1)
+    ordered: _Floats = values.reshape(-1, size).take(rows, axis=0)
+    return ordered.reshape(steps, -1)
 
 
 def _sigmoid_in_place(values: _Floats, steepness: int = 1) -> None:

@@ -150,9 +150,9 @@ class CharacterCnn(nn.Module):
         before = torch.cat([edge, steps[:-1] * together])
         after = torch.cat([steps[1:] * together, edge])
         responses = self.filters(torch.cat([before, steps, after], dim=1))
-        return steps.new_zeros(len(lengths), FILTERS).scatter_reduce(
-            0, word.expand(-1, FILTERS), responses, "amax", include_self=False
-        )
+        pooled: Tensor = steps.new_zeros(len(lengths), FILTERS)
+        owners = word.expand(-1, FILTERS)
+        return pooled.scatter_reduce(0, owners, responses, "amax", include_self=False)
 
 
 def uniform_vectors(count: int, dim: int, generator: torch.Generator | None = None) -> Tensor:

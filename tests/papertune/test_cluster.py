@@ -1,4 +1,4 @@
-"""A user's script on a cluster of two nodes, the second of which sees none of the driver's files."""
+"""A user's script on two nodes, the second of which sees none of the driver's files."""
 
 import json
 import os

@@ -10,7 +10,7 @@ from papertune import Input, InputError, Options
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.origins import Origins
 
-_SPLITS = {
+_SPLITS: dict[tuple[tuple[int, int], ...], str] = {
     ((2264, 17877), (324, 2531), (647, 5093)): "text",
     ((1612, 11677), (506, 3934), (1117, 9890)): "official",
 }

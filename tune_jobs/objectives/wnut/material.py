@@ -31,13 +31,12 @@ _SYNTAX_FILES = {
 }
 _AUTHORS_FILE = "train.final.featured"
 _WNUT_17 = "14e512a91b396b3ca98c6a248fdf3be482c6e370ec7185dd710edbfdf0a86dac"
+_Repeated = Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="PATH_OR_NAME")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(papertune.Options):
-    vectors: Annotated[  # type: ignore[assignment]
-        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="PATH_OR_NAME")
-    ] = field(default_factory=list)
+    vectors: _Repeated = field(default_factory=list)  # type: ignore[assignment]
     """Pretrained word vectors. Repeat it to give a file for each word_dim."""
 
 
