@@ -60,8 +60,9 @@ def space(has_syntax: bool) -> Space:
 
 
 def papers_choice(trainings: Sequence[str], has_syntax: bool) -> list[Setting]:
-    syntax = "all" if has_syntax else "none"
-    return [Setting({**PAPER, "syntax": syntax, "training": name}) for name in trainings]
+    """On each training set that is searched."""
+    params = {**PAPER, "syntax": "all" if has_syntax else "none"}
+    return [Setting(params | {"training": name}, when={"training": name}) for name in trainings]
 
 
 def ablation(base: Params, trainings: Sequence[str], has_syntax: bool) -> list[Setting]:

@@ -4,7 +4,6 @@ import logging
 import pickle
 import sys
 import tempfile
-from collections import deque
 from pathlib import Path
 from typing import Any, cast
 
@@ -118,16 +117,19 @@ class _Scheduler(_Unsaved, FIFOScheduler):
     def __init__(self, asha: GroupedAsha | None) -> None:
         super().__init__()
         self._asha = asha
-        self._waiting: deque[TuneTrial] = deque()
+        self._waiting: list[TuneTrial] = []
 
     def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
         self._waiting.append(trial)
 
     def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
-        """First in, first out, without the base class's walk over every finished trial."""
-        while self._waiting and self._waiting[0].status != TuneTrial.PENDING:
-            self._waiting.popleft()
-        return self._waiting[0] if self._waiting else None
+        """The newest of the few trials that wait, for the worker that has just come free.
+
+        An older one may have a worker starting up for it. Tune would discard that worker and
+        start another, again and again if trials are short.
+        """
+        self._waiting = [trial for trial in self._waiting if trial.status == TuneTrial.PENDING]
+        return self._waiting[-1] if self._waiting else None
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         stops = self._asha and "progress" in result and self._asha.stops(unpack(result["progress"]))
