@@ -75,7 +75,7 @@ def test_a_killed_worker(command, tmp_path):
 def test_an_objective_that_never_works(command, tmp_path, objective, message):
     status, printed = command(objective=objective)
     assert status == 1
-    assert printed.count(message) == 1
+    assert printed.splitlines().count(message) == 1
     assert "Stopped, because 5 trials failed alike" in printed
     assert len(open_run(tmp_path / "run").trials()) < 12
     assert_finishes(command, tmp_path)

@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from analysis.esn_tables import rebuild
+from analysis import esn_tables
 from data_prep.roles.reader import read_corpus
 from data_prep.vectors.reader import read_vectors
 from papertune import Options, Trial, open_run
@@ -147,7 +147,7 @@ def test_the_experiments_add_up_in_one_folder(shared_ray, esn_data, tmp_path, ca
     assert {cell["family"] for cell in evaluated} == {f"experiment-{n}" for n in range(1, 7)}
     assert {cell["status"] for cell in evaluated} == {"completed"}
     (tmp_path / "tables/experiment-6-roles.md").unlink()
-    rebuild(tmp_path)
+    subprocess.run([sys.executable, esn_tables.__file__, tmp_path], check=True, capture_output=True)
     table = (tmp_path / "tables/experiment-6-roles.md").read_text()
     assert all(text in table for text in ("| 30 | final |", "units=30", "Sampled data: 200 of 373"))
     assert main(["esn-experiments", "--experiment", "7"]) == 2

@@ -96,7 +96,8 @@ def test_a_run_with_the_dashboard_uses_no_address_but_loopback(tmp_path):
     home.mkdir()
     trace = ["strace", "--seccomp-bpf", "-fqq", "-e", "trace=connect,bind,sendto,listen", "-o", log]
     job = command(tmp_path / "run", "--search", "grid")
-    environment = os.environ | {"HOME": str(home)}
+    environment = {n: v for n, v in os.environ.items() if not n.startswith("RAY_AUTH")}
+    environment["HOME"] = str(home)
     result = subprocess.run([*trace, *job], env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "Ray dashboard: http://127.0.0.1:" in result.stdout
