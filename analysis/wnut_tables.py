@@ -9,6 +9,7 @@ from papertune import Facts, Table
 from search_spaces.wnut import PAPER, Params
 
 _ABLATED = ["training", "syntax", "char_encoder"]
+_ADDITIONS = ["annealing", "tune_words", "entity_bonus"]
 _SCORES = ["val_entity_f1", "test_entity_f1", "test_surface_f1"]
 _DEVIATIONS = [
     "The paper's figures are single runs, with GloVe Twitter 100-d, on the authors' training set: "
@@ -22,7 +23,7 @@ def search_table(is_wnut_17: bool) -> Table:
         "test-f1",
         "The winner and the paper's parameters, on the test posts",
         of=["confirm", "paper"],
-        rows=["training", "setting", "word_dim", "char_dim", "char_hidden", "learning_rate"],
+        rows=["training", "setting", "word_dim", "learning_rate", *_ADDITIONS],
         rank_within=["training"],
         values=_SCORES,
         published=published("wnut", "ablation", own="paper") if is_wnut_17 else [],

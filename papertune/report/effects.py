@@ -1,8 +1,10 @@
 """Each parameter's effect, from a group's first grid: the only one that is balanced."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from papertune.metrics import Metric
 from papertune.params import Value, file_name, varying
 from papertune.plan import Cell, Grid, Group
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
@@ -40,18 +42,24 @@ class Comparison:
 def compare(group: Group) -> Comparison | None:
     if not group.grids:
         return None
-    grid, metric = group.grids[0], group.metric
-    stopped = [cell.finished[0].epochs for cell in grid.cells if cell.status == "stopped_early"]
+    comparison = Comparison(group.grids[0], *fair_scores(group.grids[0].cells, group.metric))
+    return comparison if comparison.scores and comparison.names else None
+
+
+def fair_scores(
+    cells: Sequence[Cell], metric: Metric
+) -> tuple[list[tuple[Cell, float]], int | None]:
+    """The `scores` and the `epoch` of a comparison."""
+    stopped = [cell.finished[0].epochs for cell in cells if cell.status == "stopped_early"]
     epoch, scores = min(stopped, default=None), []
-    for cell in grid.cells:
+    for cell in cells:
         stat = cell.stat(metric.name)
         if epoch is None and stat:
             scores.append((cell, stat.mean * metric.scale))
         elif epoch is not None and cell.status in ("completed", "stopped_early"):
             early = [p[metric.name] for p in cell.finished[0].curve if p["epoch"] <= epoch]
             scores += [(cell, min(early, key=metric.cost) * metric.scale)] if early else []
-    comparison = Comparison(grid, scores, epoch)
-    return comparison if scores and comparison.names else None
+    return scores, epoch
 
 
 def effects_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:

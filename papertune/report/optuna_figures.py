@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from papertune.axes import Axis, Choice, span_of
 from papertune.params import Value, file_name, show, varying
 from papertune.plan import Group
+from papertune.report.effects import fair_scores
 from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.runner.study import importances
@@ -45,14 +46,16 @@ def _history(group: Group, notes: Sequence[str]) -> Picture:
 
 
 def _importance(group: Group, notes: Sequence[str]) -> Picture | None:
-    shares = importances(group)
+    scores, epoch = fair_scores(group.cells, group.metric)
+    shares = importances(group, scores)
     if len(shares) < 2:
         return None
     figure, [[panel]] = panels(1, 1, 6, 0.9 + 0.3 * len(shares))
     panel.bar_label(panel.barh(list(shares), list(shares.values()), color=COLOURS[0]), fmt=" %.2f")
     panel.invert_yaxis()
     panel.set_xlabel("share of importance")
-    remark = f"Optuna's estimate from {len(group.ranking)} completed configurations; rough if few."
+    when = f", compared at epoch {epoch}, before ASHA had stopped any" if epoch else ""
+    remark = f"Optuna's estimate from {len(scores)} configurations{when}; rough if few."
     title = f"{group.name}: the importance of each parameter"
     return finish(figure, file_name(f"importance-{group.name}"), title, [remark, *notes])
 

@@ -108,12 +108,17 @@ def write_studies(path: Path, groups: Sequence[Group]) -> None:
         storage.engine.dispose()
 
 
-def importances(group: Group) -> dict[str, float]:
-    """Optuna's share of importance for each parameter; none if too few trials completed."""
-    if len(group.ranking) < 4:
+def importances(group: Group, scores: Sequence[tuple[Cell, float]]) -> dict[str, float]:
+    """Optuna's share of importance for each parameter; none if there are too few scores."""
+    if len(scores) < 4:
         return {}
     with _quiet():
-        return dict(optuna.importance.get_param_importances(_study(group, group.ranking)))
+        study = _study(group, [])
+        for cell, score in scores:
+            trial = _frozen(cell, group)
+            trial.state, trial.value = TrialState.COMPLETE, score
+            study.add_trial(trial)
+        return dict(optuna.importance.get_param_importances(study))
 
 
 def _study(group: Group, cells: Sequence[Cell], storage: Any = None) -> optuna.Study:
