@@ -1,6 +1,7 @@
 """From a job and its flags to a finished run folder."""
 
 import errno
+import io
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -104,6 +105,8 @@ def main(
 
 def exit_status(command: Callable[[], int | None]) -> int:
     """Call `command`, and turn a user's mistake or Ctrl-C into a message and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks ± must not end a run
+        sys.stdout.reconfigure(errors="replace")
     try:
         return command() or 0
     except InputError as error:

@@ -79,7 +79,8 @@ class Coding:
 def tokens_of(turn: Turn, source: str) -> list[str]:
     """The prompt, a delimiter and the answer, in lower case and with each run of digits as #."""
     prompt, answer = (
-        re.sub(r"\d+", "#", text.lower()).split() for text in (turn.prompt, getattr(turn, source))
+        re.sub(r"\d+", "#", text.lower().replace("’", "'")).split()
+        for text in (turn.prompt, getattr(turn, source))
     )
     return [*prompt, _DELIMITER, *answer]
 

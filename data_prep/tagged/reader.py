@@ -1,10 +1,11 @@
 """Reading column files: a token on each line, its tag last, and a blank line after a sentence.
 
 Columns between the two are passed over, unless they are WNUT's syntax (position, part of speech,
-head, role) or the file is CoNLL-U. Fields are never unquoted where tabs or spaces separate them,
-so tokens such as " and # stay as they are.
+head, role) or the file is CoNLL-U. Between tabs or spaces a quote is a token like any other, and so
+is #, unless the row's last field is quoted too.
 """
 
+import csv
 import re
 import sys
 from collections import Counter
@@ -24,7 +25,7 @@ _SEPARATORS = " ,;|"
 _SNIFFED_LINES = 500
 _LINES_ABOVE_DATA = 10
 _TAG_HEADINGS = re.compile(r"(ne|ner|bio|iob2?|gold)?[-_]?(tags?|labels?|ner|ne)", re.IGNORECASE)
-_WHOLE = re.compile(r"-?[0-9]{1,6}")
+_WHOLE = re.compile(r"-?[0-9]{1,6}(\.[0-9]*)?(e\+?0?[0-3])?", re.IGNORECASE)
 _CONLLU_WIDTH = 10
 
 _Row = tuple[int, list[str]]
@@ -56,10 +57,10 @@ class _Layout:
         if self.separator == " ":
             fields = _split(line, " ")
             return fields if len(fields) == self.width else _split(line.replace("\t", " "), " ")
+        if len(quoted := _unquoted(line, self.separator)) == self.width:
+            return quoted
         word, *rest = (part.strip() for part in line.rsplit(self.separator, self.width - 1))
-        if len(word) > 2 and word[0] == word[-1] == '"':
-            word = word[1:-1].replace('""', '"')
-        elif self.separator in word.strip(self.separator):
+        if self.separator in word.strip(self.separator):
             return _split(line, self.separator)
         return [word, *rest] if word else rest
 
@@ -103,7 +104,18 @@ def _layout(path: Path) -> _Layout:
 
 def _split(line: str, separator: str) -> list[str]:
     separator = "\t" if separator == " " and "\t" in line else separator
+    if line.startswith('"') and line.endswith('"') and (fields := _unquoted(line, separator)):
+        return fields
     return [field for part in line.split(separator) if (field := part.strip(" "))]
+
+
+def _unquoted(line: str, separator: str) -> list[str]:
+    """The fields as a spreadsheet would read them; none if it could not, or one is empty."""
+    try:
+        fields = [f.strip() for f in next(csv.reader([line], delimiter=separator, strict=True), [])]
+    except csv.Error:
+        return []
+    return fields if all(fields) else []
 
 
 def _has_tag(fields: Sequence[str]) -> bool:
@@ -152,9 +164,13 @@ def _sentence(path: Path, rows: list[_Row], layout: _Layout) -> Sentence:
         if not rows:
             raise DataError.at(path, line, "no word of this sentence has a number")
     syntax = []
-    for number, fields in rows if layout.has_syntax else ():
+    for at, (number, fields) in enumerate(rows if layout.has_syntax else (), 1):
+        position = fields[1 - word]
+        if not _WHOLE.fullmatch(position) or float(position) != at:
+            cause = f"token {at} of its sentence has the position {excerpt(position)}"
+            raise DataError.at(path, number, f"{cause}; is a blank line astray?")
         if not _WHOLE.fullmatch(fields[head]):
             raise DataError.at(path, number, f"the head {excerpt(fields[head])} is not a number")
-        syntax.append(Parse(fields[pos].upper(), int(fields[head]), fields[role].upper()))
+        syntax.append(Parse(fields[pos].upper(), round(float(fields[head])), fields[role].upper()))
     tags = to_iob2(fields[-1] for _, fields in rows) if layout.is_tagged else []
     return Sentence(line, [sys.intern(fields[word]) for _, fields in rows], tags, syntax)

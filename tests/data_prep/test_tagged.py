@@ -1,3 +1,4 @@
+import re
 import sys
 from types import SimpleNamespace
 
@@ -51,6 +52,7 @@ def read(tmp_path, content, **options):
         "My tweets, 2017\n\n" + columns(),
         "My tweets, 2017\nToken\tTag\n" + columns(),
         columns().rstrip(),
+        re.sub(r"[^\t\n]+", lambda field: '"' + field[0].replace('"', '""') + '"', columns()),
     ],
 )
 def test_every_way_of_saving_gives_the_same_sentences(tmp_path, content):
@@ -70,6 +72,7 @@ def test_every_way_of_saving_gives_the_same_sentences(tmp_path, content):
         (columns().replace("\n", "\n\n"), "a blank line follows every token"),
         ("a\tO\n" * 1001, "line 1: a sentence of over 1,000 tokens"),
         ("Just some prose.\n", "line 1: expected a token and a tag"),
+        ("Go 1 V 0 _ O\n\n! 2 , -1 _ O\n", "line 3: token 1 of its sentence has the position '2'"),
         ("\n\n", "is empty"),
         (b"a\tO\n\x00\x01", "line 2: not UTF-8"),
     ],
@@ -81,7 +84,7 @@ def test_a_fault_is_named_with_its_line(tmp_path, content, message):
 
 def test_syntax_comes_from_wnut_columns_and_from_conllu(tmp_path):
     (tagged,) = read(tmp_path, "Go\t1\tV\t0\t_\tO\n!\t2\t,\t-1\t_\tO\n")
-    (untagged,) = read(tmp_path, "Go\t1\tV\t0\t_\n!\t2\t,\t-1\t_\n", needs_tags=False)
+    (untagged,) = read(tmp_path, "Go\t1.0\tV\t0.0\t_\n!\t2.0\t,\t-1.0\t_\n", needs_tags=False)
     assert tagged.syntax == untagged.syntax == [Parse("V", 0, "_"), Parse(",", -1, "_")]
     rows = ["# text = Go!", "1-2 Go! _ _ _ _ _ _ _ _", "1 Go go VERB _ _ 0 root _ _"]
     rows += ["2 ! ! PUNCT _ _ 1 punct _ _"]

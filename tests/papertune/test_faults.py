@@ -157,5 +157,6 @@ def test_help_and_status_import_neither_ray_nor_torch(arguments):
         "import sys; from tune_jobs.cli import main; "
         "sys.exit(main(sys.argv[1:]) or ', '.join({'ray', 'torch'} & set(sys.modules)) or 0)"
     )
-    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True)
+    command, plain = [sys.executable, "-c", program, *arguments], {"PYTHONIOENCODING": "ascii"}
+    result = subprocess.run(command, capture_output=True, env=os.environ | plain)
     assert (result.returncode, result.stderr) == (0, b"")

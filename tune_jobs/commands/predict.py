@@ -1,6 +1,7 @@
 """papertune predict RUN FILE"""
 
 import json
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -37,8 +38,9 @@ def predict(
     if opened.job not in _PREDICTORS:
         raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
     predictor = import_module(f"tune_jobs.objectives.{_PREDICTORS[opened.job]}.predict")
+    is_unicode = sys.stdout.encoding.lower().startswith("utf")
     for result in predictor.predict(model, file):
-        print(json.dumps(result, ensure_ascii=False))
+        print(json.dumps(result, ensure_ascii=not is_unicode))
 
 
 def main(arguments: Sequence[str], program: str) -> None:
