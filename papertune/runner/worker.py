@@ -1,13 +1,16 @@
 """One trial inside a Ray worker, and the form in which its results travel to the driver."""
 
 import base64
+import ctypes
+import gc
 import io
 import pickle
 import sys
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,8 @@ from papertune.runner.agenda import Task
 from papertune.runner.devices import device_for
 from papertune.runner.execute import Outcome, execute
 from papertune.trial import Objective
+
+_SECONDS_WORTH_A_COLLECTION = 1
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,11 @@ def run_trial(config: dict[str, Any], *, work: Work) -> None:
     sys.path[:] = [path for path in paths if path not in work.hidden_paths]
     objective, data = _fetched(work)
     shares_disk = work.beacon.exists()
-    with device_for(work.gpus) as device, _checkpoints(work, shares_disk) as checkpoints:
+    with (
+        _releasing_memory(),
+        device_for(work.gpus) as device,
+        _checkpoints(work, shares_disk) as checkpoints,
+    ):
         outcome = execute(
             objective,
             task,
@@ -86,6 +95,19 @@ def _fetched(work: Work) -> tuple[Objective, Any]:
         raise RuntimeError(f"a worker cannot load the objective or the data: {cause}")
 
     return failing, None
+
+
+@contextmanager
+def _releasing_memory() -> Iterator[None]:
+    """glibc keeps what a trial has freed, which over many trials comes to gigabytes a worker."""
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        if time.monotonic() - start > _SECONDS_WORTH_A_COLLECTION:
+            gc.collect()
+            with suppress(AttributeError):
+                ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
