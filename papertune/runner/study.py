@@ -118,7 +118,9 @@ def importances(group: Group, scores: Sequence[tuple[Cell, float]]) -> dict[str,
             trial = _frozen(cell, group)
             trial.state, trial.value = TrialState.COMPLETE, score
             study.add_trial(trial)
-        return dict(optuna.importance.get_param_importances(study))
+        # The default evaluator looks only at the best trials, and so overlooks what ruins one.
+        forest = optuna.importance.MeanDecreaseImpurityImportanceEvaluator(seed=0)
+        return dict(optuna.importance.get_param_importances(study, evaluator=forest))
 
 
 def _study(group: Group, cells: Sequence[Cell], storage: Any = None) -> optuna.Study:
