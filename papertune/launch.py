@@ -20,7 +20,7 @@ from papertune.plan import Records
 from papertune.report.outline import outline_lines
 from papertune.report.terminal import make_console
 from papertune.resolve import resolve
-from papertune.resources import Node, Shares, share_out, this_machine
+from papertune.resources import Node, Shares, share_out, this_machine, threads_for
 from papertune.results import Run, open_run
 from papertune.runner.agenda import Agenda
 from papertune.runner.cluster import joined_cluster
@@ -52,7 +52,7 @@ def run(job: Job, options: Options | None = None) -> Run | None:
         return None
     with ExitStack() as held:
         if options.address is not None:
-            threads = max(1, int(options.cpus_per_trial))
+            threads = threads_for(options.cpus_per_trial)
             held.enter_context(joined_cluster(options.address, threads=threads))
         nodes, shares = _resources(job, options)
         invocation = describe_invocation(job.objective, nodes, shares)

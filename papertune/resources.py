@@ -28,7 +28,11 @@ class Shares:
 
     @property
     def threads(self) -> int:
-        return max(1, int(self.cpus))
+        return threads_for(self.cpus)
+
+
+def threads_for(cpus: float) -> int:
+    return max(1, int(cpus))
 
 
 def this_machine() -> Node:
