@@ -72,6 +72,8 @@ class Job:
         data: given to every trial, through Ray's object store.
         data_name: added to the name of the default run folder.
         inputs: what `data` was made from, by name.
+        version: stands for the objective's code and the data, in place of their fingerprint.
+            A run folder refuses another version, so raise it whenever the results would change.
         search: the default of `--search`. None makes a job that only evaluates.
         trials: the default of `--trials`.
         start_with: the configurations that Optuna tries first. Parameters that they leave out,
@@ -97,6 +99,7 @@ class Job:
     data: Any = None
     data_name: str = ""
     inputs: Mapping[str, Input] = field(default_factory=dict)
+    version: str | None = None
     search: SearchKind | None = "grid"
     trials: int = 20
     start_with: Sequence[Params] = ()
