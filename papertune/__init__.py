@@ -4,9 +4,11 @@ The names below are the public interface. Everything else, in this package and t
 others, is internal.
 """
 
-from papertune.axes import Choice, Integer, Real
-from papertune.errors import DivergedError, InputError
-from papertune.exhibits import (
+from papertune.launch import exit_status, main, run
+from papertune.results import Run, open_run
+from papertune.spec.axes import Choice, Integer, Real
+from papertune.spec.errors import DivergedError, InputError
+from papertune.spec.exhibits import (
     ClassReport,
     Exhibit,
     Facts,
@@ -16,13 +18,11 @@ from papertune.exhibits import (
     Table,
     TracePlot,
 )
-from papertune.job import Input, Job, Setting
-from papertune.launch import exit_status, main, run
-from papertune.metrics import Metric
-from papertune.options import Options
-from papertune.results import Run, open_run
-from papertune.space import Space
-from papertune.trial import Trial
+from papertune.spec.job import Input, Job, Setting
+from papertune.spec.metrics import Metric
+from papertune.spec.options import Options
+from papertune.spec.space import Space
+from papertune.spec.trial import Trial
 
 __all__ = [
     "Choice",

@@ -12,24 +12,24 @@ from typing import TypeVar
 
 import tyro
 
-from papertune.errors import InputError
-from papertune.job import Job
-from papertune.options import Options, budget_seconds
-from papertune.params import file_name
-from papertune.plan import Records
 from papertune.report.outline import outline_lines
 from papertune.report.terminal import make_console
-from papertune.resolve import resolve
-from papertune.resources import Node, Shares, share_out, this_machine, threads_for
 from papertune.results import Run, open_run
-from papertune.runner.agenda import Agenda
-from papertune.runner.cluster import joined_cluster
-from papertune.runner.local_ray import local_ray, running_nodes
+from papertune.runner.ray.cluster import joined_cluster
+from papertune.runner.ray.local import local_ray, running_nodes
+from papertune.runner.winners import prune_checkpoints, save_winners
+from papertune.search.plan import Records
+from papertune.search.queue import TrialQueue
+from papertune.search.resolve import resolve
+from papertune.spec.errors import InputError
+from papertune.spec.job import Job
+from papertune.spec.options import Options, budget_seconds
+from papertune.spec.params import file_name
+from papertune.spec.resources import Node, Shares, share_out, this_machine, threads_for
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, continued, write_manifest
 from papertune.store.provenance import describe_invocation
 from papertune.store.records import read_records
-from papertune.winners import prune_checkpoints, save_winners
 
 _O = TypeVar("_O", bound=Options)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -58,10 +58,10 @@ def run(job: Job, options: Options | None = None) -> Run | None:
         invocation = describe_invocation(job.objective, nodes, shares)
         held.enter_context(folder.locked())
         manifest = _in_folder(replace(manifest, invocations=[invocation]), folder)
-        agenda = Agenda(manifest, _outline(job, manifest, folder, shares), job.evaluate)
+        queue = TrialQueue(manifest, _outline(job, manifest, folder, shares), job.evaluate)
         write_manifest(folder.manifest, manifest)
-        if not agenda.is_done:
-            _run_trials(job, options, folder, agenda, nodes[0], shares, deadline)
+        if not queue.is_done:
+            _run_trials(job, options, folder, queue, nodes[0], shares, deadline)
         finished = open_run(folder.path)
         finished.write_report()
         save_winners(job, folder, finished._plan, options.epochs or job.epochs or 1)
@@ -150,7 +150,7 @@ def _run_trials(
     job: Job,
     options: Options,
     folder: Folder,
-    agenda: Agenda,
+    queue: TrialQueue,
     machine: Node,
     shares: Shares,
     deadline: float,
@@ -159,17 +159,17 @@ def _run_trials(
     from papertune.runner.session import Session
 
     console = make_console()
-    progress = ProgressBar(agenda, console, shares.concurrency)
-    session = Session(folder, agenda, progress, deadline)
+    progress = ProgressBar(queue, console, shares.concurrency)
+    session = Session(folder, queue, progress, deadline)
     ray = local_ray(machine, threads=shares.threads, dashboard=options.dashboard)
     # Ray replaces the signal handlers as it starts, so they are set on both sides of that.
     with session.stopping_cleanly(), ray as dashboard, session.stopping_cleanly():
-        from papertune.runner.ray_tune import run_on_tune
+        from papertune.runner.ray.tune_backend import run_on_tune
 
         if dashboard:
             console.print(f"Ray dashboard: {dashboard.url}  (token: {dashboard.token_hint})")
         console.print(f"Curves and HParams: tensorboard --logdir {folder.path}")
         with progress:
             run_on_tune(job, session, shares, code_is_shipped=options.address is not None)
-    if session.early_end and not agenda.is_done:
+    if session.early_end and not queue.is_done:
         console.print(f"{session.early_end} Run the same command to continue.")

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from papertune.errors import InputError, unknown
-from papertune.plan import make_plan, ranked
 from papertune.report.snapshot import Snapshot
 from papertune.report.summary import summarise, trial_rows
 from papertune.report.terminal import print_results
+from papertune.runner.winners import saved_model
+from papertune.search.plan import make_plan, ranked
+from papertune.spec.errors import InputError, unknown
 from papertune.store.folder import Folder
 from papertune.store.manifest import read_manifest
 from papertune.store.records import read_records
-from papertune.winners import saved_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,8 +72,8 @@ class Run:
             won = [(each.winner, each) for each in groups.values() if each.winner]
             if len({each.metric.name for _, each in won}) > 1:
                 raise InputError(f"name a group with --group: {', '.join(groups)}")
-            best = ranked([cell for cell, _ in won], won[0][1].metric)[0] if won else None
-            group = next((each.name for cell, each in won if cell is best), next(iter(groups)))
+            best = ranked([config for config, _ in won], won[0][1].metric)[0] if won else None
+            group = next((each.name for config, each in won if config is best), next(iter(groups)))
         if group not in groups:
             raise unknown("group", group, groups)
         if folder := saved_model(self._snapshot.folder, groups[group]):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from papertune.exhibits import ClassReport
-from papertune.params import file_name
 from papertune.report.pivot import distinguishing, key_on, label_of
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.report.snapshot import Snapshot
+from papertune.spec.exhibits import ClassReport
+from papertune.spec.params import file_name
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def confusions(snapshot: Snapshot) -> Iterator[Confusion]:
         sources = snapshot.sources(report)
         names = distinguishing(sources, [])
         for source in sources:
-            records = source.cell.finished if source.cell.status == "completed" else []
+            records = source.config.finished if source.config.status == "completed" else []
             attached = [snapshot.folder.attachment(r.trial_id, report.attachment) for r in records]
             if not attached or not all(attached):
                 continue

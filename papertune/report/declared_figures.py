@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from papertune.exhibits import LinePlot, StripPlot, TracePlot, find_published
-from papertune.metrics import Metric
-from papertune.params import show
 from papertune.report.picture import COLOURS, Picture, finish, panels, plain_log_ticks
 from papertune.report.pivot import Key, distinguishing, key_on, label_of, one_per_key
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot, Source
+from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot, find_published
+from papertune.spec.metrics import Metric
+from papertune.spec.params import show
 
 
 def line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
     sources = [source for source in snapshot.sources(plot) if plot.x in source.params]
     metrics = [metric for name in plot.values if (metric := snapshot.metric(name))]
-    if not any(source.cell.status == "completed" for source in sources):
+    if not any(source.config.status == "completed" for source in sources):
         return None
     names = [*plot.lines, *distinguishing(sources, [*plot.lines, plot.x])]
     lines: dict[Key, list[Source]] = {}
@@ -35,7 +35,7 @@ def line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
         panel.grid(color="#eeeeee")
         panel.legend(handles.values(), handles.keys())
     notes = ["Bars: SD over seeds, where there are several."]
-    if missing := sum(s.cell.status != "completed" for line in lines.values() for s in line):
+    if missing := sum(s.config.status != "completed" for line in lines.values() for s in line):
         notes.append(f"Left out, as not completed: {missing} points.")
     notes += [SEARCH_NOTE] if "search" in plot.of else []
     notes += [*plot.deviations, *snapshot.manifest.notes]
@@ -55,7 +55,7 @@ def _draw_line(
     if not any(isinstance(source.params[plot.x], str) for source in line):
         line = sorted(line, key=lambda source: float(source.params[plot.x]))
     xs = [source.params[plot.x] for source in line]
-    stats = [snapshot.stat(source.cell, metric) for source in line]
+    stats = [snapshot.stat(source.config, metric) for source in line]
     means = [stat.mean * metric.scale if stat else np.nan for stat in stats]
     bars = [(stat.sd or 0) * metric.scale if stat else 0 for stat in stats]
     handles = {label or "ours": panel.errorbar(xs, means, bars, fmt="o-", color=colour, ms=4)}
@@ -71,7 +71,7 @@ def trace_plot(plot: TracePlot, snapshot: Snapshot) -> Picture | None:
     traces = [
         (label_of(plot.panels, key_on(source, plot.panels)), trace)
         for source in snapshot.sources(plot)
-        for record in source.cell.finished[:1]
+        for record in source.config.finished[:1]
         if (trace := snapshot.folder.attachment(record.trial_id, plot.attachment))
     ]
     if not traces:
@@ -94,7 +94,7 @@ def trace_plot(plot: TracePlot, snapshot: Snapshot) -> Picture | None:
 
 def strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
     sources, metric = snapshot.sources(plot), snapshot.metric(plot.value)
-    if not metric or not any(source.cell.stat(metric.name) for source in sources):
+    if not metric or not any(source.config.stat(metric.name) for source in sources):
         return None
     names = [name for name in plot.x if len({source.params.get(name) for source in sources}) > 1]
     strips = list(dict.fromkeys(key_on(source, names) for source in sources))
@@ -105,8 +105,8 @@ def strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
         own = [source for source in sources if source.params.get(plot.colour) == hue]
         xs = np.array([strips.index(key_on(source, names)) for source in own], float)
         xs += lane * (number + jitter.uniform(0.2, 0.8, len(own))) - 0.35
-        done = [stat.mean if (stat := s.cell.stat(metric.name)) else None for s in own]
-        stopped = [source.cell.when_stopped(metric.name) for source in own]
+        done = [stat.mean if (stat := s.config.stat(metric.name)) else None for s in own]
+        stopped = [source.config.when_stopped(metric.name) for source in own]
         for values, style in ((stopped, "x"), (done, "o")):
             ys = np.array(values, float) * metric.scale
             label = label_of([plot.colour], (hue,)) if style == "o" else None

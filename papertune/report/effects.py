@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.metrics import Metric
-from papertune.params import Value, file_name, varying
-from papertune.plan import Cell, Grid, Group
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
+from papertune.search.plan import Configuration, Grid, Group
+from papertune.spec.metrics import Metric
+from papertune.spec.params import Value, file_name, varying
 
 
 @dataclass(frozen=True)
@@ -21,44 +21,44 @@ class Comparison:
     """
 
     grid: Grid
-    scores: list[tuple[Cell, float]]
+    scores: list[tuple[Configuration, float]]
     epoch: int | None
 
     @property
     def names(self) -> list[str]:
-        return varying(cell.params for cell in self.grid.cells)
+        return varying(config.params for config in self.grid.configs)
 
     @property
     def remark(self) -> str:
-        share = f"{len(self.scores)} of the first grid's {len(self.grid.cells)} configurations"
+        share = f"{len(self.scores)} of the first grid's {len(self.grid.configs)} configurations"
         if self.epoch is None:
             return f"The scores are those of the {share} that completed."
         return f"{share} are compared at epoch {self.epoch}, before ASHA had stopped any."
 
     def at(self, name: str, value: Value) -> list[float]:
-        return [score for cell, score in self.scores if cell.params.get(name) == value]
+        return [score for config, score in self.scores if config.params.get(name) == value]
 
 
 def compare(group: Group) -> Comparison | None:
     if not group.grids:
         return None
-    comparison = Comparison(group.grids[0], *fair_scores(group.grids[0].cells, group.metric))
+    comparison = Comparison(group.grids[0], *fair_scores(group.grids[0].configs, group.metric))
     return comparison if comparison.scores and comparison.names else None
 
 
 def fair_scores(
-    cells: Sequence[Cell], metric: Metric
-) -> tuple[list[tuple[Cell, float]], int | None]:
+    configs: Sequence[Configuration], metric: Metric
+) -> tuple[list[tuple[Configuration, float]], int | None]:
     """The `scores` and the `epoch` of a comparison."""
-    stopped = [cell.finished[0].epochs for cell in cells if cell.status == "stopped_early"]
+    stopped = [config.finished[0].epochs for config in configs if config.status == "stopped_early"]
     epoch, scores = min(stopped, default=None), []
-    for cell in cells:
-        stat = cell.stat(metric.name)
+    for config in configs:
+        stat = config.stat(metric.name)
         if epoch is None and stat:
-            scores.append((cell, stat.mean * metric.scale))
-        elif epoch is not None and cell.status in ("completed", "stopped_early"):
-            early = [p[metric.name] for p in cell.finished[0].curve if p["epoch"] <= epoch]
-            scores += [(cell, min(early, key=metric.cost) * metric.scale)] if early else []
+            scores.append((config, stat.mean * metric.scale))
+        elif epoch is not None and config.status in ("completed", "stopped_early"):
+            early = [p[metric.name] for p in config.finished[0].curve if p["epoch"] <= epoch]
+            scores += [(config, min(early, key=metric.cost) * metric.scale)] if early else []
     return scores, epoch
 
 
@@ -69,14 +69,16 @@ def effects_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
     rows = []
     for name in comparison.names:
         for value in comparison.grid.space.axes[name].values:
-            cells = [cell for cell in comparison.grid.cells if cell.params.get(name) == value]
+            configs = [
+                config for config in comparison.grid.configs if config.params.get(name) == value
+            ]
             scores = comparison.at(name, value)
-            completed = sum(cell.status == "completed" for cell in cells)
+            completed = sum(config.status == "completed" for config in configs)
             rows.append(
                 [
-                    *map(Entry.plain, (name, value, len(cells), completed)),
+                    *map(Entry.plain, (name, value, len(configs), completed)),
                     Entry.number(statistics.fmean(scores), metric.percent) if scores else Entry(),
-                    score_entry(group.best_of(cells), metric),
+                    score_entry(group.best_of(configs), metric),
                 ]
             )
     mean = "mean" if comparison.epoch is None else f"mean at epoch {comparison.epoch}"

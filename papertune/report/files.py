@@ -7,9 +7,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from papertune.exhibits import LinePlot, StripPlot, TracePlot
-from papertune.params import file_name
-from papertune.plan import Group
 from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
@@ -28,6 +25,9 @@ from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.report.summary import summarise, trial_rows
+from papertune.search.plan import Group
+from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot
+from papertune.spec.params import file_name
 from papertune.store.events import restore_missing
 from papertune.store.files import write_whole
 
@@ -41,7 +41,7 @@ def write_derived(snapshot: Snapshot) -> Path:
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     restore_missing(snapshot.folder, snapshot.records.values())
     if snapshot.manifest.search == "optuna":
-        from papertune.runner.study import write_studies
+        from papertune.search.optuna_study import write_studies
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 

@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from papertune.params import Value, show
 from papertune.report.sheet import Entry, Sheet
+from papertune.spec.params import Value, show
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -74,7 +74,7 @@ def to_markdown(sheet: Sheet) -> str:
     def line(texts: Iterable[str]) -> str:
         return f"| {' | '.join(texts)} |"
 
-    def cell(entry: Entry) -> str:
+    def config(entry: Entry) -> str:
         text = markdown_text(entry.text)
         return f"**{text}**" if entry.mark == "best" else f"*{text}*" if _is_absent(entry) else text
 
@@ -83,7 +83,7 @@ def to_markdown(sheet: Sheet) -> str:
         "",
         line(markdown_text(column.heading) for column in sheet.columns),
         line(":--" if column.is_key else "--:" for column in sheet.columns),
-        *(line(map(cell, row)) for row in sheet.rows),
+        *(line(map(config, row)) for row in sheet.rows),
     ]
     if sheet.notes:
         lines += ["", markdown_text(" ".join(sheet.notes))]
@@ -96,7 +96,7 @@ def to_latex(sheet: Sheet) -> str:
     def line(texts: Iterable[str]) -> str:
         return " & ".join(texts) + r" \\"
 
-    def cell(entry: Entry) -> str:
+    def config(entry: Entry) -> str:
         text = latex_text(entry.text)
         if isinstance(entry.value, int | float) and text.startswith("-"):
             text = "$-$" + text[1:]
@@ -122,7 +122,7 @@ def to_latex(sheet: Sheet) -> str:
         *([line(head), " ".join(rules)] if head else []),
         line(latex_text(column.label) for column in sheet.columns),
         r"\midrule",
-        *(line(map(cell, row)) for row in sheet.rows),
+        *(line(map(config, row)) for row in sheet.rows),
         r"\bottomrule",
         r"\end{tabular}}",
     ]

@@ -8,13 +8,13 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from papertune.axes import Axis, Choice, span_of
-from papertune.params import Value, file_name, show, varying
-from papertune.plan import Group
 from papertune.report.effects import fair_scores
 from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
-from papertune.runner.study import importances
+from papertune.search.optuna_study import importances
+from papertune.search.plan import Group
+from papertune.spec.axes import Axis, Choice, span_of
+from papertune.spec.params import Value, file_name, show, varying
 
 
 def optuna_pictures(group: Group, notes: Sequence[str]) -> list[Picture]:
@@ -26,8 +26,8 @@ def optuna_pictures(group: Group, notes: Sequence[str]) -> list[Picture]:
 
 def _history(group: Group, notes: Sequence[str]) -> Picture:
     figure, [[panel]] = panels(1, 1, 7, 3)
-    scores = np.array([group.score(cell) for cell in group.cells])
-    stopped = np.array([group.score_when_stopped(cell) for cell in group.cells])
+    scores = np.array([group.score(config) for config in group.configs])
+    stopped = np.array([group.score_when_stopped(config) for config in group.configs])
     numbers = np.arange(1, len(scores) + 1)
     best = (np.fmin if group.metric.goal == "min" else np.fmax).accumulate(scores)
     panel.step(numbers, best, where="post", color=COLOURS[1], label="best so far")
@@ -46,7 +46,7 @@ def _history(group: Group, notes: Sequence[str]) -> Picture:
 
 
 def _importance(group: Group, notes: Sequence[str]) -> Picture | None:
-    scores, epoch = fair_scores(group.cells, group.metric)
+    scores, epoch = fair_scores(group.configs, group.metric)
     shares = importances(group, scores)
     if len(shares) < 2:
         return None
@@ -61,17 +61,20 @@ def _importance(group: Group, notes: Sequence[str]) -> Picture | None:
 
 
 def _parallel(group: Group, notes: Sequence[str]) -> Picture | None:
-    names = varying(cell.params for cell in group.cells)
+    names = varying(config.params for config in group.configs)
     if len(names) < 2:
         return None
     figure, [[panel]] = panels(1, 1, max(7, 1.5 * len(names)), 3.4)
-    scores = [group.score(cell) for cell in group.ranking]
+    scores = [group.score(config) for config in group.ranking]
     colours = colormaps["viridis" if group.metric.goal == "min" else "viridis_r"]
     shades = ScalarMappable(Normalize(min(scores), max(scores) + 1e-12), colours)
     jitter = np.random.default_rng(0)
-    for cell in [*(c for c in group.cells if c.status == "stopped_early"), *group.ranking[::-1]]:
-        heights = [_height(group.space.axes[name], cell.params.get(name)) for name in names]
-        score, is_best = group.score(cell), cell is group.ranking[0]
+    for config in [
+        *(c for c in group.configs if c.status == "stopped_early"),
+        *group.ranking[::-1],
+    ]:
+        heights = [_height(group.space.axes[name], config.params.get(name)) for name in names]
+        score, is_best = group.score(config), config is group.ranking[0]
         colour = "#dddddd" if np.isnan(score) else shades.to_rgba(np.array(score))
         panel.plot(heights + jitter.normal(0, 0.006, len(names)), color=colour, lw=1 + 2 * is_best)
     for place, name in enumerate(names):

@@ -7,10 +7,10 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from papertune.axes import show_values
-from papertune.params import matches
-from papertune.plan import Cell, Plan, Records, make_plan
-from papertune.resources import Shares
+from papertune.search.plan import Configuration, Plan, Records, make_plan
+from papertune.spec.axes import show_values
+from papertune.spec.params import matches
+from papertune.spec.resources import Shares
 from papertune.store.manifest import Manifest
 
 
@@ -80,12 +80,12 @@ def _seconds_left(plan: Plan, records: Records) -> float:
     times = [record.seconds for record in records.values() if record.status != "failed"]
     usual = statistics.fmean(times) if times else 0
 
-    def left(cells: Sequence[Cell], unlisted: int) -> float:
-        own = [record.seconds for cell in cells for record in cell.finished]
-        waiting = unlisted + sum(len(cell.missing_seeds) for cell in cells)
+    def left(configs: Sequence[Configuration], unlisted: int) -> float:
+        own = [record.seconds for config in configs for record in config.finished]
+        waiting = unlisted + sum(len(config.missing_seeds) for config in configs)
         return waiting * (statistics.fmean(own) if own else usual)
 
-    groups = sum(left(group.all_cells, group.expected) for group in plan.groups)
+    groups = sum(left(group.all_configs, group.expected) for group in plan.groups)
     return groups + sum(left(family, 0) for family in plan.families.values())
 
 

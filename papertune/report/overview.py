@@ -2,10 +2,6 @@
 
 from collections import Counter
 
-from papertune.axes import Choice, show_values
-from papertune.exhibits import Facts, Table
-from papertune.params import file_name, matches, show, show_all, varying
-from papertune.plan import Group
 from papertune.report.pivot import pivot, rank_mark
 from papertune.report.sheet import (
     SEARCH_NOTE,
@@ -17,6 +13,10 @@ from papertune.report.sheet import (
     score_entry,
 )
 from papertune.report.snapshot import Snapshot
+from papertune.search.plan import Group
+from papertune.spec.axes import Choice, show_values
+from papertune.spec.exhibits import Facts, Table
+from papertune.spec.params import file_name, matches, show, show_all, varying
 
 
 def declared_sheets(snapshot: Snapshot) -> list[Sheet]:
@@ -61,7 +61,7 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
         for metric in metrics:
             if metric.name == group.metric.name:
                 row += [
-                    score_entry(group.best_of(group.cells) if group.cells else None, metric),
+                    score_entry(group.best_of(group.configs) if group.configs else None, metric),
                     score_entry(group.confirmation, metric),
                 ]
             else:
@@ -69,7 +69,7 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
         rows.append(row)
         if best and not group.winner:
             notes.append(f"{group.name}: the search is unfinished; this is its leader so far.")
-        elif not best and any(cell.status == "stopped_early" for cell in group.cells):
+        elif not best and any(config.status == "stopped_early" for config in group.configs):
             notes.append(f"{group.name}: no configuration has yet run all its epochs.")
         elif group.on_edge and snapshot.manifest.search == "refine":
             notes.append(
@@ -85,21 +85,22 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     metrics = [
         metric
         for metric in snapshot.manifest.metrics
-        if matches(group.params, metric.when) and any(cell.stat(metric.name) for cell in leaders)
+        if matches(group.params, metric.when)
+        and any(config.stat(metric.name) for config in leaders)
     ][:3]
-    stats = [stat for cell in group.ranking if (stat := cell.stat(group.metric.name))]
+    stats = [stat for config in group.ranking if (stat := config.stat(group.metric.name))]
     marks = [rank_mark(stat, stats[:2], group.metric, group.noise) for stat in stats]
     rows = [
         [
-            Entry.plain(cell.stage),
-            *(Entry.plain(cell.params.get(name)) for name in names),
-            *(score_entry(cell, m, mark if m == group.metric else "") for m in metrics),
+            Entry.plain(config.stage),
+            *(Entry.plain(config.params.get(name)) for name in names),
+            *(score_entry(config, m, mark if m == group.metric else "") for m in metrics),
         ]
-        for cell, mark in zip(leaders, marks, strict=False)
+        for config, mark in zip(leaders, marks, strict=False)
     ]
     columns = [Column("stage", is_key=True), *map(Column, names)]
     columns += [Column(metric_heading(metric)) for metric in metrics]
-    statuses = Counter(cell.status.replace("_", " ") for cell in group.cells)
+    statuses = Counter(config.status.replace("_", " ") for config in group.configs)
     notes = [f"Configurations: {', '.join(f'{n} {status}' for status, n in statuses.items())}."]
     if group.unsuggested:
         notes.append(f"Optuna has {group.unsuggested} more to propose.")
@@ -136,7 +137,7 @@ def compute_sheet(snapshot: Snapshot) -> Sheet:
 def space_sheet(snapshot: Snapshot) -> Sheet:
     """Each parameter, with the values that the first grid or the settings give it."""
     manifest, rows = snapshot.manifest, []
-    settings = [cell.params for family in snapshot.plan.families.values() for cell in family]
+    settings = [config.params for family in snapshot.plan.families.values() for config in family]
     for name, axis in manifest.space.axes.items():
         values = ", ".join(dict.fromkeys(show(p[name]) for p in settings if name in p))
         if manifest.search:
@@ -153,4 +154,4 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
 
 
 def _searched(group: Group) -> list[str]:
-    return varying(cell.params for cell in group.cells)
+    return varying(config.params for config in group.configs)

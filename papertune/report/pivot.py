@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from papertune.exhibits import Published, Table, find_published
-from papertune.metrics import Metric, Stat, within_noise
-from papertune.params import Value, show, varying
 from papertune.report.sheet import (
     SEARCH_NOTE,
     TIE_NOTE,
@@ -15,6 +12,9 @@ from papertune.report.sheet import (
     metric_heading,
 )
 from papertune.report.snapshot import Snapshot, Source
+from papertune.spec.exhibits import Published, Table, find_published
+from papertune.spec.metrics import Metric, Stat, within_noise
+from papertune.spec.params import Value, show, varying
 
 Key = tuple[Value | None, ...]
 
@@ -52,8 +52,10 @@ def one_per_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, So
     chosen = {}
     for key, together in _by_key(sources, names).items():
         group = together[0].group
-        best = group.best_of([source.cell for source in together]) if group else together[0].cell
-        chosen[key] = next(source for source in together if source.cell is best)
+        best = (
+            group.best_of([source.config for source in together]) if group else together[0].config
+        )
+        chosen[key] = next(source for source in together if source.config is best)
     return chosen
 
 
@@ -70,12 +72,14 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
         (Column(name, is_key=True), [Entry.plain(key[place]) for key in row_keys])
         for place, name in enumerate(names)
     ]
-    seeds = {len(source.cell.records) for source in chosen.values()}
+    seeds = {len(source.config.records) for source in chosen.values()}
     for column_key in dict.fromkeys(key[len(names) :] for key in chosen):
         down = [chosen.get(row_key + column_key) for row_key in row_keys]
         prefix = label_of(table.columns, column_key)
         if len(seeds) > 1:
-            counts = [Entry.plain(len(source.cell.records) if source else None) for source in down]
+            counts = [
+                Entry.plain(len(source.config.records) if source else None) for source in down
+            ]
             columns.append((Column("seeds", prefix), counts))
         for name in table.values:
             columns += _value_columns(table, snapshot, name, prefix, down)
@@ -108,7 +112,7 @@ def _over(seeds: set[int]) -> str:
 
 
 def _is_searched(source: Source) -> bool:
-    return source.cell.stage not in ("confirm", "evaluate")
+    return source.config.stage not in ("confirm", "evaluate")
 
 
 def _by_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, list[Source]]:
@@ -149,7 +153,7 @@ def _value_columns(
 def _measured(
     snapshot: Snapshot, metric: Metric, down: Sequence[Source | None], rank_within: Sequence[str]
 ) -> list[Entry]:
-    stats = [snapshot.stat(source.cell, metric) if source else None for source in down]
+    stats = [snapshot.stat(source.config, metric) if source else None for source in down]
     rivals: dict[Key, list[Stat]] = {}
     for source, stat in zip(down, stats, strict=True):
         if source and stat:
@@ -157,7 +161,7 @@ def _measured(
     entries = []
     for source, stat in zip(down, stats, strict=True):
         if not source or not stat:
-            entries.append(Entry.absent(source.cell, metric) if source else Entry())
+            entries.append(Entry.absent(source.config, metric) if source else Entry())
             continue
         group = source.group
         noise = group.noise if group and group.metric == metric else None

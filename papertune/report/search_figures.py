@@ -9,11 +9,11 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from papertune.params import Value, file_name, show, varying
-from papertune.plan import Cell, Grid, Group
 from papertune.report.effects import compare
 from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
+from papertune.search.plan import Configuration, Grid, Group
+from papertune.spec.params import Value, file_name, show, varying
 
 _MOST_MAPPED_AXES = 3
 _MOST_LABELLED_VALUES = 12
@@ -71,15 +71,15 @@ def effects(group: Group, notes: Sequence[str]) -> Picture | None:
 
 def learning_curves(group: Group, notes: Sequence[str]) -> Picture | None:
     """The first seed of each configuration, epoch by epoch."""
-    curves = [(c, c.finished[0].curve) for c in group.cells if c.finished and c.finished[0].curve]
+    curves = [(c, c.finished[0].curve) for c in group.configs if c.finished and c.finished[0].curve]
     if not curves:
         return None
     figure, [[panel]] = panels(1, 1, 7, 3.2)
     handles = {}
-    for cell, curve in curves:
-        if group.ranking and cell is group.ranking[0]:
+    for config, curve in curves:
+        if group.ranking and config is group.ranking[0]:
             label, style = "best", {"color": COLOURS[1], "lw": 2, "zorder": 4}
-        elif cell.status == "completed":
+        elif config.status == "completed":
             label, style = "completed", {"color": COLOURS[0], "lw": 0.8, "zorder": 3}
         else:
             label, style = (
@@ -96,7 +96,7 @@ def learning_curves(group: Group, notes: Sequence[str]) -> Picture | None:
 
 
 def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
-    names = varying(cell.params for cell in grid.cells)
+    names = varying(config.params for config in grid.configs)
     longest = sorted(names, key=lambda name: -len(grid.space.axes[name].values))[:_MOST_MAPPED_AXES]
     names = [name for name in names if name in longest]
     return [(None, names[0])] if len(names) == 1 else list(combinations(names, 2))
@@ -118,27 +118,27 @@ def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
 def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: str) -> None:
     ys: list[Value] = _values(grid, down) if down else [""]
     xs = _values(grid, across)
-    squares: dict[tuple[int, int], list[Cell]] = {}
-    for cell in grid.cells:
-        y, x = cell.params.get(down) if down else "", cell.params.get(across)
+    squares: dict[tuple[int, int], list[Configuration]] = {}
+    for config in grid.configs:
+        y, x = config.params.get(down) if down else "", config.params.get(across)
         if y is not None and x is not None:
-            squares.setdefault((ys.index(y), xs.index(x)), []).append(cell)
-    best = {at: group.best_of(cells) for at, cells in squares.items()}
+            squares.setdefault((ys.index(y), xs.index(x)), []).append(config)
+    best = {at: group.best_of(configs) for at, configs in squares.items()}
     costs = np.full((len(ys), len(xs)), np.nan)
-    for at, cell in best.items():
-        costs[at] = group.metric.cost(group.score(cell))
+    for at, config in best.items():
+        costs[at] = group.metric.cost(group.score(config))
     known = costs[~np.isnan(costs)]
     # The root spends most of the colours near the optimum, where the differences matter.
     shade = PowerNorm(0.5, *((known.min(), known.max() + 1e-12) if len(known) else (0, 1)))
     panel.imshow(costs, cmap="viridis_r", norm=shade, origin="lower", aspect="auto")
-    for (y, x), cell in best.items():
-        if cell is group.ranking[0]:
+    for (y, x), config in best.items():
+        if config is group.ranking[0]:
             frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor="#c00000", lw=2)
             panel.add_patch(frame).set_clip_on(False)
         if max(len(ys), len(xs)) <= _MOST_LABELLED_VALUES:
-            score = group.score(cell)
+            score = group.score(config)
             text = f"{score:.1f}" if group.metric.percent else f"{score:.3g}"
-            text = cell.status.replace("_", "\n") if np.isnan(score) else text
+            text = config.status.replace("_", "\n") if np.isnan(score) else text
             colour = "white" if not np.isnan(score) and shade(costs[y, x]) > 0.5 else "black"
             label = panel.text(x, y, text, ha="center", va="center", color=colour, fontsize=7.5)
             label.set_in_layout(False)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.metrics import Metric, Stat
-from papertune.params import Value, show
-from papertune.plan import Cell
+from papertune.search.plan import Configuration
+from papertune.spec.metrics import Metric, Stat
+from papertune.spec.params import Value, show
 
 TIE_MARK = "†"
 TIE_NOTE = f"Bold: the best. {TIE_MARK}: within two standard errors of it, so within seed noise."
@@ -48,19 +48,19 @@ class Entry:
         return cls(text + (TIE_MARK if mark == "tie" else ""), mean, sd, stat.n, mark)
 
     @classmethod
-    def absent(cls, cell: Cell | None, metric: Metric) -> "Entry":
-        """A cell without a score. One that completed simply does not have that metric."""
-        status = cell.status if cell else "not_run"
-        if cell and (reached := cell.when_stopped(metric.name)) is not None:
+    def absent(cls, config: Configuration | None, metric: Metric) -> "Entry":
+        """A configuration without a score. One that completed simply does not have that metric."""
+        status = config.status if config else "not_run"
+        if config and (reached := config.when_stopped(metric.name)) is not None:
             score = format_number(reached * metric.scale, metric.percent)
-            return cls(f"({score}, stopped at epoch {cell.finished[0].epochs})", mark=status)
+            return cls(f"({score}, stopped at epoch {config.finished[0].epochs})", mark=status)
         return cls() if status == "completed" else cls(status.replace("_", " "), mark=status)
 
 
-def score_entry(cell: Cell | None, metric: Metric, mark: str = "") -> Entry:
-    if cell and (stat := cell.stat(metric.name)):
+def score_entry(config: Configuration | None, metric: Metric, mark: str = "") -> Entry:
+    if config and (stat := config.stat(metric.name)):
         return Entry.measured(stat, metric, mark)
-    return Entry.absent(cell, metric)
+    return Entry.absent(config, metric)
 
 
 @dataclass(frozen=True)

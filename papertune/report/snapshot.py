@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.exhibits import Exhibit
-from papertune.metrics import Metric, Stat
-from papertune.params import Params, matches
-from papertune.plan import Cell, Group, Plan, Records
+from papertune.search.plan import Configuration, Group, Plan, Records
+from papertune.spec.exhibits import Exhibit
+from papertune.spec.metrics import Metric, Stat
+from papertune.spec.params import Params, matches
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
 class Source:
-    """A cell as an exhibit sees it: `params` also holds `setting`, the name of its source."""
+    """A configuration as an exhibit sees it: `params` also names its source, as `setting`."""
 
-    cell: Cell
+    config: Configuration
     params: Params
     group: Group | None
 
@@ -30,27 +30,27 @@ class Snapshot:
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.manifest.metrics if metric.name == name), None)
 
-    def stat(self, cell: Cell, metric: Metric) -> Stat | None:
-        """As `Cell.stat`, but also for a metric that is made from attached flags."""
+    def stat(self, config: Configuration, metric: Metric) -> Stat | None:
+        """As `Configuration.stat`, but also for a metric that is made from attached flags."""
         if not metric.flags:
-            return cell.stat(metric.name)
-        flags = [self.folder.attachment(r.trial_id, metric.flags) for r in cell.finished]
-        if cell.status != "completed" or not all(flags):
+            return config.stat(metric.name)
+        flags = [self.folder.attachment(r.trial_id, metric.flags) for r in config.finished]
+        if config.status != "completed" or not all(flags):
             return None
         unanimous = [all(example) for example in zip(*flags, strict=True)]
         return Stat(sum(unanimous) / len(unanimous), None, len(flags))
 
     def sources(self, exhibit: Exhibit) -> list[Source]:
-        """The cells that an exhibit is made of."""
+        """The configurations that an exhibit is made of."""
         found = []
         for name in exhibit.of:
-            pairs: Sequence[tuple[Cell, Group | None]]
+            pairs: Sequence[tuple[Configuration, Group | None]]
             if name == "search":
-                pairs = [(cell, group) for group in self.plan.groups for cell in group.cells]
+                pairs = [(config, group) for group in self.plan.groups for config in group.configs]
             elif name == "confirm":
                 pairs = [(g.confirmation, g) for g in self.plan.groups if g.confirmation]
             else:
-                pairs = [(cell, None) for cell in self.plan.families.get(name, ())]
+                pairs = [(config, None) for config in self.plan.families.get(name, ())]
             setting = "winner" if name == "confirm" else name
             found += [Source(c, {**c.params, "setting": setting}, group) for c, group in pairs]
         return [source for source in found if matches(source.params, exhibit.where)]

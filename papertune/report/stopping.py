@@ -5,12 +5,13 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from papertune.halving import Schedule, replay
-from papertune.metrics import within_noise
-from papertune.params import file_name
-from papertune.plan import Cell, Group, in_running_order, ranked
 from papertune.report.sheet import SEARCH_NOTE, TIE_MARK, Column, Entry, Sheet, metric_heading
 from papertune.report.snapshot import Snapshot
+from papertune.search.plan import Configuration, Group, in_running_order, ranked
+from papertune.search.stopping import replay
+from papertune.spec.metrics import within_noise
+from papertune.spec.params import file_name
+from papertune.spec.schedule import Schedule
 
 _ORDERS = 200
 _MOST_REPLAYED_TRIALS = 40_000  # over all the orders of one grace period
@@ -28,7 +29,7 @@ def stopping_sheets(snapshot: Snapshot) -> list[Sheet]:
 def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
     rows = []
     for group in snapshot.plan.groups:
-        records = [record for cell in group.cells for record in cell.finished if record.curve]
+        records = [record for config in group.configs for record in config.finished if record.curve]
         stopped = [record for record in records if record.status == "stopped_early"]
         used = sum(record.epochs for record in records)
         saved = sum(schedule.epochs - record.epochs for record in stopped)
@@ -48,29 +49,31 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
 
 def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | None:
     """A row for each of several grace periods."""
-    arrivals = in_running_order(group.cells) if group.grids else group.cells
-    cells = [cell for cell in arrivals if cell.status == "completed" and cell.finished[0].curve]
-    if not group.winner or len(cells) < 2 or schedule.epochs < 2:
+    arrivals = in_running_order(group.configs) if group.grids else group.configs
+    configs = [
+        config for config in arrivals if config.status == "completed" and config.finished[0].curve
+    ]
+    if not group.winner or len(configs) < 2 or schedule.epochs < 2:
         return None
     metric, best = group.metric, group.winner.stat(group.metric.name)
     curves = [
-        {int(point["epoch"]): metric.cost(point[metric.name]) for point in cell.finished[0].curve}
-        for cell in cells
+        {int(point["epoch"]): metric.cost(point[metric.name]) for point in config.finished[0].curve}
+        for config in configs
     ]
-    count = max(1, min(_ORDERS, _MOST_REPLAYED_TRIALS // len(cells)))
-    places = range(len(cells))
-    orders = [random.Random(seed).sample(places, len(cells)) for seed in range(1, count + 1)]
+    count = max(1, min(_ORDERS, _MOST_REPLAYED_TRIALS // len(configs)))
+    places = range(len(configs))
+    orders = [random.Random(seed).sample(places, len(configs)) for seed in range(1, count + 1)]
 
-    def outcome(order: Sequence[int], grace: int) -> tuple[float, Cell]:
+    def outcome(order: Sequence[int], grace: int) -> tuple[float, Configuration]:
         """The share of the epochs used, and the winner."""
         ends = replay([curves[place] for place in order], replace(schedule, grace=grace))
-        kept = [cells[at] for at, end in zip(order, ends, strict=True) if end == max(curves[at])]
+        kept = [configs[at] for at, end in zip(order, ends, strict=True) if end == max(curves[at])]
         survivor = group.winner if group.winner in kept else ranked(kept, metric)[0]
         assert survivor
         return sum(ends) / sum(map(max, curves)), survivor
 
-    def loss(cell: Cell) -> float:
-        stat = cell.stat(metric.name)
+    def loss(config: Configuration) -> float:
+        stat = config.stat(metric.name)
         assert stat
         assert best
         return abs(stat.mean - best.mean)
@@ -82,7 +85,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
         assert stat
         assert best
         close = winner is not group.winner and within_noise(stat, best, group.noise)
-        mean_loss = statistics.fmean(loss(cell) for _, cell in shuffled) * metric.scale
+        mean_loss = statistics.fmean(loss(config) for _, config in shuffled) * metric.scale
         rows.append(
             [
                 Entry.plain(grace),
@@ -90,7 +93,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
                 Entry.plain("yes" if winner is group.winner else "no"),
                 Entry.measured(stat, metric, "tie" if close else ""),
                 _percent(statistics.fmean(share for share, _ in shuffled)),
-                _percent(statistics.fmean(cell is group.winner for _, cell in shuffled)),
+                _percent(statistics.fmean(config is group.winner for _, config in shuffled)),
                 Entry.number(mean_loss, metric.percent),
             ]
         )

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from papertune.params import Value
-from papertune.plan import Cell
 from papertune.report.snapshot import Snapshot
+from papertune.search.plan import Configuration
+from papertune.spec.params import Value
 
 _TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
 
@@ -16,7 +16,8 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
         {
             "group": group.name,
             "metric": group.metric.name,
-            "finished": not group.unsuggested and not any(c.missing_seeds for c in group.all_cells),
+            "finished": not group.unsuggested
+            and not any(c.missing_seeds for c in group.all_configs),
             "best": dict(group.ranking[0].params) if group.ranking else None,
             "on_edge": list(group.on_edge),
             "search": _stats(group.ranking[0] if group.ranking else None),
@@ -49,6 +50,6 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     return rows
 
 
-def _stats(cell: Cell | None) -> dict[str, Any]:
-    names = cell.finished[0].metrics if cell and cell.finished else {}
-    return {name: asdict(stat) for name in names if cell and (stat := cell.stat(name))}
+def _stats(config: Configuration | None) -> dict[str, Any]:
+    names = config.finished[0].metrics if config and config.finished else {}
+    return {name: asdict(stat) for name in names if config and (stat := config.stat(name))}

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from papertune.metrics import selecting_metric
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
 from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet, format_number
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
+from papertune.spec.metrics import selecting_metric
 
 _LEADERS = 5
 

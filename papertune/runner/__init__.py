@@ -1,1 +1,1 @@
-"""Running trials on Ray Tune. Only this package imports Ray."""
+"""One command's work: running trials, and taking each result to the run folder."""

@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from papertune.errors import DivergedError
-from papertune.metrics import Metric
-from papertune.runner.agenda import Task
+from papertune.search.queue import Task
+from papertune.spec.errors import DivergedError
+from papertune.spec.metrics import Metric
+from papertune.spec.trial import Metrics, Objective, Trial
 from papertune.store.records import Record, Status
-from papertune.trial import Metrics, Objective, Trial
 
 
 @dataclass(frozen=True)

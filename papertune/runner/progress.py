@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from papertune.report.sheet import format_number
-from papertune.runner.agenda import Agenda
+from papertune.search.queue import TrialQueue
 from papertune.store.records import Record
 
 _SECONDS_BETWEEN_LINES = 10
@@ -17,8 +17,8 @@ _SECONDS_BETWEEN_LINES = 10
 class ProgressBar:
     """A live bar on a terminal; elsewhere, as in a log file, a line now and then."""
 
-    def __init__(self, agenda: Agenda, console: Console, concurrency: int) -> None:
-        self._agenda, self._console, self._concurrency = agenda, console, concurrency
+    def __init__(self, queue: TrialQueue, console: Console, concurrency: int) -> None:
+        self._agenda, self._console, self._concurrency = queue, console, concurrency
         self._bar = Progress(
             BarColumn(20),
             MofNCompleteColumn(),
@@ -28,8 +28,8 @@ class ProgressBar:
             transient=True,
             disable=not console.is_terminal,
         )
-        total = agenda.reused + agenda.remaining
-        self._task = self._bar.add_task("starting", total=total, completed=agenda.reused)
+        total = queue.reused + queue.remaining
+        self._task = self._bar.add_task("starting", total=total, completed=queue.reused)
         self._first_start: float | None = None
         self._seconds = self._last_line = 0.0
         self._errors: set[str] = set()
@@ -70,16 +70,16 @@ class ProgressBar:
 
     def _seconds_left(self) -> float:
         """Each lane's remaining trials at its own pace, and the overhead per trial seen so far."""
-        agenda = self._agenda
-        usual = self._seconds / agenda.finished
+        queue = self._agenda
+        usual = self._seconds / queue.finished
         compute = sum(
             lane.remaining * (lane.seconds / lane.finished if lane.finished else usual)
-            for lane in agenda.lanes
+            for lane in queue.lanes
         )
         overhead = 0.0
-        if self._first_start and agenda.finished > 4 * self._concurrency:
+        if self._first_start and queue.finished > 4 * self._concurrency:
             idle = (time.monotonic() - self._first_start) * self._concurrency - self._seconds
-            overhead = max(0, idle) / agenda.finished * agenda.remaining
+            overhead = max(0, idle) / queue.finished * queue.remaining
         return (compute + overhead) / self._concurrency
 
     def _best(self) -> str:

@@ -1,4 +1,4 @@
-"""One command's work on a run folder: each result goes to the disk, the agenda and the screen."""
+"""One command's work on a run folder: each result goes to the disk, the queue and the screen."""
 
 import math
 import signal
@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from papertune.runner.agenda import Agenda, Task
 from papertune.runner.execute import Outcome
 from papertune.runner.progress import ProgressBar
+from papertune.search.queue import Task, TrialQueue
 from papertune.store.events import write_epoch, write_trial
 from papertune.store.folder import Folder
 from papertune.store.manifest import write_manifest
@@ -28,21 +28,21 @@ class Session:
     """Hands out trials and takes their results while Tune runs. The folder's lock must be held."""
 
     def __init__(
-        self, folder: Folder, agenda: Agenda, progress: ProgressBar, deadline: float = math.inf
+        self, folder: Folder, queue: TrialQueue, progress: ProgressBar, deadline: float = math.inf
     ) -> None:
-        self.folder, self.agenda = folder, agenda
+        self.folder, self.queue = folder, queue
         self._progress, self._deadline = progress, deadline
         self._writer = RecordWriter(folder.records)
-        self._saved_manifest = agenda.manifest
+        self._saved_manifest = queue.manifest
         self._stopped_by: BaseException | None = None
         self._losses: Counter[str] = Counter()
-        self._failures: Counter[str] | None = None if agenda.reused else Counter()
-        recorded = [record for _, record in agenda.plan_at_start.trials.values() if record]
+        self._failures: Counter[str] | None = None if queue.reused else Counter()
+        recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
         self._with_checkpoint = [r for r in recorded if folder.checkpoint(r.trial_id).exists()]
 
     @property
     def early_end(self) -> str:
-        """Why the run ends short of its agenda, and still reports; empty if it does not."""
+        """Why the run ends short of its queue, and still reports; empty if it does not."""
         if self._failures and max(self._failures.values()) >= HOPELESS_FAILURES:
             return f"Stopped, because {HOPELESS_FAILURES} trials failed alike and none succeeded."
         return "Stopped at the time budget." if time.monotonic() >= self._deadline else ""
@@ -53,7 +53,7 @@ class Session:
 
     def curves_so_far(self) -> list[Record]:
         """The records of the plan's trials, those that were interrupted included."""
-        trials = self.agenda.plan_at_start.trials.items()
+        trials = self.queue.plan_at_start.trials.items()
         return list(
             filter(None, (record or self.folder.progress(key) for key, (_, record) in trials))
         )
@@ -61,10 +61,10 @@ class Session:
     def take(self) -> Task | None:
         """The next trial. A new suggestion is on the disk before it runs."""
         with self._stopping_on_disk_error():
-            task = None if self.must_stop else self.agenda.take()
-            if self.agenda.manifest is not self._saved_manifest:
-                write_manifest(self.folder.manifest, self.agenda.manifest)
-                self._saved_manifest = self.agenda.manifest
+            task = None if self.must_stop else self.queue.take()
+            if self.queue.manifest is not self._saved_manifest:
+                write_manifest(self.folder.manifest, self.queue.manifest)
+                self._saved_manifest = self.queue.manifest
             return task and replace(task, progress=self.folder.progress(task.id))
         return None
 
@@ -89,7 +89,7 @@ class Session:
             if outcome.attachments:
                 self.folder.write_attachments(record.trial_id, outcome.attachments)
             self._writer.append(record)
-            self.agenda.finish(record)
+            self.queue.finish(record)
             if record.status != "failed":
                 self._failures = None
                 self.folder.drop_progress(record.trial_id)
@@ -103,7 +103,7 @@ class Session:
         """Retry, and in the end fail, a trial whose worker ended without a result."""
         self._losses[task.id] += 1
         if self._losses[task.id] <= RETRIES:
-            self.agenda.put_back(task)
+            self.queue.put_back(task)
             self._progress.say(f"Trial {task.id} lost its worker, and will run again.")
         elif not self.must_stop:
             cause = f"Its worker was lost {RETRIES + 1} times: killed, crashed or out of memory."
@@ -136,7 +136,7 @@ class Session:
         """Delete the checkpoints of the trials that can no longer win."""
         candidates, self._with_checkpoint = [*self._with_checkpoint, finished], []
         for record in candidates:
-            if self.agenda.may_win(record):
+            if self.queue.may_win(record):
                 self._with_checkpoint.append(record)
             else:
                 self.folder.drop_checkpoint(record.trial_id)

@@ -13,7 +13,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from papertune.params import file_name, show
+from papertune.spec.params import file_name, show
 from papertune.store.folder import Folder
 from papertune.store.records import Record
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from papertune.errors import InputError
-from papertune.params import file_name
+from papertune.spec.errors import InputError
+from papertune.spec.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
 from papertune.store.manifest import Manifest, read_manifest
 from papertune.store.records import Record, encode, read_records

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from papertune.errors import InputError
-from papertune.exhibits import Exhibit
-from papertune.halving import Schedule
-from papertune.job import Input, SearchKind, Setting
-from papertune.metrics import Metric
-from papertune.params import Params, Value, show
-from papertune.space import Space
+from papertune.spec.errors import InputError
+from papertune.spec.exhibits import Exhibit
+from papertune.spec.job import Input, SearchKind, Setting
+from papertune.spec.metrics import Metric
+from papertune.spec.params import Params, Value, show
+from papertune.spec.schedule import Schedule
+from papertune.spec.space import Space
 from papertune.store.files import write_whole
 from papertune.store.records import first_problem
 

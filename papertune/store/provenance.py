@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
-from papertune.resources import Node, Shares
+from papertune.spec.resources import Node, Shares
+from papertune.spec.trial import Objective
 from papertune.store.manifest import Invocation
-from papertune.trial import Objective
 
 _PACKAGES = ("papertune", "ray", "numpy", "scipy", "gensim", "torch", "optuna")
 

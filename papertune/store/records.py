@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from papertune.errors import InputError
-from papertune.params import Value
+from papertune.spec.errors import InputError
+from papertune.spec.params import Value
 
 Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]

@@ -10,12 +10,13 @@ import pytest
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
-from papertune.halving import Schedule, replay
-from papertune.plan import in_running_order, make_plan
-from papertune.resolve import resolve
-from papertune.resources import Node, share_out
-from papertune.runner.agenda import Task
-from papertune.runner.asha import GroupedAsha
+from papertune.runner.ray.asha import GroupedAsha
+from papertune.search.plan import in_running_order, make_plan
+from papertune.search.queue import Task
+from papertune.search.resolve import resolve
+from papertune.search.stopping import replay
+from papertune.spec.resources import Node, share_out
+from papertune.spec.schedule import Schedule
 from papertune.store.records import read_records
 from tests.papertune.toy import run_without_ray, toy_job
 
@@ -79,7 +80,9 @@ def test_asha_compares_within_groups_spares_confirmation_and_prunes(shared_ray, 
         assert set(ends) <= {("completed", 8), ("stopped_early", 2), ("stopped_early", 6)}
         assert ends.count(("stopped_early", 2)) >= 4
     assert [r.epochs for r in records if r.stage == "confirm"] == [8, 8]
-    assert max(r.metrics["checkpoints"] for r in records) <= 4 + papertune.resources.cpu_count()
+    assert (
+        max(r.metrics["checkpoints"] for r in records) <= 4 + papertune.spec.resources.cpu_count()
+    )
     assert len(list((tmp_path / "checkpoints").iterdir())) == 4
     assert (run.model_folder("hard") / "weights").read_text() == "11"
     used = sum(r.epochs for r in records if r.stage == "search" and r.params["task"] == "easy")
@@ -102,8 +105,8 @@ def starts_slowly(trial):
 
 def test_the_report_says_whether_a_slow_winner_would_have_survived(tmp_path):
     flags = {"set": ["task=easy"], "scheduler": "none"}
-    cells = make_plan(resolve(climbing_job(), Options(**flags)), {}).groups[0].cells
-    job = climbing_job(objective=starts_slowly, data=in_running_order(cells)[-1].params["skill"])
+    configs = make_plan(resolve(climbing_job(), Options(**flags)), {}).groups[0].configs
+    job = climbing_job(objective=starts_slowly, data=in_running_order(configs)[-1].params["skill"])
     run_without_ray(job, tmp_path, **flags)
     papertune.open_run(tmp_path).write_report()
     rows = (tmp_path / "tables/asha-replay-easy.csv").read_text().splitlines()[1:]
@@ -211,7 +214,7 @@ def test_four_quarters_of_a_logical_gpu_run_at_once_and_never_five(own_process, 
 
 
 def run_on_a_logical_gpu(folder):
-    from papertune.runner.local_ray import local_ray
+    from papertune.runner.ray.local import local_ray
 
     job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
     flags = ["task=easy", "skill=0,1,2,3,4,5"]

@@ -70,7 +70,9 @@ def run_on_two_nodes(tmp_path):
     inner = shlex.quote(f'{mounts}AWAY=1 exec {shlex.quote(sys.executable)} "$@"')
     blind.write_text(f'#!/bin/sh\nexec unshare -rm sh -c {inner} python "$@"\n')
     blind.chmod(0o755)
-    assert subprocess.run([blind, "-c", "import papertune.job"], capture_output=True).returncode
+    assert subprocess.run(
+        [blind, "-c", "import papertune.spec.job"], capture_output=True
+    ).returncode
 
     cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
     try:

@@ -16,7 +16,7 @@ from papertune import (
     TracePlot,
     open_run,
 )
-from papertune.metrics import Stat, within_noise
+from papertune.spec.metrics import Stat, within_noise
 from tests.papertune.toy import run_without_ray, toy_job
 
 SCORES = {"good": [0.90, 0.92], "close": [0.89, 0.91], "poor": [0.5, 0.52], "broken": [0.99]}
@@ -84,7 +84,7 @@ def test_a_table_never_chooses_among_evaluated_settings(tmp_path):
         "t", "T", of=["all"], where={"method": "good"}, rows=["method"], values=["always"]
     )
     assert [
-        [cell.strip("*") for cell in row] for row in table_rows(evaluation(table), tmp_path)
+        [config.strip("*") for config in row] for row in table_rows(evaluation(table), tmp_path)
     ] == [
         ["method", "hard", "always (%)"],
         ["good", "false", "25.00"],

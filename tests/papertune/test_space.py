@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from papertune import Choice, InputError, Integer, Options, Real, Space
-from papertune.assignments import parse_assignments
-from papertune.params import file_name, trial_id
-from papertune.refine import is_on_edge, window
-from papertune.resolve import resolve
-from papertune.space import groups_of, size_of
+from papertune.search.refine import is_on_edge, window
+from papertune.search.resolve import resolve
+from papertune.spec.assignments import parse_assignments
+from papertune.spec.params import file_name, trial_id
+from papertune.spec.space import groups_of, size_of
 from tests.papertune.toy import toy_job
 
 SPACE = Space(

@@ -3,10 +3,10 @@
 import math
 
 from papertune import Choice, Job, Metric, Options, Real, Space
-from papertune.metrics import selecting_metric
-from papertune.resolve import resolve
-from papertune.runner.agenda import Agenda
 from papertune.runner.execute import execute
+from papertune.search.queue import TrialQueue
+from papertune.search.resolve import resolve
+from papertune.spec.metrics import selecting_metric
 from papertune.store.folder import Folder
 from papertune.store.manifest import continued, write_manifest
 from papertune.store.records import RecordWriter, read_records
@@ -36,14 +36,14 @@ def toy_job(**changes):
 
 
 def run_without_ray(job, path, stop_after=math.inf, **flags):
-    """Work through the agenda in this process, and return the records that this adds."""
+    """Work through the queue in this process, and return the records that this adds."""
     folder, manifest = Folder(path), resolve(job, Options(**flags))
     if existing := folder.existing_manifest():
         manifest = continued(existing, manifest, path)
     write_manifest(folder.manifest, manifest)
-    agenda = Agenda(manifest, read_records(folder.records), job.evaluate)
+    queue = TrialQueue(manifest, read_records(folder.records), job.evaluate)
     writer, added = RecordWriter(folder.records), []
-    while len(added) < stop_after and (task := agenda.take()):
+    while len(added) < stop_after and (task := queue.take()):
         outcome = execute(
             job.objective,
             task,
@@ -56,7 +56,7 @@ def run_without_ray(job, path, stop_after=math.inf, **flags):
         if outcome.attachments:
             folder.write_attachments(task.id, outcome.attachments)
         writer.append(outcome.record)
-        agenda.finish(outcome.record)
+        queue.finish(outcome.record)
         added.append(outcome.record)
-    write_manifest(folder.manifest, agenda.manifest)
+    write_manifest(folder.manifest, queue.manifest)
     return added

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
-from papertune.errors import InputError, unknown
-from papertune.params import Value, Where, show
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.params import Value, Where, show
 
 
 class _Listed:

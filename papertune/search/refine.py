@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from papertune.axes import Axis, Choice, Integer, Real
-from papertune.params import Value
+from papertune.spec.axes import Axis, Choice, Integer, Real
+from papertune.spec.params import Value
 
 MOST_FINE_GRIDS = 3
 """One around the coarse optimum, and two more while the optimum stays on an edge."""

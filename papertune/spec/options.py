@@ -8,10 +8,10 @@ from typing import Annotated
 
 import tyro
 
-from papertune.errors import InputError
-from papertune.halving import Scheduler
-from papertune.job import SearchKind
-from papertune.params import FIRST_FRESH_SEED
+from papertune.spec.errors import InputError
+from papertune.spec.job import SearchKind
+from papertune.spec.params import FIRST_FRESH_SEED
+from papertune.spec.schedule import Scheduler
 
 MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 10_000

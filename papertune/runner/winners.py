@@ -4,22 +4,22 @@ import json
 import shutil
 from pathlib import Path
 
-from papertune.job import Job
-from papertune.plan import Group, Plan
 from papertune.runner.execute import seed_globals
+from papertune.search.plan import Group, Plan
+from papertune.spec.job import Job
+from papertune.spec.trial import Trial
 from papertune.store.files import PARTIAL_SUFFIX
 from papertune.store.folder import Folder
 from papertune.store.records import Record
-from papertune.trial import Trial
 
 _ORIGIN = "trial.json"
 
 
 def chosen_trial(group: Group) -> Record | None:
     """The trial whose model stands for the group: a first seed, never the best on test data."""
-    for cell in (group.confirmation, group.winner):
-        if cell and cell.status == "completed":
-            return cell.finished[0]
+    for config in (group.confirmation, group.winner):
+        if config and config.status == "completed":
+            return config.finished[0]
     return None
 
 
@@ -63,8 +63,8 @@ def prune_checkpoints(folder: Folder, plan: Plan) -> None:
     """Delete the checkpoints of the finished trials, except the winners', once all are known."""
     if plan.waiting:
         return
-    winners = [cell for g in plan.groups for cell in (g.winner, g.confirmation) if cell]
-    kept = {record.trial_id for cell in winners for record in cell.finished[:1]}
+    winners = [config for g in plan.groups for config in (g.winner, g.confirmation) if config]
+    kept = {record.trial_id for config in winners for record in config.finished[:1]}
     for key, (_, record) in plan.trials.items():
         if record and record.status != "failed" and key not in kept:
             folder.drop_checkpoint(key)

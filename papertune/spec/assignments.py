@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from papertune.axes import Axis, Choice
-from papertune.errors import InputError, unknown
-from papertune.space import Space, with_values
+from papertune.spec.axes import Axis, Choice
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.space import Space, with_values
 
 _RANGE = re.compile(r"([^,]+?)\.\.([^,:]+)(?::(.*))?")
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from papertune.errors import InputError
-from papertune.runner.local_ray import QUIET_SWITCHES, environment, running_nodes, thread_variables
-from papertune.runner.shipping import stage_code
+from papertune.runner.ray.local import QUIET_SWITCHES, environment, running_nodes, thread_variables
+from papertune.runner.ray.shipping import stage_code
+from papertune.spec.errors import InputError
 
 _SECONDS_TO_CONNECT = 5
 

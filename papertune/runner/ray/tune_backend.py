@@ -13,14 +13,14 @@ from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
-from papertune.errors import InputError
-from papertune.job import Job
-from papertune.resources import Shares
-from papertune.runner.agenda import Task
-from papertune.runner.asha import GroupedAsha
-from papertune.runner.local_ray import environment
+from papertune.runner.ray.asha import GroupedAsha
+from papertune.runner.ray.local import environment
+from papertune.runner.ray.worker import Work, pack, run_trial, unpack
 from papertune.runner.session import Session
-from papertune.runner.worker import Work, pack, run_trial, unpack
+from papertune.search.queue import Task
+from papertune.spec.errors import InputError
+from papertune.spec.job import Job
+from papertune.spec.resources import Shares
 
 # The run folder's record replaces Tune's own logs and experiment state.
 _TUNE_SETTINGS = {
@@ -36,10 +36,10 @@ _TUNE_SETTINGS = {
 
 def run_on_tune(job: Job, session: Session, shares: Shares, *, code_is_shipped: bool) -> None:
     """Run the session's trials until none is left, or it asks to stop."""
-    schedule = session.agenda.manifest.schedule
+    schedule = session.queue.manifest.schedule
     asha = None
     if schedule and schedule.scheduler == "asha":
-        asha = GroupedAsha(schedule, session.agenda.plan_at_start.groups, session.curves_so_far())
+        asha = GroupedAsha(schedule, session.queue.plan_at_start.groups, session.curves_so_far())
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
     own_paths = [] if code_is_shipped else [str(Path(path).absolute()) for path in sys.path]
@@ -97,16 +97,16 @@ class _AgendaSearcher(_Unsaved, Searcher):
         self._session = session
         self._live: set[str] = set()
         # Optuna learns from finished trials, so it is asked only when a worker is free.
-        self._most = concurrency if session.agenda.manifest.search == "optuna" else None
+        self._most = concurrency if session.queue.manifest.search == "optuna" else None
 
     def suggest(self, trial_id: str) -> Any:
         if len(self._live) != self._most and (task := self._session.take()):
             self._live.add(trial_id)
             return {"task": pack(task)}
-        return Searcher.FINISHED if self._session.agenda.is_done else None
+        return Searcher.FINISHED if self._session.queue.is_done else None
 
     def on_trial_complete(self, trial_id: str, *args: Any, **kwargs: Any) -> None:
-        """Results reach the agenda through the recorder, once they are on the disk."""
+        """Results reach the queue through the recorder, once they are on the disk."""
         self._live.discard(trial_id)
 
     def save(self, checkpoint_path: str) -> None:

@@ -18,12 +18,12 @@ from typing import Any
 import ray
 from ray import tune
 
-from papertune.metrics import Metric, selecting_metric
-from papertune.params import FIRST_FRESH_SEED
-from papertune.runner.agenda import Task
 from papertune.runner.devices import device_for
 from papertune.runner.execute import Outcome, execute
-from papertune.trial import Objective
+from papertune.search.queue import Task
+from papertune.spec.metrics import Metric, selecting_metric
+from papertune.spec.params import FIRST_FRESH_SEED
+from papertune.spec.trial import Objective
 
 _SECONDS_WORTH_A_COLLECTION = 1
 

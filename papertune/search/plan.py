@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from papertune.metrics import Metric, Stat, selecting_metric
-from papertune.params import FIRST_FRESH_SEED, Params, Value, key_of, matches, show, trial_id
-from papertune.refine import MOST_FINE_GRIDS, is_on_edge, is_refinable, window
-from papertune.space import Space, groups_of, holds, narrowed, size_of, with_values
+from papertune.search.refine import MOST_FINE_GRIDS, is_on_edge, is_refinable, window
+from papertune.spec.metrics import Metric, Stat, selecting_metric
+from papertune.spec.params import FIRST_FRESH_SEED, Params, Value, key_of, matches, show, trial_id
+from papertune.spec.space import Space, contains, groups_of, narrowed, size_of, with_values
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage
 
@@ -21,7 +21,7 @@ Records = Mapping[str, Record]
 
 
 @dataclass(frozen=True)
-class Cell:
+class Configuration:
     """One configuration on its seeds, with the record of each seed that has run."""
 
     params: Params
@@ -29,7 +29,9 @@ class Cell:
     records: Mapping[int, Record | None]
 
     @classmethod
-    def of(cls, params: Params, stage: Stage, seeds: Iterable[int], records: Records) -> "Cell":
+    def of(
+        cls, params: Params, stage: Stage, seeds: Iterable[int], records: Records
+    ) -> "Configuration":
         return cls(params, stage, {seed: records.get(trial_id(params, seed)) for seed in seeds})
 
     @property
@@ -62,15 +64,15 @@ class Cell:
         return self.finished[0].metrics.get(metric) if self.status == "stopped_early" else None
 
 
-def ranked(cells: Iterable[Cell], metric: Metric) -> list[Cell]:
-    """The completed cells, best first. Equal ones keep their order."""
-    scored = [(stat.mean, cell) for cell in cells if (stat := cell.stat(metric.name))]
-    return [cell for _, cell in sorted(scored, key=lambda pair: metric.cost(pair[0]))]
+def ranked(configs: Iterable[Configuration], metric: Metric) -> list[Configuration]:
+    """The completed configurations, best first. Equal ones keep their order."""
+    scored = [(stat.mean, config) for config in configs if (stat := config.stat(metric.name))]
+    return [config for _, config in sorted(scored, key=lambda pair: metric.cost(pair[0]))]
 
 
-def in_running_order(cells: Sequence[Cell]) -> list[Cell]:
+def in_running_order(configs: Sequence[Configuration]) -> list[Configuration]:
     """A seeded shuffle, since ASHA never stops trials that arrive in improving order."""
-    return random.Random(0).sample(cells, len(cells))
+    return random.Random(0).sample(configs, len(configs))
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Grid:
 
     stage: Stage
     space: Space
-    cells: Sequence[Cell]
+    configs: Sequence[Configuration]
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Group:
 
     Attributes:
         grids: none for Optuna.
-        cells: the distinct configurations listed so far.
+        configs: the distinct configurations listed so far.
         ranking: those that completed, best first.
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader is the outermost value tried, short of a limit.
@@ -102,36 +104,38 @@ class Group:
     space: Space
     metric: Metric
     grids: Sequence[Grid]
-    cells: Sequence[Cell]
-    ranking: Sequence[Cell]
-    winner: Cell | None
+    configs: Sequence[Configuration]
+    ranking: Sequence[Configuration]
+    winner: Configuration | None
     on_edge: Sequence[str]
-    confirmation: Cell | None
+    confirmation: Configuration | None
     unsuggested: int
     expected: int
 
     @property
-    def all_cells(self) -> list[Cell]:
-        return [*self.cells, *([self.confirmation] if self.confirmation else [])]
+    def all_configs(self) -> list[Configuration]:
+        return [*self.configs, *([self.confirmation] if self.confirmation else [])]
 
-    def score(self, cell: Cell) -> float:
-        """The selecting metric in the tables' units; NaN unless the cell completed."""
-        stat = cell.stat(self.metric.name)
+    def score(self, config: Configuration) -> float:
+        """The selecting metric in the tables' units; NaN unless the configuration completed."""
+        stat = config.stat(self.metric.name)
         return stat.mean * self.metric.scale if stat else math.nan
 
-    def score_when_stopped(self, cell: Cell) -> float:
-        """As `score`, for a cell that ASHA stopped; NaN for any other."""
-        value = cell.when_stopped(self.metric.name)
+    def score_when_stopped(self, config: Configuration) -> float:
+        """As `score`, for a configuration that ASHA stopped; NaN for any other."""
+        value = config.when_stopped(self.metric.name)
         return math.nan if value is None else value * self.metric.scale
 
-    def best_of(self, cells: Sequence[Cell]) -> Cell:
-        """The best completed cell; failing that, the best of those that ASHA let run longest."""
+    def best_of(self, configs: Sequence[Configuration]) -> Configuration:
+        """The best that completed; failing that, the best of those that ASHA let run longest."""
 
-        def standing(cell: Cell) -> tuple[int, float]:
-            return -cell.finished[0].epochs, self.metric.cost(self.score_when_stopped(cell))
+        def standing(config: Configuration) -> tuple[int, float]:
+            return -config.finished[0].epochs, self.metric.cost(self.score_when_stopped(config))
 
-        stopped = sorted((cell for cell in cells if cell.status == "stopped_early"), key=standing)
-        return (ranked(cells, self.metric) or stopped or cells)[0]
+        stopped = sorted(
+            (config for config in configs if config.status == "stopped_early"), key=standing
+        )
+        return (ranked(configs, self.metric) or stopped or configs)[0]
 
     @cached_property
     def noise(self) -> float | None:
@@ -145,17 +149,17 @@ class Plan:
     """Every group, and every family of evaluated settings."""
 
     groups: Sequence[Group]
-    families: Mapping[str, Sequence[Cell]]
+    families: Mapping[str, Sequence[Configuration]]
 
     @cached_property
     def trials(self) -> dict[str, tuple[Stage, Record | None]]:
         """Each listed trial's stage and record, by id."""
-        cells = [cell for group in self.groups for cell in group.all_cells]
-        cells += [cell for family in self.families.values() for cell in family]
+        configs = [config for group in self.groups for config in group.all_configs]
+        configs += [config for family in self.families.values() for config in family]
         trials: dict[str, tuple[Stage, Record | None]] = {}
-        for cell in cells:
-            for seed, record in cell.records.items():
-                trials.setdefault(trial_id(cell.params, seed), (cell.stage, record))
+        for config in configs:
+            for seed, record in config.records.items():
+                trials.setdefault(trial_id(config.params, seed), (config.stage, record))
         return trials
 
     @property
@@ -169,7 +173,7 @@ def make_plan(manifest: Manifest, records: Records) -> Plan:
     groups = groups_of(manifest.space) if manifest.search else []
     families = {
         name: [
-            Cell.of(setting.params, "evaluate", _fresh_seeds(setting.seeds or 0), records)
+            Configuration.of(setting.params, "evaluate", _fresh_seeds(setting.seeds or 0), records)
             for setting in family
         ]
         for name, family in manifest.evaluate.items()
@@ -182,19 +186,21 @@ def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
     space = narrowed(manifest.space, params)
     lay_out = _suggested if manifest.search == "optuna" else _grids
     search = lay_out(manifest, space, metric, records)
-    ranking = ranked(search.cells, metric)
-    settled = not search.unsuggested and not any(cell.missing_seeds for cell in search.cells)
+    ranking = ranked(search.configs, metric)
+    settled = not search.unsuggested and not any(config.missing_seeds for config in search.configs)
     winner = ranking[0] if settled and ranking else None
     confirmation = None
     if winner and manifest.confirm:
-        confirmation = Cell.of(winner.params, "confirm", _fresh_seeds(manifest.confirm), records)
+        confirmation = Configuration.of(
+            winner.params, "confirm", _fresh_seeds(manifest.confirm), records
+        )
     return Group(
         name=group_name(params, manifest.usual),
         params=params,
         space=space,
         metric=metric,
         grids=search.grids,
-        cells=search.cells,
+        configs=search.configs,
         ranking=ranking,
         winner=winner,
         on_edge=search.on_edge,
@@ -208,7 +214,7 @@ def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
 class _Search:
     """The configurations of a search so far. `unlisted` guesses how many will follow."""
 
-    cells: Sequence[Cell]
+    configs: Sequence[Configuration]
     unlisted: int
     unsuggested: int = 0
     grids: Sequence[Grid] = ()
@@ -217,31 +223,35 @@ class _Search:
 
 def _suggested(manifest: Manifest, space: Space, _: Metric, records: Records) -> _Search:
     """All that Optuna has proposed within the space; lowering `--trials` discards none."""
-    points = [params for params in manifest.suggested if holds(space, params)]
-    cells = [Cell.of(point, "search", range(manifest.seeds), records) for point in points]
-    lacking = max(0, int(min(manifest.trials, size_of(space, ranges=True))) - len(cells))
-    return _Search(cells, unlisted=lacking, unsuggested=lacking)
+    points = [params for params in manifest.suggested if contains(space, params)]
+    configs = [
+        Configuration.of(point, "search", range(manifest.seeds), records) for point in points
+    ]
+    lacking = max(0, int(min(manifest.trials, size_of(space, ranges=True))) - len(configs))
+    return _Search(configs, unlisted=lacking, unsuggested=lacking)
 
 
 def _grids(manifest: Manifest, coarse: Space, metric: Metric, records: Records) -> _Search:
     """Grid after grid, for as long as the records settle where the next one lies."""
     refines = manifest.search == "refine"
     grids: list[Grid] = []
-    cells: dict[str, Cell] = {}
+    configs: dict[str, Configuration] = {}
     space = coarse
     while True:
         stage: Stage = "fine" if grids else "coarse" if refines else "search"
-        listed = [Cell.of(point, stage, range(manifest.seeds), records) for point in space.grid()]
-        grids.append(Grid(stage, space, [cells.setdefault(key_of(c.params), c) for c in listed]))
-        ranking = ranked(cells.values(), metric)
+        listed = [
+            Configuration.of(point, stage, range(manifest.seeds), records) for point in space.grid()
+        ]
+        grids.append(Grid(stage, space, [configs.setdefault(key_of(c.params), c) for c in listed]))
+        ranking = ranked(configs.values(), metric)
         best = ranking[0].params if ranking else listed[0].params
-        tried = _tried(coarse, best, cells.values())
+        tried = _tried(coarse, best, configs.values())
         on_edge = [n for n in tried if ranking and is_on_edge(coarse.axes[n], tried[n], best[n])]
-        settled = not any(cell.missing_seeds for cell in cells.values())
+        settled = not any(config.missing_seeds for config in configs.values())
         goes_on = refines and bool(tried) and (len(grids) == 1 or bool(on_edge))
         if not (settled and ranking and goes_on and len(grids) <= MOST_FINE_GRIDS):
             fine = 3 ** len(tried) - 1 if stage == "coarse" else 0
-            return _Search(list(cells.values()), unlisted=fine, grids=grids, on_edge=on_edge)
+            return _Search(list(configs.values()), unlisted=fine, grids=grids, on_edge=on_edge)
         windows = {name: window(coarse.axes[name], tried[name], best[name]) for name in tried}
         space = with_values(narrowed(coarse, best), windows)
 
@@ -256,10 +266,10 @@ def group_name(params: Params, usual: Params) -> str:
     return "-".join(parts) or "all"
 
 
-def _tried(space: Space, best: Params, cells: Iterable[Cell]) -> dict[str, set[Value]]:
+def _tried(space: Space, best: Params, configs: Iterable[Configuration]) -> dict[str, set[Value]]:
     """For each axis that can be refined around `best`, the values that it has taken."""
     parents = {parent for axis in space.axes.values() for parent in axis.when}
-    configurations = [cell.params for cell in cells]
+    configurations = [config.params for config in configs]
     return {
         name: {params[name] for params in configurations if name in params}
         for name, axis in space.axes.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from papertune.params import FIRST_FRESH_SEED
+from papertune.spec.params import FIRST_FRESH_SEED
 
 Metrics = Mapping[str, float]
 

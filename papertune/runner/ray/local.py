@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from papertune.resources import Node
+from papertune.spec.resources import Node
 
 # Ray reads these as it is imported.
 QUIET_SWITCHES = {

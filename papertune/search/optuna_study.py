@@ -19,10 +19,10 @@ from optuna.distributions import (
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from papertune.axes import Axis, Integer, Real, span_of
-from papertune.params import Params, Value, key_of, matches
-from papertune.plan import Cell, Group
-from papertune.space import Space
+from papertune.search.plan import Configuration, Group
+from papertune.spec.axes import Axis, Integer, Real, span_of
+from papertune.spec.params import Params, Value, key_of, matches
+from papertune.spec.space import Space
 from papertune.store.files import replacing
 
 _TRIES_BEFORE_RANDOM = 12
@@ -39,18 +39,18 @@ class Suggester:
 
     def __init__(self, group: Group, start_with: Sequence[Params]) -> None:
         self._group, self._space = group, group.space
-        self._seen = {key_of(cell.params) for cell in group.cells}
+        self._seen = {key_of(config.params) for config in group.configs}
         self._first = [params for params in start_with if key_of(params) not in self._seen]
         self._asked: dict[str, optuna.Trial] = {}
         # A continued study must not draw the random points of its start again.
-        seed = len(group.cells)
+        seed = len(group.configs)
         self._random = optuna.samplers.RandomSampler(seed)
         with _quiet():
             self._tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
-            self._study = _study(group, [c for c in group.cells if not c.missing_seeds])
-            for cell in group.cells:
-                if cell.missing_seeds:
-                    self._ask_for(cell.params)
+            self._study = _study(group, [c for c in group.configs if not c.missing_seeds])
+            for config in group.configs:
+                if config.missing_seeds:
+                    self._ask_for(config.params)
 
     def suggest(self) -> Params:
         """A new configuration. The space must have one left."""
@@ -71,12 +71,12 @@ class Suggester:
                 self._study.tell(trial, state=TrialState.FAIL)
                 tries += 1
 
-    def tell(self, cell: Cell) -> None:
+    def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
-        trial, state = self._asked.pop(key_of(cell.params)), _STATES[cell.status]
-        stat = cell.stat(self._group.metric.name)
+        trial, state = self._asked.pop(key_of(config.params)), _STATES[config.status]
+        stat = config.stat(self._group.metric.name)
         with _quiet():
-            for epoch, value in _curve(cell, self._group).items():
+            for epoch, value in _curve(config, self._group).items():
                 trial.report(value, epoch)
             self._study.tell(trial, stat.mean if stat else None, state)
 
@@ -103,19 +103,19 @@ def write_studies(path: Path, groups: Sequence[Group]) -> None:
         with storage.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA synchronous=OFF")
         for group in groups:
-            _study(group, [cell for cell in group.cells if not cell.missing_seeds], storage)
+            _study(group, [config for config in group.configs if not config.missing_seeds], storage)
         storage.remove_session()
         storage.engine.dispose()
 
 
-def importances(group: Group, scores: Sequence[tuple[Cell, float]]) -> dict[str, float]:
+def importances(group: Group, scores: Sequence[tuple[Configuration, float]]) -> dict[str, float]:
     """Optuna's share of importance for each parameter; none if there are too few scores."""
     if len(scores) < 4:
         return {}
     with _quiet():
         study = _study(group, [])
-        for cell, score in scores:
-            trial = _frozen(cell, group)
+        for config, score in scores:
+            trial = _frozen(config, group)
             trial.state, trial.value = TrialState.COMPLETE, score
             study.add_trial(trial)
         # The default evaluator looks only at the best trials, and so overlooks what ruins one.
@@ -123,32 +123,32 @@ def importances(group: Group, scores: Sequence[tuple[Cell, float]]) -> dict[str,
         return dict(optuna.importance.get_param_importances(study, evaluator=forest))
 
 
-def _study(group: Group, cells: Sequence[Cell], storage: Any = None) -> optuna.Study:
+def _study(group: Group, configs: Sequence[Configuration], storage: Any = None) -> optuna.Study:
     direction = StudyDirection.MINIMIZE if group.metric.goal == "min" else StudyDirection.MAXIMIZE
     study = optuna.create_study(study_name=group.name, direction=direction, storage=storage)
     study.set_metric_names([group.metric.name])
-    study.add_trials(_frozen(cell, group) for cell in cells)
+    study.add_trials(_frozen(config, group) for config in configs)
     return study
 
 
-def _frozen(cell: Cell, group: Group) -> FrozenTrial:
-    names, first = _open(group.space, cell.params), cell.finished[0]
-    stat, curve = cell.stat(group.metric.name), _curve(cell, group)
+def _frozen(config: Configuration, group: Group) -> FrozenTrial:
+    names, first = _open(group.space, config.params), config.finished[0]
+    stat, curve = config.stat(group.metric.name), _curve(config, group)
     trial = optuna.trial.create_trial(
-        state=_STATES[cell.status],
+        state=_STATES[config.status],
         value=stat.mean if stat else None,
-        params={name: cell.params[name] for name in names},
+        params={name: config.params[name] for name in names},
         distributions={name: _distribution(group.space.axes[name]) for name in names},
         intermediate_values=curve,
-        user_attrs={"trial_id": first.trial_id, "status": cell.status},
+        user_attrs={"trial_id": first.trial_id, "status": config.status},
     )
     trial.datetime_start = datetime.fromtimestamp(first.started)
     trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
     return trial
 
 
-def _curve(cell: Cell, group: Group) -> dict[int, float]:
-    return {int(point["epoch"]): point[group.metric.name] for point in cell.finished[0].curve}
+def _curve(config: Configuration, group: Group) -> dict[int, float]:
+    return {int(point["epoch"]): point[group.metric.name] for point in config.finished[0].curve}
 
 
 def _open(space: Space, params: Params) -> list[str]:

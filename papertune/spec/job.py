@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from papertune.errors import InputError
-from papertune.exhibits import Exhibit
-from papertune.metrics import Metric
-from papertune.params import Params, Where
-from papertune.space import Space
-from papertune.trial import Objective, Trial
+from papertune.spec.errors import InputError
+from papertune.spec.exhibits import Exhibit
+from papertune.spec.metrics import Metric
+from papertune.spec.params import Params, Where
+from papertune.spec.space import Space
+from papertune.spec.trial import Objective, Trial
 
 SearchKind = Literal["grid", "refine", "optuna"]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from papertune.axes import Axis, Choice, Integer, span_of
-from papertune.errors import InputError, unknown
-from papertune.params import Params, Value, matches, show
+from papertune.spec.axes import Axis, Choice, Integer, span_of
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.params import Params, Value, matches, show
 
 MOST_TRIALS = 100_000
 
@@ -112,7 +112,7 @@ def size_of(space: Space, *, ranges: bool = False) -> float:
     )
 
 
-def holds(space: Space, params: Params) -> bool:
+def contains(space: Space, params: Params) -> bool:
     """Whether Optuna could draw exactly this configuration."""
     axes = {name: axis for name, axis in space.axes.items() if matches(params, axis.when)}
 

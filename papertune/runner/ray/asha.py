@@ -6,9 +6,9 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
-from papertune.halving import Schedule
-from papertune.params import FIRST_FRESH_SEED, matches
-from papertune.plan import Group
+from papertune.search.plan import Group
+from papertune.spec.params import FIRST_FRESH_SEED, matches
+from papertune.spec.schedule import Schedule
 from papertune.store.records import Record
 
 

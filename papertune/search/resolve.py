@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
-from papertune.assignments import parse_assignments
-from papertune.errors import InputError, unknown
-from papertune.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
-from papertune.halving import Schedule, default_grace
-from papertune.job import Job, Setting
-from papertune.options import Options
-from papertune.params import Params, Value, key_of, matches, show_all
-from papertune.space import MOST_TRIALS, Space, groups_of, narrowed, size_of
+from papertune.spec.assignments import parse_assignments
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
+from papertune.spec.job import Job, Setting
+from papertune.spec.options import Options
+from papertune.spec.params import Params, Value, key_of, matches, show_all
+from papertune.spec.schedule import Schedule, default_grace
+from papertune.spec.space import MOST_TRIALS, Space, groups_of, narrowed, size_of
 from papertune.store.manifest import Manifest
 
 Changes = Mapping[str, Sequence[Value]]

@@ -15,7 +15,7 @@ from importlib import metadata
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from papertune.errors import InputError
+from papertune.spec.errors import InputError
 
 MOST_BYTES = 50_000_000
 

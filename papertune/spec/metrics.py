@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from papertune.errors import InputError
-from papertune.params import Params, Where, matches, show_all
-from papertune.space import RESERVED_NAMES
+from papertune.spec.errors import InputError
+from papertune.spec.params import Params, Where, matches, show_all
+from papertune.spec.space import RESERVED_NAMES
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,22 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from papertune.params import FIRST_FRESH_SEED, Params, trial_id
-from papertune.plan import Cell, Group, Records, in_running_order, make_plan, plan_group, ranked
-from papertune.space import holds
+from papertune.search.plan import (
+    Configuration,
+    Group,
+    Records,
+    in_running_order,
+    make_plan,
+    plan_group,
+    ranked,
+)
+from papertune.spec.params import FIRST_FRESH_SEED, Params, trial_id
+from papertune.spec.space import contains
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage, Status
 
 if TYPE_CHECKING:
-    from papertune.runner.study import Suggester
+    from papertune.search.optuna_study import Suggester
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ class Lane:
 
     name: str
     group: Group | None = None
-    leader: Cell | None = None
+    leader: Configuration | None = None
     open_ids: set[str] = field(default_factory=set)
     unsuggested: int = 0
     expected: int = 0
@@ -64,7 +72,7 @@ class Lane:
         return len(self.open_ids) + self.expected
 
 
-class Agenda:
+class TrialQueue:
     """The trials that are missing or have failed. A trial that fails now is not tried again.
 
     Attributes:
@@ -114,7 +122,7 @@ class Agenda:
             lane.finished += 1
             lane.seconds += record.seconds
             if lane.group:
-                self._advance(lane, lane.group, self._cell_of(record))
+                self._advance(lane, lane.group, self._config_of(record))
 
     def may_win(self, record: Record) -> bool:
         """Whether a finished trial's model may yet be the one that is saved for its group."""
@@ -123,17 +131,21 @@ class Agenda:
         if record.seed >= FIRST_FRESH_SEED:
             return bool(self.manifest.search)
         leads = any(lane.leader and lane.leader.params == record.params for lane in self.lanes)
-        return leads or bool(self._cell_of(record).missing_seeds)
+        return leads or bool(self._config_of(record).missing_seeds)
 
-    def _cell_of(self, record: Record) -> Cell:
-        return Cell.of(record.params, record.stage, range(self.manifest.seeds), self._records)
+    def _config_of(self, record: Record) -> Configuration:
+        return Configuration.of(
+            record.params, record.stage, range(self.manifest.seeds), self._records
+        )
 
-    def _advance(self, lane: Lane, group: Group, cell: Cell) -> None:
-        """Take in one more result of `cell`."""
-        if not group.winner and not cell.missing_seeds:
-            lane.leader = next(iter(ranked(filter(None, [lane.leader, cell]), group.metric)), None)
+    def _advance(self, lane: Lane, group: Group, config: Configuration) -> None:
+        """Take in one more result of `config`."""
+        if not group.winner and not config.missing_seeds:
+            lane.leader = next(
+                iter(ranked(filter(None, [lane.leader, config]), group.metric)), None
+            )
             if lane.suggester:
-                lane.suggester.tell(cell)
+                lane.suggester.tell(config)
         if not lane.open_ids and not lane.unsuggested:
             self._follow(lane, plan_group(self.manifest, group.params, self._records))
 
@@ -141,30 +153,30 @@ class Agenda:
         lane.group, lane.leader = group, next(iter(group.ranking), None)
         lane.unsuggested, lane.expected = group.unsuggested, group.expected
         shuffles = self.manifest.search != "optuna"
-        self._enqueue(lane, in_running_order(group.all_cells) if shuffles else group.all_cells)
+        self._enqueue(lane, in_running_order(group.all_configs) if shuffles else group.all_configs)
 
     def _suggest(self, lane: Lane) -> None:
-        from papertune.runner.study import Suggester
+        from papertune.search.optuna_study import Suggester
 
         assert lane.group
         if not lane.suggester:
             group = plan_group(self.manifest, lane.group.params, self._records)
-            first = [params for params in self.manifest.start_with if holds(group.space, params)]
+            first = [params for params in self.manifest.start_with if contains(group.space, params)]
             lane.suggester = Suggester(group, first)
         params = lane.suggester.suggest()
         self.manifest = replace(self.manifest, suggested=[*self.manifest.suggested, params])
         lane.unsuggested -= 1
         lane.expected -= self.manifest.seeds
-        cell = Cell.of(params, "search", range(self.manifest.seeds), self._records)
-        self.reused += len(cell.finished)
-        self._enqueue(lane, [cell])
-        if not cell.missing_seeds:  # a grid in the same folder has run it
-            self._advance(lane, lane.group, cell)
+        config = Configuration.of(params, "search", range(self.manifest.seeds), self._records)
+        self.reused += len(config.finished)
+        self._enqueue(lane, [config])
+        if not config.missing_seeds:  # a grid in the same folder has run it
+            self._advance(lane, lane.group, config)
 
-    def _enqueue(self, lane: Lane, cells: Iterable[Cell]) -> None:
-        for cell in cells:
-            for seed in cell.missing_seeds:
-                task = Task(cell.params, seed, cell.stage)
+    def _enqueue(self, lane: Lane, configs: Iterable[Configuration]) -> None:
+        for config in configs:
+            for seed in config.missing_seeds:
+                task = Task(config.params, seed, config.stage)
                 if task.id not in self._lanes_of:
                     self._queue.append(task)
                 if task.id not in lane.open_ids:

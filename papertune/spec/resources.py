@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.errors import InputError
+from papertune.spec.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What a user declares: axes, the space, the job, metrics, exhibits and options."""
