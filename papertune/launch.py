@@ -12,9 +12,10 @@ from typing import TypeVar
 
 import tyro
 
+from papertune.console import make_console
 from papertune.report.outline import outline_lines
-from papertune.report.terminal import make_console
 from papertune.results import Run, open_run
+from papertune.runner.machine import this_machine
 from papertune.runner.ray.cluster import joined_cluster
 from papertune.runner.ray.local import local_ray, running_nodes
 from papertune.runner.winners import prune_checkpoints, save_winners
@@ -23,9 +24,9 @@ from papertune.search.queue import TrialQueue
 from papertune.search.resolve import resolve
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
-from papertune.spec.options import Options, budget_seconds
+from papertune.spec.options import Options, seconds_in
 from papertune.spec.params import file_name
-from papertune.spec.resources import Node, Shares, share_out, this_machine, threads_for
+from papertune.spec.resources import Node, Shares, share_out, threads_for
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, continued, write_manifest
 from papertune.store.provenance import describe_invocation
@@ -44,7 +45,7 @@ def run(job: Job, options: Options | None = None) -> Run | None:
     """
     options = options or Options()
     manifest = resolve(job, options)
-    deadline = time.monotonic() + budget_seconds(options.time_budget)
+    deadline = time.monotonic() + seconds_in("--time-budget", options.time_budget)
     folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
     checked = _in_folder(manifest, folder)
     if options.dry_run:

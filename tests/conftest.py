@@ -27,8 +27,9 @@ def esn_data(real_data):
 @pytest.fixture(scope="session")
 def shared_ray():
     """One Ray for all the jobs that run inside the test process."""
+    from papertune.runner.machine import cpu_count
     from papertune.runner.ray.local import local_ray
-    from papertune.spec.resources import Node, cpu_count
+    from papertune.spec.resources import Node
 
     with local_ray(Node(cpu_count(), gpus=0), threads=1, dashboard=False):
         yield

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from papertune.console import count_of
 from papertune.search.plan import Configuration, Plan, Records, make_plan
 from papertune.spec.axes import show_values
 from papertune.spec.params import matches
@@ -29,7 +30,7 @@ def outline_lines(
         lines += _search_lines(manifest, fresh)
     else:
         lines.append(f"{len(fresh.trials)} trials")
-        lines += [f"  {name}: {_count(len(f), 'setting')}" for name, f in fresh.families.items()]
+        lines += [f"  {name}: {count_of(len(f), 'setting')}" for name, f in fresh.families.items()]
     if schedule := manifest.schedule:
         rungs = ", ".join(map(str, schedule.rungs)) if schedule.scheduler == "asha" else ""
         stopping = f"ASHA compares trials after {rungs}" if rungs else "no trial is stopped early"
@@ -58,7 +59,7 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
     kind = {"grid": "in the grid", "refine": "in the coarse grid", "optuna": "by Optuna"}
     first = f"{stages.total() + suggested} trials {kind[manifest.search or 'grid']}"
-    lines = [f"{first}, {_count(manifest.seeds, 'seed')} each"]
+    lines = [f"{first}, {count_of(manifest.seeds, 'seed')} each"]
     axes = manifest.space.axes
     for name, axis in axes.items():
         if all(any(matches({p: v}, {p: w}) for v in axes[p].values) for p, w in axis.when.items()):
@@ -87,7 +88,3 @@ def _seconds_left(plan: Plan, records: Records) -> float:
 
     groups = sum(left(group.all_configs, group.expected) for group in plan.groups)
     return groups + sum(left(family, 0) for family in plan.families.values())
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

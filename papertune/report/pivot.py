@@ -8,12 +8,11 @@ from papertune.report.sheet import (
     Column,
     Entry,
     Sheet,
-    format_number,
     metric_heading,
 )
 from papertune.report.snapshot import Snapshot, Source
 from papertune.spec.exhibits import Published, Table, find_published
-from papertune.spec.metrics import Metric, Stat, within_noise
+from papertune.spec.metrics import Metric, Stat, format_number, within_noise
 from papertune.spec.params import Value, show, varying
 
 Key = tuple[Value | None, ...]

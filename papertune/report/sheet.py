@@ -4,16 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from papertune.search.plan import Configuration
-from papertune.spec.metrics import Metric, Stat
+from papertune.spec.metrics import Metric, Stat, format_number
 from papertune.spec.params import Value, show
 
 TIE_MARK = "†"
 TIE_NOTE = f"Bold: the best. {TIE_MARK}: within two standard errors of it, so within seed noise."
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
-
-
-def format_number(number: float, percent: bool, sign: str = "") -> str:
-    return f"{number:{sign}z.2f}" if percent else f"{number:{sign}z.4g}"
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from papertune.console import make_console
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
-from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet, format_number
+from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.spec.metrics import selecting_metric
 
 _LEADERS = 5
-
-
-def make_console() -> Console:
-    """A console that takes no text for markup."""
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def print_results(snapshot: Snapshot) -> None:
@@ -42,7 +38,7 @@ def print_results(snapshot: Snapshot) -> None:
     for key, (_, record) in plan.trials.items():
         if record is None and (progress := snapshot.folder.progress(key)):
             metric = selecting_metric(snapshot.manifest.metrics, progress.params)
-            score = format_number(progress.metrics[metric.name] * metric.scale, metric.percent)
+            score = metric.show(progress.metrics[metric.name])
             console.print(
                 f"Under way: {key}, after epoch {progress.epochs}; {metric.heading} {score}"
             )

@@ -7,7 +7,6 @@ from types import TracebackType
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from papertune.report.sheet import format_number
 from papertune.search.queue import TrialQueue
 from papertune.store.records import Record
 
@@ -87,7 +86,7 @@ class ProgressBar:
         for lane in self._agenda.lanes:
             if lane.group and lane.leader and (stat := lane.leader.stat(lane.group.metric.name)):
                 metric = lane.group.metric
-                score = format_number(stat.mean * metric.scale, metric.percent)
+                score = metric.show(stat.mean)
                 by_metric.setdefault(metric.heading, []).append(f"{lane.name} {score}")
         return "; ".join(f"best {name}: {', '.join(best)}" for name, best in by_metric.items())
 

@@ -12,7 +12,8 @@ from functools import cached_property
 
 from papertune.search.refine import MOST_FINE_GRIDS, is_on_edge, is_refinable, window
 from papertune.spec.metrics import Metric, Stat, selecting_metric
-from papertune.spec.params import FIRST_FRESH_SEED, Params, Value, key_of, matches, show, trial_id
+from papertune.spec.params import Params, Value, key_of, matches, show, trial_id
+from papertune.spec.seeds import fresh_seeds
 from papertune.spec.space import Space, contains, groups_of, narrowed, size_of, with_values
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage
@@ -173,7 +174,7 @@ def make_plan(manifest: Manifest, records: Records) -> Plan:
     groups = groups_of(manifest.space) if manifest.search else []
     families = {
         name: [
-            Configuration.of(setting.params, "evaluate", _fresh_seeds(setting.seeds or 0), records)
+            Configuration.of(setting.params, "evaluate", fresh_seeds(setting.seeds or 0), records)
             for setting in family
         ]
         for name, family in manifest.evaluate.items()
@@ -192,7 +193,7 @@ def plan_group(manifest: Manifest, params: Params, records: Records) -> Group:
     confirmation = None
     if winner and manifest.confirm:
         confirmation = Configuration.of(
-            winner.params, "confirm", _fresh_seeds(manifest.confirm), records
+            winner.params, "confirm", fresh_seeds(manifest.confirm), records
         )
     return Group(
         name=group_name(params, manifest.usual),
@@ -275,7 +276,3 @@ def _tried(space: Space, best: Params, configs: Iterable[Configuration]) -> dict
         for name, axis in space.axes.items()
         if is_refinable(axis) and name not in parents and matches(best, axis.when)
     }
-
-
-def _fresh_seeds(count: int) -> range:
-    return range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)

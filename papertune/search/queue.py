@@ -14,7 +14,8 @@ from papertune.search.plan import (
     plan_group,
     ranked,
 )
-from papertune.spec.params import FIRST_FRESH_SEED, Params, trial_id
+from papertune.spec.params import Params, trial_id
+from papertune.spec.seeds import FIRST_FRESH_SEED
 from papertune.spec.space import contains
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage, Status

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from papertune.spec.assignments import parse_assignments
+from papertune.spec.checks import check_job
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
 from papertune.spec.job import Job, Setting
 from papertune.spec.options import Options
 from papertune.spec.params import Params, Value, key_of, matches, show_all
@@ -60,8 +60,7 @@ def resolve(job: Job, options: Options) -> Manifest:
     if job.check:
         for params in (*searched, *evaluated):
             job.check(params)
-    for exhibit in job.exhibits:
-        _check_exhibit(exhibit, job)
+    check_job(job)
     grouping = {name: job.space.axes[name].values for name in job.space.group_by}
     return Manifest(
         job=job.name,
@@ -160,29 +159,3 @@ def _changed(family: Sequence[Setting], changes: Changes) -> list[Setting]:
             settings.setdefault(key_of(params), replace(setting, params=params))
             _check_size(len(settings))
     return list(settings.values())
-
-
-def _check_exhibit(exhibit: Exhibit, job: Job) -> None:
-    """A misspelt name would otherwise come to light only as an empty table, after the run."""
-    parameters = [*job.space.axes, "setting"]
-    expected = [
-        ("source", exhibit.of, ["search", "confirm", *job.evaluate]),
-        ("parameter", list(exhibit.where), parameters),
-    ]
-    metrics = [metric.name for metric in job.metrics]
-    if isinstance(exhibit, Table):
-        expected.append(("parameter", [*exhibit.rows, *exhibit.columns], parameters))
-        expected.append(("row parameter", exhibit.rank_within, list(exhibit.rows)))
-        expected.append(("metric or parameter", exhibit.values, [*metrics, *parameters]))
-    elif isinstance(exhibit, LinePlot):
-        expected.append(("parameter", [exhibit.x, *exhibit.lines], parameters))
-        expected.append(("metric", exhibit.values, metrics))
-    elif isinstance(exhibit, StripPlot):
-        expected.append(("parameter", [*exhibit.x, *filter(None, [exhibit.colour])], parameters))
-        expected.append(("metric", [exhibit.value], metrics))
-    elif isinstance(exhibit, Facts) and any(len(r) != len(exhibit.columns) for r in exhibit.rows):
-        raise InputError(f"{exhibit.name}: each row needs {len(exhibit.columns)} values")
-    for kind, names, known in expected:
-        for name in names:
-            if name not in known:
-                raise InputError(f"{exhibit.name}: {unknown(kind, name, known)}")

@@ -4,36 +4,83 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from papertune.spec.axes import Axis, Choice
+from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.space import Space, with_values
 
-_RANGE = re.compile(r"([^,]+?)\.\.([^,:]+)(?::(.*))?")
+_RANGE = re.compile(r"(?P<low>[^,]+?)\.\.(?P<high>[^,:]+)(?::(?P<scale>.*))?")
+_DECIMAL_COMMA = re.compile(r"^-?\d+,\d+(e-?\d+)?$|(^|,\s*)-?0,\d+(e-?\d+)?(,|$)")
+_THOUSANDS_COMMA = re.compile(r"^\d{1,2},\d00$|^\d,\d{3}$|\d,0\d\d")
 
 
 def parse_assignments(space: Space, assignments: Sequence[str], *, ranges: bool) -> dict[str, Axis]:
     """The axes that `NAME=V1,V2` gives, or `NAME=LOW..HIGH[:log]` if `ranges` are allowed."""
     changes: dict[str, Axis] = {}
     for assignment in assignments:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        name = name if name in space.axes else name.replace("-", "_")
-        if not equals or not text:
-            raise InputError(f"--set {assignment!r}: expected NAME=VALUE or NAME=V1,V2")
-        if name not in space.axes:
-            raise unknown("parameter", name, space.axes)
+        name, text = _split(space, assignment)
         if name in changes:
             raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
         axis = space.axes[name]
-        if not isinstance(axis, Choice) and (found := _RANGE.fullmatch(text)):
-            if not ranges:
-                raise InputError(f"--set {assignment}: a range needs --search optuna")
-            low, high = (axis.parse(name, end.strip()) for end in found.group(1, 2))
-            if isinstance(low, str) or isinstance(high, str) or low >= high:
-                raise InputError(f"--set {assignment}: a range goes from a number to a greater one")
-            if found[3] not in (None, "log") or (found[3] and low <= 0):
-                raise InputError(f"--set {assignment}: only :log may follow a range, above 0")
-            changes[name] = replace(axis, values=(low, high), continuous=True, log=bool(found[3]))  # type: ignore[arg-type]
+        if isinstance(axis, Choice) or not (found := _RANGE.fullmatch(text)):
+            changes[name] = _listed_axis(space, name, text)
+        elif ranges:
+            changes[name] = _range_axis(axis, name, found)
         else:
-            values = dict.fromkeys(axis.parse(name, part.strip()) for part in text.split(","))
-            changes[name] = with_values(space, {name: list(values)}).axes[name]
+            raise InputError(f"--set {assignment}: a range needs --search optuna")
     return changes
+
+
+def comma_notes(space: Space, assignments: Sequence[str]) -> list[str]:
+    """A note for each assignment whose comma may have been meant as part of a number."""
+    notes = []
+    for assignment in assignments:
+        name, text = _split(space, assignment)
+        if note := _comma_note(space.axes[name], name, text):
+            notes.append(note)
+    return notes
+
+
+def _split(space: Space, assignment: str) -> tuple[str, str]:
+    name, _, text = (part.strip() for part in assignment.partition("="))
+    if not text:
+        raise InputError(f"--set {assignment!r}: expected NAME=VALUE or NAME=V1,V2")
+    if name not in space.axes:
+        name = name.replace("-", "_")
+    if name not in space.axes:
+        raise unknown("parameter", name, space.axes)
+    return name, text
+
+
+def _listed_axis(space: Space, name: str, text: str) -> Axis:
+    axis = space.axes[name]
+    try:
+        values = dict.fromkeys(axis.parse(name, part.strip()) for part in text.split(","))
+    except InputError as error:
+        if note := _comma_note(axis, name, text):
+            raise InputError(f"{error}. {note}") from None
+        raise
+    return with_values(space, {name: list(values)}).axes[name]
+
+
+def _range_axis(axis: Real | Integer, name: str, found: re.Match[str]) -> Axis:
+    flag = f"--set {name}={found[0]}"
+    low, high = (axis.parse(name, found[end].strip()) for end in ("low", "high"))
+    if isinstance(low, str) or isinstance(high, str) or low >= high:
+        raise InputError(f"{flag}: a range goes from a number to a greater one")
+    is_log = found["scale"] == "log"
+    if found["scale"] not in (None, "log") or (is_log and low <= 0):
+        raise InputError(f"{flag}: only :log may follow a range, above 0")
+    return replace(axis, values=(low, high), continuous=True, log=is_log)  # type: ignore[arg-type]
+
+
+def _comma_note(axis: Axis, name: str, text: str) -> str:
+    may_be_decimal = any(isinstance(value, float) for value in axis.values)
+    marks = []
+    if may_be_decimal and _DECIMAL_COMMA.search(text):
+        marks.append("a decimal mark, write a point")
+    if _THOUSANDS_COMMA.search(text):
+        marks.append("a thousands mark, leave it out")
+    if not marks:
+        return ""
+    values = " and ".join(part.strip() for part in text.split(","))
+    return f"--set {name}={text} is read as {values}. If a comma is {'; if '.join(marks)}."

@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.params import Value, Where, show
+from papertune.spec.params import Value, Where, show, without_noise
 
 
 class _Listed:
@@ -15,12 +15,45 @@ class _Listed:
 
     values: Any
 
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        lacks_values = bool(keywords) and not arguments and "values" not in keywords
+        if len(arguments) > 1 or lacks_values:
+            bounds = [keywords[name] for name in ("low", "high") if name in keywords]
+            raise InputError(cls._right_form(list(arguments) or bounds))
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
-        if isinstance(self.values, Iterable) and not isinstance(self.values, str):
-            plain = tuple(
-                value.item() if hasattr(value, "item") else value for value in self.values
-            )
-            object.__setattr__(self, "values", plain)
+        if not isinstance(self.values, Iterable) or isinstance(self.values, str):
+            return  # the space refuses it, and can name the parameter
+        given = tuple(value.item() if hasattr(value, "item") else value for value in self.values)
+        object.__setattr__(self, "values", given)
+        if not all(isinstance(value, Value) for value in given):
+            return
+        tidied = tuple(map(self.tidy, given))
+        if len(set(given)) == len(given):  # 0.3 and 0.1 + 0.2 are no mistake, but are one value
+            tidied = tuple(dict.fromkeys(tidied))
+        object.__setattr__(self, "values", tidied)
+
+    def tidy(self, value: Value) -> Value:
+        """The value in the axis's own type, without the noise of arithmetic on floats."""
+        if isinstance(value, float) and self._has_missed_zero(value):
+            return 0.0
+        return without_noise(value)
+
+    def _has_missed_zero(self, value: float) -> bool:
+        """As the 5.6e-17 in `np.arange(-0.3, 0.3, 0.1)` has."""
+        if not 0 < abs(value) < 1e-12 or len(repr(value)) < 15:
+            return False
+        others = [v for v in self.values if isinstance(v, float) and v not in (0, value)]
+        is_between = bool(others) and min(others) < 0 < max(others)
+        return is_between and abs(value) < 1e-12 * min(map(abs, others))
+
+    @classmethod
+    def _right_form(cls, values: list[Any]) -> str:
+        form = f"{cls.__name__} takes its values as one list: {cls.__name__}({values or '[...]'})"
+        if issubclass(cls, _Numeric):
+            form += ". For anything between them under Optuna, add continuous=True"
+        return form
 
 
 @dataclass(frozen=True)
@@ -33,19 +66,25 @@ class _Numeric(_Listed):
     when: Where = field(default_factory=dict)
 
     def _check_range(self, name: str, value: float) -> None:
-        limits = [
-            (value > 0 or not self.log, "above 0" if self.log and not self.low else ""),
-            (self.low is None or value >= self.low, _limit("at least", self.low)),
-            (self.high is None or value <= self.high, _limit("at most", self.high)),
-        ]
-        if not all(holds for holds, _ in limits):
-            legal = " and ".join(text for _, text in limits if text)
-            raise InputError(f"{name}={show(value)} is out of range: it must be {legal}")
+        too_low = self.low is not None and value < without_noise(self.low)  # type: ignore[operator]
+        too_high = self.high is not None and value > without_noise(self.high)  # type: ignore[operator]
+        if too_low or too_high or (self.log and value <= 0):
+            raise InputError(f"{name}={show(value)} is out of range: it must be {self._limits()}")
+
+    def _limits(self) -> str:
+        limits = []
+        if self.log and not self.low:
+            limits.append("above 0")
+        if self.low is not None:
+            limits.append(f"at least {show(self.low)}")
+        if self.high is not None:
+            limits.append(f"at most {show(self.high)}")
+        return " and ".join(limits)
 
 
 @dataclass(frozen=True)
 class Real(_Numeric):
-    """A real parameter.
+    """A real parameter. The objective always gets a float.
 
     Attributes:
         values: the grid. One value fixes the parameter; with more, a fine grid may add others.
@@ -55,17 +94,22 @@ class Real(_Numeric):
         continuous: Optuna draws from anywhere between the least and the greatest of the values,
             rather than choosing among them.
         when: the parameter exists only where earlier ones meet this condition.
+
+    Example:
+        >>> Real([0, 0.1 + 0.2, 1], low=0, high=1).values
+        (0.0, 0.3, 1.0)
     """
 
     values: Sequence[float]
     kind: Literal["real"] = field(default="real", kw_only=True, repr=False)
 
+    def tidy(self, value: Value) -> Value:
+        is_integer = isinstance(value, int) and not isinstance(value, bool)
+        return float(value) if is_integer else super().tidy(value)
+
     def parse(self, name: str, text: str) -> float:
         """The value that `text` spells, if it is legal."""
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
+        value = float(self.tidy(_number_in(text)))
         if not math.isfinite(value):
             raise InputError(f"{name}={text!r} is not a number")
         self._check_range(name, value)
@@ -74,10 +118,14 @@ class Real(_Numeric):
 
 @dataclass(frozen=True)
 class Integer(_Numeric):
-    """A whole-number parameter, with the attributes of `Real`.
+    """A whole-number parameter, with the attributes of `Real`. The objective always gets an int.
 
     Attributes:
         words: legal values that are not numbers, such as "loo" for a number of folds.
+
+    Example:
+        >>> Integer([16.0, 64, 256], low=1, log=True).values
+        (16, 64, 256)
     """
 
     values: Sequence[int | str]
@@ -85,15 +133,21 @@ class Integer(_Numeric):
     words: Sequence[str] = ()
     kind: Literal["integer"] = field(default="integer", repr=False)
 
+    def tidy(self, value: Value) -> Value:
+        value = without_noise(value)
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
     def parse(self, name: str, text: str) -> int | str:
         """The value that `text` spells, if it is legal."""
         if text.lower() in self.words:
             return text.lower()
         try:
-            value = int(text)
+            value: Value = int(text)
         except ValueError:
+            value = self.tidy(_number_in(text))  # such as 1e3
+        if not isinstance(value, int):
             legal = " or ".join(["a whole number", *map(repr, self.words)])
-            raise InputError(f"{name}={text!r} is not {legal}") from None
+            raise InputError(f"{name}={text!r} is not {legal}")
         self._check_range(name, value)
         return value
 
@@ -107,6 +161,10 @@ class Choice(_Listed):
         others: legal values that are searched only if `--set` asks for them.
         pattern: a regular expression for further legal texts, in lower case.
         when: the parameter exists only where earlier ones meet this condition.
+
+    Example:
+        >>> Choice(["adam"], others=["sgd"]).parse("optimizer", "SGD")
+        'sgd'
     """
 
     values: Sequence[Value]
@@ -118,8 +176,8 @@ class Choice(_Listed):
 
     def parse(self, name: str, text: str) -> Value:
         """The value that `text` spells, if it is legal."""
-        legal = {show(value): value for value in (*self.values, *self.others)}
-        for spelling in (text, text.lower(), _as_number(text)):
+        legal = {show(value): self.tidy(value) for value in (*self.values, *self.others)}
+        for spelling in (text, text.lower(), show(_number_in(text))):
             if spelling in legal:
                 return legal[spelling]
         if not self.pattern:
@@ -147,12 +205,9 @@ def show_values(axis: Axis, *, as_range: bool) -> str:
     return ", ".join(map(show, axis.values))
 
 
-def _limit(words: str, limit: float | None) -> str:
-    return "" if limit is None else f"{words} {show(limit)}"
-
-
-def _as_number(text: str) -> str:
+def _number_in(text: str) -> float:
+    """NaN if the text is no number."""
     try:
-        return show(float(text))
+        return float(text)
     except ValueError:
-        return text
+        return math.nan

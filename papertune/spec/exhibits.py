@@ -20,6 +20,10 @@ class Published:
         where: the configurations that it belongs beside.
         sd: its standard deviation, if that was published.
         source: its column's heading.
+
+    Example:
+        >>> Published("accuracy", 0.943, where={"model": "gru"}, source="the paper").value
+        0.943
     """
 
     name: str
@@ -65,6 +69,10 @@ class Table(_Exhibit):
         rank_within: row parameters that mark different tasks. Bold is the best within each.
         published: the paper's figures, each shown with our difference from it.
         quoted: other systems' figures, shown without a difference.
+
+    Example:
+        >>> Table("sizes", "Accuracy by size", rows=["size"], values=["accuracy"]).of
+        ('search',)
     """
 
     rows: Sequence[str]
@@ -86,6 +94,9 @@ class LinePlot(_Exhibit):
         lines: parameters whose values each get a line.
         log_x: draw the horizontal axis on a logarithmic scale.
         published: drawn as dashed lines.
+
+    Example:
+        >>> plot = LinePlot("growth", "Error by size", x="size", values=["error"], log_x=True)
     """
 
     x: str
@@ -104,6 +115,9 @@ class TracePlot(_Exhibit):
         attachment: the name given to `Trial.attach`. Its value is `{"steps": [label, ...],
             "named": {name: [y, ...]}, "others": [[y, ...], ...]}`; the others are drawn faintly.
         panels: the parameters that title the panels.
+
+    Example:
+        >>> plot = TracePlot("roles", "Outputs word by word", of=["confirm"], attachment="trace")
     """
 
     attachment: str
@@ -119,6 +133,9 @@ class StripPlot(_Exhibit):
         x: the parameters whose combinations each get a strip.
         value: the metric.
         colour: a parameter whose values each get a colour.
+
+    Example:
+        >>> plot = StripPlot("all", "Every network", x=["cell"], value="accuracy", colour="layers")
     """
 
     x: Sequence[str]
@@ -134,6 +151,9 @@ class ClassReport(_Exhibit):
     Attributes:
         attachment: the name given to `Trial.attach`. Its value is `{"classes": [name, ...],
             "sizes": [training examples, ...], "counts": [[...], ...]}`, a row per true class.
+
+    Example:
+        >>> report = ClassReport("classes", "By class", of=["confirm"], attachment="confusion")
     """
 
     attachment: str
@@ -147,6 +167,9 @@ class Facts(_Exhibit):
     Attributes:
         columns: the headings. The first column names the rows.
         rows: texts and numbers, or None for an empty place. A float is shown to two decimals.
+
+    Example:
+        >>> facts = Facts("data", "The corpus", columns=["part", "size"], rows=[["train", 800]])
     """
 
     columns: Sequence[str]

@@ -1,10 +1,10 @@
 """The declaration of a job."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
@@ -12,8 +12,6 @@ from papertune.spec.metrics import Metric
 from papertune.spec.params import Params, Where
 from papertune.spec.space import Space
 from papertune.spec.trial import Objective, Trial
-
-SearchKind = Literal["grid", "refine", "optuna"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,10 @@ class Input:
         source: where it came from, for the reader.
         sha256: a hash of its content. A run folder refuses an input whose hash has changed.
         description: its size or nature, for the report.
+
+    Example:
+        >>> Input.of("my corpus", content=b"one two three").sha256[:8]
+        '6899ee40'
     """
 
     source: str
@@ -51,6 +53,10 @@ class Setting:
         params: the whole configuration.
         seeds: how many instances; by default as many as confirm a winner, on the same seeds.
         when: beside a search, it runs only if one of the groups searched meets this condition.
+
+    Example:
+        >>> Setting({"size": 50, "cell": "lstm"}, seeds=3).seeds
+        3
     """
 
     params: Params
@@ -87,8 +93,23 @@ class Job:
         notes: stated wherever results appear; for instance that the data is generated.
         check: raises InputError for a configuration that the data cannot support. It is called
             for the first grid and the settings, before Ray starts.
+        trial_timeout: the default of `--trial-timeout`.
+        debug: the default of `--debug`.
+        rerun: the default of `--rerun`.
+        keep_trials: the default of `--keep-trials`.
         save_model: writes a winner's model into an empty folder, given the winner's first trial.
             By default, what that trial left in its checkpoint folder is copied there.
+
+    Example:
+        >>> from papertune import Real
+        >>> job = Job(
+        ...     name="bowl",
+        ...     space=Space({"x": Real([0, 1, 2])}),
+        ...     objective=lambda trial: {"loss": (trial.params["x"] - 1) ** 2},
+        ...     metrics=[Metric("loss", "min", percent=False)],
+        ... )
+        >>> job.objective(Trial(params={"x": 3}))
+        {'loss': 4}
     """
 
     name: str
@@ -100,7 +121,7 @@ class Job:
     data_name: str = ""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     version: str | None = None
-    search: SearchKind | None = "grid"
+    search: str | None = "grid"
     trials: int = 20
     start_with: Sequence[Params] = ()
     confirm: int = 5
@@ -111,8 +132,13 @@ class Job:
     notes: Sequence[str] = ()
     check: Callable[[Params], None] | None = None
     save_model: Callable[[Trial, Path], None] | None = None
+    trial_timeout: str | None = None
+    debug: bool = False
+    rerun: bool = False
+    keep_trials: bool = False
 
     def __post_init__(self) -> None:
+        self._check_types()
         for metric in self.metrics:
             if metric.name in self.space.axes:
                 raise InputError(f"{metric.name} is both a parameter and a metric")
@@ -126,3 +152,12 @@ class Job:
         names = [exhibit.name for exhibit in self.exhibits]
         if len(set(names)) < len(names):
             raise InputError(f"two exhibits are called {max(names, key=names.count)!r}")
+
+    def _check_types(self) -> None:
+        if not isinstance(self.space, Space):
+            raise InputError('space takes a Space, as in space=Space({"x": Real([0.1, 1])})')
+        if not callable(self.objective):
+            raise InputError(f"objective takes a function of a trial, not {self.objective!r}")
+        metrics = self.metrics if isinstance(self.metrics, Iterable) else [None]
+        if not all(isinstance(metric, Metric) for metric in metrics):
+            raise InputError('metrics takes a list, as in metrics=[Metric("loss", "min")]')

@@ -23,6 +23,10 @@ class Metric:
         when: it applies only to groups that meet this condition.
         flags: the objective does not give it. It is the share of examples that every seed marks
             with 1 in the list that the trials attach under this name.
+
+    Example:
+        >>> Metric("val_accuracy", "max").show(0.9312)
+        '93.12'
     """
 
     name: str
@@ -51,6 +55,14 @@ class Metric:
     def cost(self, value: float) -> float:
         """Lower for a better value."""
         return value if self.goal == "min" else -value
+
+    def show(self, value: float) -> str:
+        """The value as a table prints it."""
+        return format_number(value * self.scale, self.percent)
+
+
+def format_number(number: float, percent: bool, sign: str = "") -> str:
+    return f"{number:{sign}z.2f}" if percent else f"{number:{sign}z.4g}"
 
 
 def selecting_metric(metrics: Sequence[Metric], params: Params) -> Metric:

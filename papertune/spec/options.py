@@ -2,25 +2,34 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import MISSING, Field, dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import tyro
 
-from papertune.spec.errors import InputError
-from papertune.spec.job import SearchKind
-from papertune.spec.params import FIRST_FRESH_SEED
+from papertune.spec.errors import InputError, unknown
 from papertune.spec.schedule import Scheduler
+from papertune.spec.seeds import FIRST_FRESH_SEED
 
 MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 10_000
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
+_YIELDING_FLAGS = ("debug", "trial_timeout", "rerun", "keep_trials")
+"""Flags that the first release lacked. A subclass's own field of such a name keeps its meaning."""
+
+_Switch = Annotated[bool, tyro.conf.FlagCreatePairsOff]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A job's command line. Subclass it to add flags of the job's own."""
+    """A job's command line. Subclass it to add flags of the job's own.
+
+    Example:
+        >>> Options(search="optuna", trials=30, set=["depth=2,4"]).trials
+        30
+    """
 
     data: Annotated[str | None, tyro.conf.arg(metavar="PATH_OR_NAME")] = None
     """The data to read."""
@@ -32,8 +41,8 @@ class Options:
         field(default_factory=list)
     )
     """Replace the values of one parameter. Optuna also takes NAME=LOW..HIGH, with :log or not."""
-    search: Annotated[SearchKind | None, tyro.conf.arg(metavar="grid|refine|optuna")] = None
-    """Exhaustive, coarse-then-fine, or Optuna's TPE. Each job has its own default."""
+    search: Annotated[str | None, tyro.conf.arg(metavar="KIND")] = None
+    """grid (exhaustive), refine (coarse, then fine) or optuna. Each job has its own default."""
     trials: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Distinct configurations that Optuna tries in each group."""
     seeds: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
@@ -56,10 +65,35 @@ class Options:
     """Run on this Ray cluster (HOST:PORT, or auto), rather than start Ray here."""
     time_budget: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = None
     """Stop after this long, such as 2h, 90m or 1h30m, and report. The same command continues."""
-    dry_run: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False
+    dry_run: _Switch = False
     """Print the number of trials, the axes and the concurrency, and write nothing."""
     dashboard: bool = True
     """Serve the Ray dashboard on loopback while the job runs."""
+    # A factory leaves no attribute on the class, which a subclass's field would take as default.
+    trial_timeout: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = field(
+        default_factory=lambda: None
+    )
+    """End a trial that takes longer, such as 10m or 45s. It fails with that cause."""
+    debug: _Switch = field(default_factory=bool)
+    """Run trials one by one in this process, for breakpoint(). The run folder is left alone."""
+    rerun: _Switch = field(default_factory=bool)
+    """If the objective's code or data has changed, set the old trials aside and start again."""
+    keep_trials: _Switch = field(default_factory=bool)
+    """If the objective's code or data has changed, keep the old trials, and say so."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """Let a subclass declare a flag of ours after a required one of its own.
+
+        A dataclass moves a redeclared field forward, to the base's place, unless it is a keyword.
+        """
+        super().__init_subclass__(**keywords)
+        for name in list(vars(cls).get("__annotations__", ()))[1:]:
+            if name not in _YIELDING_FLAGS:
+                continue
+            declared = vars(cls).get(name, MISSING)
+            own = declared if isinstance(declared, Field) else field(default=declared)
+            own.kw_only = True
+            setattr(cls, name, own)
 
     def __post_init__(self) -> None:
         for flag, value, low, high in (
@@ -72,19 +106,37 @@ class Options:
             ("--gpus-per-trial", self.gpus_per_trial or None, 0.01, math.inf),
             ("--cpus-per-trial", self.cpus_per_trial, 0.1, math.inf),
         ):
+            if isinstance(value, str):
+                raise InputError(f"{flag} takes a number, not the text {value!r}")
             if value is not None and not low <= value <= high:
                 legal = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"{flag} {value} is out of range: it must be {legal}")
-        budget_seconds(self.time_budget)
+        if self.scheduler not in (None, *get_args(Scheduler)):
+            raise unknown("--scheduler", str(self.scheduler), get_args(Scheduler))
+        if isinstance(self.set, str | dict):
+            raise InputError(f'set takes a list of texts, as in set=["x=1,2"], not {self.set!r}')
+        seconds_in("--time-budget", self.time_budget)
 
 
-def budget_seconds(text: str | None) -> float:
-    """The seconds in a time such as "1h30m"; no time means no limit."""
-    if text is None:
+def engine_flag(options: Options, name: str) -> Any:
+    """The value of one of the engine's flags; None if a subclass has taken its name."""
+    for kind in type(options).__mro__:
+        if kind is not Options and name in vars(kind).get("__annotations__", ()):
+            return None
+    return getattr(options, name)
+
+
+def seconds_in(flag: str, time: str | None) -> float:
+    """The seconds in a flag's time. No time means no limit.
+
+    >>> seconds_in("--time-budget", "1h30m")
+    5400.0
+    """
+    if time is None:
         return math.inf
-    compact = text.lower().replace(" ", "")
+    compact = str(time).lower().replace(" ", "")
     parts = re.findall(r"(\d+(?:\.\d+)?)([dhms])", compact)
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
     if not seconds or "".join(map("".join, parts)) != compact:
-        raise InputError(f"--time-budget {text!r}: expected a time such as 2h, 90m, 1h30m or 45s")
+        raise InputError(f"{flag} {time!r}: expected a time such as 2h, 90m, 1h30m or 45s")
     return seconds

@@ -4,18 +4,32 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
 
 Value = bool | int | float | str
 Params = Mapping[str, Value]
 Where = Mapping[str, Value | Sequence[Value]]
 """A condition: each named parameter has the given value, or one of the given values."""
 
-FIRST_FRESH_SEED = 1000
-"""Searches use the seeds from 0. Trials that may see test data use the seeds from this one."""
-
 
 def matches(params: Params, where: Where) -> bool:
-    return all(params.get(name) in _listed(allowed) for name, allowed in where.items())
+    return all(params.get(name) in allowed_values(allowed) for name, allowed in where.items())
+
+
+def allowed_values(allowed: Value | Sequence[Value]) -> list[Value]:
+    """What a condition allows for one parameter, as a list."""
+    listed = [allowed] if isinstance(allowed, Value) else allowed
+    return [without_noise(value) for value in listed]
+
+
+def without_noise(value: Value) -> Value:
+    """The short decimal that arithmetic on floats has just missed; any other value as it is.
+
+    >>> without_noise(0.1 + 0.2), without_noise(1 / 3)
+    (0.3, 0.3333333333333333)
+    """
+    return _short_decimal(float(value)) if isinstance(value, float) else value
 
 
 def show(value: Value) -> str:
@@ -27,7 +41,7 @@ def show(value: Value) -> str:
 
 def show_all(where: Where) -> str:
     return ", ".join(
-        f"{name}={'|'.join(map(show, _listed(allowed)))}" for name, allowed in where.items()
+        f"{name}={'|'.join(map(show, allowed_values(allowed)))}" for name, allowed in where.items()
     )
 
 
@@ -52,13 +66,22 @@ def varying(configurations: Iterable[Params]) -> list[str]:
 def file_name(text: str) -> str:
     """`text` if it is safe as a file's name; otherwise a safe name that is still its own."""
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text).strip(".-")[:80]
-    return safe if safe == text != "" else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-
-
-def _listed(allowed: Value | Sequence[Value]) -> Sequence[Value]:
-    return [allowed] if isinstance(allowed, bool | int | float | str) else allowed
+    if text and safe == text:
+        return text
+    return f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
 def _canonical(value: Value) -> Value:
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
-    return int(value) if whole else value
+    value = without_noise(value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return int(value) if is_whole else value
+
+
+@lru_cache(maxsize=4096)
+def _short_decimal(number: float) -> float:
+    rounded = float(f"{number:.12g}")
+    return rounded if _digits(number) >= 14 and _digits(rounded) <= 8 else number
+
+
+def _digits(number: float) -> int:
+    return len(Decimal(repr(number)).normalize().as_tuple().digits)

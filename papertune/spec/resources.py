@@ -1,13 +1,12 @@
-"""What the machine or the cluster has, and what each trial gets of it."""
+"""What each trial gets of a machine or a cluster."""
 
 import math
-import os
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from papertune.spec.errors import InputError
+
+_SMALLEST_SHARE = 1e-4  # that Ray can count
 
 
 @dataclass(frozen=True)
@@ -35,31 +34,6 @@ def threads_for(cpus: float) -> int:
     return max(1, int(cpus))
 
 
-def this_machine() -> Node:
-    return Node(cpu_count(), gpu_count())
-
-
-def cpu_count() -> int:
-    """The CPUs that this process may use, within a container's quota too."""
-    import joblib
-
-    return int(joblib.cpu_count())
-
-
-def gpu_count() -> int:
-    """The CUDA devices that torch can use if the job has loaded it; otherwise the driver's."""
-    if torch := sys.modules.get("torch"):
-        return int(torch.cuda.device_count())
-    try:
-        listing = subprocess.check_output(["nvidia-smi", "-L"], text=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
-        return 0
-    count = sum(line.startswith("GPU ") for line in listing.splitlines())
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return count
-    return min(count, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
-
-
 def share_out(nodes: Sequence[Node], cpus: float, gpus: float | None, usual_gpus: float) -> Shares:
     """Refuse a request that no node can meet, on which Ray would wait for ever.
 
@@ -68,28 +42,49 @@ def share_out(nodes: Sequence[Node], cpus: float, gpus: float | None, usual_gpus
     """
     if gpus is None:
         gpus = usual_gpus if any(node.gpus for node in nodes) else 0
-    for kind, asked, most in (
-        ("CPU", cpus, max(node.cpus for node in nodes)),
-        ("GPU", gpus, max(node.gpus for node in nodes)),
-    ):
-        flag = f"--{kind.lower()}s-per-trial {asked:g}"
-        if asked > most:
-            there = {0: f"is no usable {kind}", 1: f"is only 1 {kind}"}
-            where = " on any one node" if len(nodes) > 1 else ""
-            raise InputError(f"{flag}: there {there.get(most, f'are only {most} {kind}s')}{where}")
-        if asked > 1 and asked % 1:
-            raise InputError(f"{flag}: above 1, it must be whole")
+    _check_request("CPU", cpus, [node.cpus for node in nodes])
+    _check_request("GPU", gpus, [node.gpus for node in nodes])
     concurrency = sum(_fitting(node, cpus, gpus) for node in nodes)
     if not concurrency:
         raise InputError(f"no node has both {cpus:g} CPUs and {gpus:g} GPUs")
     return Shares(cpus, gpus, concurrency)
 
 
+def gpus_to_reserve(nodes: Sequence[Node], shares: Shares, trials: int) -> float:
+    """What to ask of Ray for each of so many trials, so that they spread over the cards.
+
+    Ray fills one card before it uses the next. Reserving more than a trial may use prevents that,
+    and lets as many run at once.
+
+    >>> gpus_to_reserve([Node(cpus=4, gpus=2)], Shares(cpus=1, gpus=0.25, concurrency=4), 100)
+    0.5
+    """
+    if not 0 < shares.gpus < 1 or all(node.gpus < 2 for node in nodes):
+        return shares.gpus
+    on_a_card = max(
+        math.ceil(min(trials, _fitting(node, shares.cpus, shares.gpus)) / node.gpus)
+        for node in nodes
+        if node.gpus
+    )
+    even_share = math.floor(1 / max(1, on_a_card) / _SMALLEST_SHARE) * _SMALLEST_SHARE
+    return max(shares.gpus, round(even_share, 4))
+
+
+def _check_request(kind: str, asked: float, counts: Sequence[int]) -> None:
+    flag, most = f"--{kind.lower()}s-per-trial {asked:g}", max(counts)
+    if asked > most:
+        there = {0: f"is no usable {kind}", 1: f"is only 1 {kind}"}
+        where = " on any one node" if len(counts) > 1 else ""
+        raise InputError(f"{flag}: there {there.get(most, f'are only {most} {kind}s')}{where}")
+    if asked > 1 and asked % 1:
+        raise InputError(f"{flag}: above 1, it must be whole")
+
+
 def _fitting(node: Node, cpus: float, gpus: float) -> int:
+    """How many trials run at once on the node. A fraction of a GPU never spans two cards."""
     by_cpus = math.floor(node.cpus / cpus + 1e-9)
     if not gpus:
         return by_cpus
-    # A fraction never spans two cards.
-    return min(
-        by_cpus, node.gpus * math.floor(1 / gpus + 1e-9) if gpus < 1 else int(node.gpus // gpus)
-    )
+    if gpus < 1:
+        return min(by_cpus, node.gpus * math.floor(1 / gpus + 1e-9))
+    return min(by_cpus, int(node.gpus // gpus))

@@ -34,6 +34,10 @@ class Schedule:
             rungs.append(rungs[-1] * self.reduction)
         return rungs[:-1]
 
+    @property
+    def stops_early(self) -> bool:
+        return self.scheduler == "asha"
+
 
 def default_grace(epochs: int) -> int:
     return math.ceil(epochs * GRACE_SHARE)

@@ -17,12 +17,18 @@ RESERVED_NAMES = ("trial_id", "stage", "status", "seed", "epochs", "seconds", "s
 
 @dataclass(frozen=True)
 class Space:
-    """Named axes.
+    """The parameters of a search, each with the values that it takes.
 
     Attributes:
         axes: each parameter's `Real`, `Integer` or `Choice`.
         group_by: axes whose values are different tasks. Each combination is a group, with its
             own fine grid, winner and confirmation.
+
+    Example:
+        >>> from papertune import Real
+        >>> optimizer, momentum = Choice(["adam", "sgd"]), Real([0.9], when={"optimizer": "sgd"})
+        >>> list(Space({"optimizer": optimizer, "momentum": momentum}).grid())
+        [{'optimizer': 'adam'}, {'optimizer': 'sgd', 'momentum': 0.9}]
     """
 
     axes: Mapping[str, Axis]
@@ -32,16 +38,7 @@ class Space:
     def __post_init__(self) -> None:
         earlier: list[str] = []
         for name, axis in self.axes.items():
-            if name in RESERVED_NAMES:
-                raise InputError(f"a parameter cannot be called {name!r}")
-            if not isinstance(axis.values, Sequence) or isinstance(axis.values, str):
-                raise InputError(f"the values of {name} must be a list, not {axis.values!r}")
-            if odd := [value for value in axis.values if not isinstance(value, Value)]:
-                raise InputError(f"{name} has the value {odd[0]!r}; use numbers, texts or booleans")
-            if not axis.values:
-                raise InputError(f"{name} has no values")
-            if len({axis.parse(name, show(value)) for value in axis.values}) < len(axis.values):
-                raise InputError(f"{name} lists a value twice")
+            _check_axis(name, axis)
             for parent in axis.when:
                 if parent not in earlier:
                     raise InputError(f"{name} depends on {parent}, which must come before it")
@@ -74,6 +71,41 @@ class Space:
         return extend({}, 0)
 
 
+def _check_axis(name: str, axis: Axis) -> None:
+    if name in RESERVED_NAMES:
+        raise InputError(f"a parameter cannot be called {name!r}")
+    if not isinstance(axis, Axis):
+        raise InputError(f"{name} must be a Real, an Integer or a Choice, as in Choice([1, 2])")
+    if not isinstance(axis.values, Sequence) or isinstance(axis.values, str):
+        raise InputError(f"the values of {name} must be a list, not {axis.values!r}")
+    if not axis.values:
+        raise InputError(f"{name} has no values")
+    for value in axis.values:
+        if not isinstance(value, Value) or value != value:  # NaN equals nothing
+            raise InputError(f"{name} has the value {value!r}; use numbers, texts or booleans")
+    if len({axis.parse(name, show(value)) for value in axis.values}) < len(axis.values):
+        raise InputError(f"{name} lists a value twice")
+
+
+def parents_in(space: Space) -> set[str]:
+    """The parameters that others depend on."""
+    return {parent for axis in space.axes.values() for parent in axis.when}
+
+
+def branches_of(space: Space) -> Iterator[dict[str, Value]]:
+    """Each combination of the parameters that decide which others apply."""
+    parents = parents_in(space)
+    return Space({name: axis for name, axis in space.axes.items() if name in parents}).grid()
+
+
+def tidy_params(space: Space, params: Params) -> dict[str, Value]:
+    """The values as the space's own axes would give them."""
+    return {
+        name: space.axes[name].tidy(value) if name in space.axes else value
+        for name, value in params.items()
+    }
+
+
 def with_values(space: Space, changes: Mapping[str, Sequence[Value]]) -> Space:
     """The space with other values on some axes; what is legal stays the same."""
     axes = dict(space.axes)
@@ -97,8 +129,7 @@ def size_of(space: Space, *, ranges: bool = False) -> float:
 
     With `ranges`, those that Optuna could draw, which may be infinitely many.
     """
-    parents = {parent for axis in space.axes.values() for parent in axis.when}
-    deciding = Space({name: axis for name, axis in space.axes.items() if name in parents})
+    parents = parents_in(space)
 
     def count(axis: Axis) -> float:
         if not ranges or not (span := span_of(axis)):
@@ -108,7 +139,7 @@ def size_of(space: Space, *, ranges: bool = False) -> float:
     free = [axis for name, axis in space.axes.items() if name not in parents]
     return sum(
         math.prod(count(axis) for axis in free if matches(params, axis.when))
-        for params in deciding.grid()
+        for params in branches_of(space)
     )
 
 

@@ -1,14 +1,14 @@
 """What an objective receives."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from papertune.spec.params import FIRST_FRESH_SEED
+from papertune.spec.json_values import json_value
+from papertune.spec.seeds import instance_of, is_fresh
 
-Metrics = Mapping[str, float]
+Metrics = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,14 @@ class Trial:
             outlives a crash, and a winner's is kept.
         on_report: receives each epoch's metrics.
         attachments: what `attach` was given.
+
+    Example:
+        >>> def objective(trial):
+        ...     for epoch in range(1, trial.epochs + 1):
+        ...         trial.report(epoch, {"loss": trial.params["start"] / epoch})
+        >>> objective(Trial(params={"start": 1}, epochs=2, on_report=print))
+        1 {'loss': 1.0}
+        2 {'loss': 0.5}
     """
 
     params: Mapping[str, Any]
@@ -42,12 +50,12 @@ class Trial:
     @property
     def may_test(self) -> bool:
         """Whether the trial may score test data. No trial of a search may."""
-        return self.seed >= FIRST_FRESH_SEED
+        return is_fresh(self.seed)
 
     @property
     def instance(self) -> int:
         """Which of its configuration's seeds this is, from 0."""
-        return self.seed % FIRST_FRESH_SEED
+        return instance_of(self.seed)
 
     def report(self, epoch: int, metrics: Metrics) -> None:
         """Record the metrics after an epoch, counted from 1.
@@ -58,8 +66,18 @@ class Trial:
         self.on_report(epoch, metrics)
 
     def attach(self, name: str, value: Any) -> None:
-        """Keep something that a table or figure needs beyond metrics. It must be JSON."""
-        self.attachments[name] = json.loads(json.dumps(value, allow_nan=False))
+        """Keep something that a table or figure needs beyond metrics. It is stored as JSON.
+
+        Arrays and tensors become lists.
+        """
+
+        def refuse(odd: Any) -> NoReturn:
+            raise TypeError(
+                f"attach({name!r}) cannot keep a {type(odd).__name__}: give numbers, texts, lists, "
+                "dicts or arrays, or save it in trial.checkpoint_dir"
+            )
+
+        self.attachments[name] = json_value(value, otherwise=refuse)
 
 
 Objective = Callable[[Trial], Metrics | None]

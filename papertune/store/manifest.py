@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
-from papertune.spec.job import Input, SearchKind, Setting
+from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params, Value, show
 from papertune.spec.schedule import Schedule
@@ -49,7 +49,7 @@ class Manifest:
     space: Space
     usual: Mapping[str, Value] = field(default_factory=dict)
     metrics: Sequence[Metric]
-    search: SearchKind | None
+    search: str | None
     seeds: int
     confirm: int
     trials: int = 0

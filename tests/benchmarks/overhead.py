@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 import papertune
+from papertune.runner.machine import this_machine
 from papertune.runner.ray.local import environment, local_ray
-from papertune.spec.resources import this_machine
 
 
 def ours(trials, folder):

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import papertune
-from papertune.spec.resources import cpu_count
+from papertune.runner.machine import cpu_count
 from papertune.store.records import read_records
 from tune_jobs.esn_grid import make_job
 

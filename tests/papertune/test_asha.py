@@ -10,6 +10,7 @@ import pytest
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
+from papertune.runner.machine import cpu_count
 from papertune.runner.ray.asha import GroupedAsha
 from papertune.search.plan import in_running_order, make_plan
 from papertune.search.queue import Task
@@ -80,9 +81,7 @@ def test_asha_compares_within_groups_spares_confirmation_and_prunes(shared_ray, 
         assert set(ends) <= {("completed", 8), ("stopped_early", 2), ("stopped_early", 6)}
         assert ends.count(("stopped_early", 2)) >= 4
     assert [r.epochs for r in records if r.stage == "confirm"] == [8, 8]
-    assert (
-        max(r.metrics["checkpoints"] for r in records) <= 4 + papertune.spec.resources.cpu_count()
-    )
+    assert max(r.metrics["checkpoints"] for r in records) <= 4 + cpu_count()
     assert len(list((tmp_path / "checkpoints").iterdir())) == 4
     assert (run.model_folder("hard") / "weights").read_text() == "11"
     used = sum(r.epochs for r in records if r.stage == "search" and r.params["task"] == "easy")

@@ -6,7 +6,7 @@ import pytest
 
 import papertune
 from papertune import InputError, Options
-from papertune.spec.resources import cpu_count
+from papertune.runner.machine import cpu_count
 from papertune.store.records import read_records
 from tests.papertune.toy import bowl, run_without_ray, toy_job
 

@@ -129,7 +129,7 @@ def test_a_legal_limit_is_no_edge():
 )
 def test_a_window_is_legal_and_holds_its_centre(values, log, data):
     axis = Real(values, low=1e-9, high=100, log=log)
-    best = data.draw(st.sampled_from(values))
-    points = window(axis, values, best)
+    best = data.draw(st.sampled_from(axis.values))
+    points = window(axis, axis.values, best)
     assert best in points
     assert all(axis.parse("x", repr(point)) == point for point in points)

@@ -7,8 +7,9 @@ from typing import Any
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
 from papertune.search.plan import Group
-from papertune.spec.params import FIRST_FRESH_SEED, matches
+from papertune.spec.params import matches
 from papertune.spec.schedule import Schedule
+from papertune.spec.seeds import FIRST_FRESH_SEED
 from papertune.store.records import Record
 
 

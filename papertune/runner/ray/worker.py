@@ -22,7 +22,7 @@ from papertune.runner.devices import device_for
 from papertune.runner.execute import Outcome, execute
 from papertune.search.queue import Task
 from papertune.spec.metrics import Metric, selecting_metric
-from papertune.spec.params import FIRST_FRESH_SEED
+from papertune.spec.seeds import FIRST_FRESH_SEED
 from papertune.spec.trial import Objective
 
 _SECONDS_WORTH_A_COLLECTION = 1

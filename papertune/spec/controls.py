@@ -1,0 +1,48 @@
+"""The flags that steer one command and change nothing in its plan, with the job's defaults."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from papertune.spec.errors import InputError
+from papertune.spec.job import Job
+from papertune.spec.options import Options, engine_flag, seconds_in
+
+OnChange = Literal["refuse", "rerun", "keep"]
+
+
+@dataclass(frozen=True)
+class Controls:
+    """Times are in seconds, and infinite where there is no limit.
+
+    Attributes:
+        on_change: what becomes of a folder's trials if the objective's code or data has changed.
+    """
+
+    debug: bool
+    time_budget: float
+    trial_timeout: float
+    on_change: OnChange
+
+    @classmethod
+    def of(cls, job: Job, options: Options) -> "Controls":
+        debug = engine_flag(options, "debug") or job.debug
+        if debug and options.address is not None:
+            raise InputError("--debug runs trials in this process, so it takes no --address")
+        timeout = engine_flag(options, "trial_timeout")
+        flagged = _on_change(engine_flag(options, "rerun"), engine_flag(options, "keep_trials"))
+        return cls(
+            debug=debug,
+            time_budget=seconds_in("--time-budget", options.time_budget),
+            trial_timeout=seconds_in(
+                "--trial-timeout", job.trial_timeout if timeout is None else timeout
+            ),
+            on_change=flagged or _on_change(job.rerun, job.keep_trials) or "refuse",
+        )
+
+
+def _on_change(rerun: bool, keep_trials: bool) -> OnChange | None:
+    if rerun and keep_trials:
+        raise InputError("--rerun sets the old trials aside and --keep-trials keeps them; give one")
+    if rerun:
+        return "rerun"
+    return "keep" if keep_trials else None
