@@ -1,0 +1,121 @@
+"""Reads compiled code, which is at hand even where its source is not."""
+
+import bisect
+import dis
+import functools
+import inspect
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any, Literal, NamedTuple
+
+Action = Literal["read", "check", "assign", "fill", "grow"]
+"""`f(x)`; `x is None` or `x[key]`; `x = 1`; `x[key] = 1`; `x += 1` or `x.append(1)`."""
+
+_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
+_LONGEST_EXPRESSION = 60  # instructions
+
+
+class Key(str):
+    """A fixed key in a path, as opposed to an attribute."""
+
+
+class Use(NamedTuple):
+    """One mention of a variable: `a.b["c"] = 1` assigns to the path ("a", "b", Key("c"))."""
+
+    path: tuple[str, ...]
+    action: Action
+    is_global: bool
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    """The code, and that of the functions, classes and comprehensions inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+@functools.lru_cache(maxsize=1024)
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    padding = ("NOP", "EXTENDED_ARG", "PUSH_NULL", "TO_BOOL", "COPY", "SWAP")
+    return [step for step in dis.get_instructions(code) if step.opname not in padding]
+
+
+def outline(code: CodeType) -> str:
+    """What the code does, without line numbers or docstrings. It varies with Python's version."""
+    steps = instructions(code)
+    position = functools.partial(bisect.bisect_left, [step.offset for step in steps])
+    starred = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    lines: list[Any] = [code.co_name, code.co_varnames, code.co_argcount, starred]
+    for step in steps:
+        argument = code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
+        if step.opname == "STORE_NAME" and argument in ("__doc__", "__firstlineno__"):
+            lines.pop()
+            continue
+        if step.opcode in dis.hasjrel:
+            argument = position(argument)
+        elif isinstance(argument, CodeType):
+            argument = outline(argument)
+        elif isinstance(argument, frozenset):
+            argument = sorted(map(repr, argument))
+        lines.append((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument))
+    for handler in dis.Bytecode(code).exception_entries:  # type: ignore[attr-defined]
+        lines.append((position(handler.start), position(handler.end), position(handler.target)))
+    return repr(lines)
+
+
+def uses(code: CodeType) -> Iterator[Use]:
+    """Every mention of a variable in the code, but for assignments to local ones."""
+    for block in nested(code):
+        steps = instructions(block)
+        for index, step in enumerate(steps):
+            is_global = step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME")
+            if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
+                yield Use((step.argval,), "assign", is_global)
+            elif is_global or step.opname.endswith("DEREF") or "LOAD_FAST" in step.opname:
+                # From Python 3.13, one instruction may load two variables.
+                *others, name = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                yield from (Use((other,), "read", is_global) for other in others)
+                members, action = _follow(steps[index : index + _LONGEST_EXPRESSION])
+                if action == "read" and steps[index - 1].argval == "len":
+                    action = "check"
+                yield Use((name, *members), action, is_global)
+
+
+def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
+    """The attributes and fixed keys taken from the variable that `steps` load, and their fate."""
+    members: list[str] = []
+    has_computed_key = False
+    last = 0
+    for index, step in enumerate(steps[1:-1], start=1):
+        # An operation on the variable comes straight after it, or starts at the same column.
+        is_next_attribute = index == last + 1 and step.opname in _ATTRIBUTE
+        if not is_next_attribute and _start(step) != _start(steps[0]):
+            continue
+        method = step.argval if step.opname in _ATTRIBUTE else None
+        if method in ("append", "appendleft", "extend", "add") or step.argrepr == "+=":
+            return members + ([method] if method and not has_computed_key else []), "grow"
+        if step.opname.endswith("_SUBSCR") or method in ("get", "setdefault"):
+            key = steps[index + 1] if method else steps[last + 1]
+            is_alone = bool(method) or index == last + 2
+            is_fixed = is_alone and key.opname == "LOAD_CONST" and isinstance(key.argval, str)
+            has_computed_key = has_computed_key or not is_fixed
+            member: str = Key(key.argval)
+        elif method:
+            member = method
+        else:
+            break
+        if not has_computed_key:
+            members.append(member)
+        if step.opname.startswith("STORE") or method == "setdefault":
+            return members, "fill" if has_computed_key else "assign"
+        last = index
+        if method == "get":
+            break
+    following = steps[min(last + 1, len(steps) - 1)].opname
+    is_tested = following == "CONTAINS_OP" or following.startswith("POP_JUMP")
+    return members, "check" if has_computed_key or is_tested else "read"
+
+
+def _start(step: dis.Instruction) -> tuple[int | None, int | None] | None:
+    return step.positions and (step.positions.lineno, step.positions.col_offset)

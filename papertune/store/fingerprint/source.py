@@ -1,0 +1,153 @@
+"""Describes code by its syntax tree, which comments, layout and Python's version do not affect."""
+
+import __future__
+
+import ast
+import functools
+import linecache
+import warnings
+from collections import defaultdict
+from types import CodeType, FunctionType
+
+from papertune.store.fingerprint import bytecode
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_PER_PROCESS_CALLS = {"time", "time_ns", "perf_counter", "monotonic", "now", "utcnow", "today"}
+_PER_PROCESS_CALLS |= {"strftime", "getpid", "gethostname", "uuid1", "uuid4", "mkdtemp"}
+
+
+class Source:
+    """A file or a notebook's cell. One that does not parse is taken to be empty."""
+
+    def __init__(self, text: str) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self.statements = ast.parse(text).body
+        except (SyntaxError, ValueError):
+            self.statements = []
+        self.bindings: dict[str, list[ast.stmt]] = defaultdict(list)
+        """The top-level statements that set or alter each name."""
+        self.functions: dict[str, list[tuple[ast.AST, ast.stmt]]] = defaultdict(list)
+        """The functions of each name, each with the top-level statement that holds it."""
+        for statement in self.statements:
+            for name in _names_set_by(statement):
+                self.bindings[name].append(statement)
+            for node in ast.walk(statement):
+                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+                    self.functions[getattr(node, "name", "<lambda>")].append((node, statement))
+
+    def statements_behind(self, name: str) -> list[ast.stmt]:
+        """Those that set the name, and the definitions that a decorator may enter in it."""
+        statements = list(self.bindings.get(name, []))
+        if any(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in statements):
+            for statement in self.statements:
+                decorators = set().union(*map(_names, getattr(statement, "decorator_list", [])))
+                code = [part for each in decorators for part in self.bindings.get(each, [])]
+                if name in decorators.union(*map(_names, code)):
+                    statements.append(statement)
+        return statements
+
+    def is_per_process(self, name: str, depth: int = 3) -> bool:
+        """Whether a variable is made from the clock or the like, as in `START = time.time()`."""
+        statements = self.bindings.get(name, [])
+        if len(statements) != 1 or not isinstance(statements[0], ast.Assign | ast.AnnAssign):
+            return False
+        nodes = list(ast.walk(statements[0]))
+        if any(isinstance(node, ast.BoolOp | ast.IfExp) for node in nodes):
+            return False
+        calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
+        if any(call.rpartition(".")[2] in _PER_PROCESS_CALLS for call in calls):
+            return True
+        inputs = _names(statements[0]) - {name}
+        return depth > 0 and any(self.is_per_process(other, depth - 1) for other in inputs)
+
+
+parse = functools.lru_cache(maxsize=128)(Source)
+
+
+def read(filename: str) -> Source:
+    linecache.checkcache(filename)
+    return parse("".join(linecache.getlines(filename)))
+
+
+def describe_function(function: FunctionType) -> str:
+    """Its syntax tree if that compiles to the code that is loaded, and otherwise its bytecode."""
+    code = function.__code__
+    loaded = bytecode.outline(code)
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    for node, statement in read(code.co_filename).functions.get(code.co_name, []):
+        first_line = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])  # type: ignore[attr-defined]
+        for candidate in bytecode.nested(compiled(statement, flags)):
+            is_at_node = (candidate.co_name, candidate.co_firstlineno) == (code.co_name, first_line)
+            if is_at_node and _spans(node, candidate) and bytecode.outline(candidate) == loaded:
+                return describe(node, without=("decorator_list", "defaults", "kw_defaults"))
+    return loaded
+
+
+def _spans(node: ast.AST, code: CodeType) -> bool:
+    """Whether the code can be this node's. It tells apart the lambdas of one line."""
+    if not isinstance(node, ast.Lambda):
+        return True
+    spans = [(line, start, end) for line, _, start, end in code.co_positions() if end]
+    body = node.body
+    inside = [(line, start) >= (body.lineno, body.col_offset) for line, start, _ in spans]
+    return all(inside) and (body.end_lineno, body.end_col_offset) >= min(spans, default=(0, 0))[:2]
+
+
+@functools.lru_cache(maxsize=1024)
+def compiled(statement: ast.stmt, flags: int = 0) -> CodeType:
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    with warnings.catch_warnings(action="ignore"):
+        code: CodeType = compile(ast.Module([statement], []), "", "exec", flags, dont_inherit=True)
+    return code
+
+
+def describe(tree: ast.AST, without: tuple[str, ...] = ()) -> str:
+    """The tree without docstrings, type annotations, or the named fields of its head."""
+    words: list[object] = []
+    pending: list[object] = [tree]
+    head = (tree, getattr(tree, "args", None))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.AST):
+            words.append(type(node).__name__)
+            ignored = ("annotation", "returns", "kind", *(without if node in head else ()))
+            for field, value in ast.iter_fields(node):
+                if field not in ignored and value not in (None, []):
+                    words.append(field)
+                    pending.append(value)
+        elif isinstance(node, list):
+            items = [item for item in node if not _is_docstring(item)]
+            words.append(len(items))
+            pending.extend(items)
+        else:
+            words.append(node)
+    return repr(words)
+
+
+def _names(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _names_set_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, Definition):
+        return {statement.name}
+    if isinstance(statement, ast.If) and "__name__ ==" in ast.unparse(statement.test):
+        return set()
+    names = set()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, Definition):
+            names.add(node.name)
+        is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
+        if is_stored or isinstance(node, ast.Expr):  # x = 1, x.a["b"] = 1, x.update(y)
+            while isinstance(node, ast.Expr | ast.Call | ast.Attribute | ast.Subscript):
+                node = node.func if isinstance(node, ast.Call) else node.value
+            if isinstance(node, ast.Name):
+                names.add(node.id)
+    return names
