@@ -11,11 +11,15 @@ _CHUNK = 1 << 18  # elements
 
 def array_content(value: Any) -> list[Any] | None:
     """Simpler values that stand for one of numpy, pandas, scipy or torch; None for any other."""
-    if _is_a(value, "numpy.ma", "MaskedArray"):
+    if type(value) is np.ndarray:
+        return _numpy_content(value)
+    if _is_instance(value, "numpy.ma", "MaskedArray"):
         return [value.filled(), np.ma.getmaskarray(value)]
     if isinstance(value, np.ndarray | np.generic):
         return _numpy_content(np.asarray(value))
-    if _is_a(value, "torch", "Tensor"):
+    if isinstance(value, np.lib.npyio.NpzFile):
+        return [dict(value)]
+    if _is_instance(value, "torch", "Tensor"):
         tensor = value.detach().cpu()
         if tensor.layout != sys.modules["torch"].strided:
             tensor = tensor.to_sparse_coo().coalesce()
@@ -23,19 +27,21 @@ def array_content(value: Any) -> list[Any] | None:
         if str(tensor.dtype).startswith(("torch.bfloat", "torch.float8")):  # numpy has neither
             tensor = tensor.float()
         return [str(value.dtype), tensor.numpy(force=True)]
-    if _is_a(value, "pandas", "DataFrame"):
+    if _is_instance(value, "pandas", "DataFrame"):
         return [value.columns, value.index, *(column.array for _, column in value.items())]
-    if _is_a(value, "pandas", "Series"):
+    if _is_instance(value, "pandas", "Series"):
         return [value.name, value.index, value.array]
-    if _is_a(value, "pandas", "Index"):
+    if _is_instance(value, "pandas", "Index"):
         return [list(value.names), value.to_numpy()]
-    if _is_a(value, "pandas", "Categorical"):
+    if _is_instance(value, "pandas", "Categorical"):
         return [value.categories, value.codes, value.ordered]
-    if _is_a(value, "pandas.api.extensions", "ExtensionArray"):
+    if _is_instance(value, "pandas.api.extensions", "ExtensionArray"):
         if getattr(value, "tz", None):
             return [str(value.tz), np.asarray(value.tz_convert(None))]
         return [np.asarray(value)]
-    if _is_a(value, "scipy.sparse", "sparray") or _is_a(value, "scipy.sparse", "spmatrix"):
+    if _is_instance(value, "scipy.sparse", "sparray") or _is_instance(
+        value, "scipy.sparse", "spmatrix"
+    ):
         rows = value.tocsr()
         if not rows.has_canonical_format:
             rows = rows.copy()
@@ -50,12 +56,14 @@ def _numpy_content(array: np.ndarray) -> list[Any]:
     if array.dtype.hasobject:
         return [array.shape, array.ravel().tolist()]
     content = hashlib.sha256()
-    flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-    for chunk in np.nditer(array, flags, order="C", buffersize=_CHUNK):
-        content.update(np.ascontiguousarray(chunk).view(np.uint8).data)
+    if array.flags.c_contiguous:
+        content.update(array.reshape(-1).view(np.uint8).data)
+    else:
+        for start in range(0, array.size, _CHUNK):
+            content.update(array.flat[start : start + _CHUNK].tobytes())
     return [f"{array.dtype.str} {array.shape} {content.hexdigest()}"]
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
+def _is_instance(value: object, module: str, name: str) -> bool:
     """`isinstance`, without importing the library."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))

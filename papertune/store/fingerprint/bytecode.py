@@ -70,9 +70,11 @@ def uses(code: CodeType) -> Iterator[Use]:
         steps = instructions(block)
         for index, step in enumerate(steps):
             is_global = step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME")
+            is_cell = step.argval in (*block.co_cellvars, *block.co_freevars)
+            is_local = "LOAD_FAST" in step.opname and not is_cell
             if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
                 yield Use((step.argval,), "assign", is_global)
-            elif is_global or step.opname.endswith("DEREF") or "LOAD_FAST" in step.opname:
+            elif is_global or is_local or step.opname.endswith("DEREF"):
                 # From Python 3.13, one instruction may load two variables.
                 *others, name = step.argval if isinstance(step.argval, tuple) else [step.argval]
                 yield from (Use((other,), "read", is_global) for other in others)
@@ -90,11 +92,11 @@ def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
     for index, step in enumerate(steps[1:-1], start=1):
         # An operation on the variable comes straight after it, or starts at the same column.
         is_next_attribute = index == last + 1 and step.opname in _ATTRIBUTE
-        if not is_next_attribute and _start(step) != _start(steps[0]):
+        if not is_next_attribute and start(step) != start(steps[0]):
             continue
         method = step.argval if step.opname in _ATTRIBUTE else None
         if method in ("append", "appendleft", "extend", "add") or step.argrepr == "+=":
-            return members + ([method] if method and not has_computed_key else []), "grow"
+            return [*members, method] if method else members, "grow"
         if step.opname.endswith("_SUBSCR") or method in ("get", "setdefault"):
             key = steps[index + 1] if method else steps[last + 1]
             is_alone = bool(method) or index == last + 2
@@ -117,5 +119,5 @@ def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
     return members, "check" if has_computed_key or is_tested else "read"
 
 
-def _start(step: dis.Instruction) -> tuple[int | None, int | None] | None:
+def start(step: dis.Instruction) -> tuple[int | None, int | None] | None:
     return step.positions and (step.positions.lineno, step.positions.col_offset)

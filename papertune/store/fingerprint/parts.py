@@ -10,8 +10,14 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from papertune.store.fingerprint import imports, source, variables
-from papertune.store.fingerprint.files import is_users
-from papertune.store.fingerprint.values import Hasher, digest, ignored_options, is_cache, is_opaque
+from papertune.store.fingerprint.files import is_a, is_users, unwrapped
+from papertune.store.fingerprint.values import (
+    RANDOM_STATES,
+    Hasher,
+    digest,
+    ignored_options,
+    is_cache,
+)
 from papertune.store.fingerprint.variables import Slot, Variable
 
 _FIELD_TABLES = ("__dataclass_fields__", "__pydantic_fields__")
@@ -50,7 +56,7 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 class _Walk:
     """One pass over an objective and its data. A value stands for code by the code's name."""
 
-    def __init__(self, objective: object, data: object, state: set[Slot] | None = None) -> None:
+    def __init__(self, objective: Any, data: object, state: set[Slot] | None = None) -> None:
         self.parts: dict[str, set[str]] = defaultdict(set)
         self.usage = variables.Usage()
         self._names: dict[Any, str] = {}
@@ -60,10 +66,10 @@ class _Walk:
         self._imported: set[imports.Path] = set()
         self._home = _home(objective)
 
-        if isinstance(objective, MethodType):
+        if is_a(objective, MethodType):
             self.usage.learn_method(objective.__self__, objective.__name__)
         self.usage.learn_method(objective, "__call__")
-        if isinstance(objective, FunctionType) and is_users(objective):
+        if is_a(objective, FunctionType) and is_users(objective):
             self._reach(objective)
         self._read_code()
         self.state = self.usage.state() if state is None else state
@@ -120,7 +126,7 @@ class _Walk:
             name = self._prefix(variable.namespace) + variable.name
             if _is_named(variable.value, variable.name):
                 self._variables.append((part, variable))
-            elif use.is_global or self._names[function][-1].isalpha():
+            elif use.is_global or "#" not in part:
                 self._variables.append((f"variable {name}", variable))
             else:
                 self._variables.append((f"variable {name} of {part}", variable))
@@ -131,12 +137,12 @@ class _Walk:
         holder = owner if is_class else vars(owner)
         ignored = ignored_options(owner) if is_class else set()
         members = {"bases": owner.__bases__, "metaclass": type(owner)} if is_class else {}
-        for name, value in vars(owner).items():
+        for name, value in list(vars(owner).items()):
             is_special = (name.startswith("_") and name.endswith("_")) or name == "_abc_impl"
             if name in _FIELD_TABLES:
                 fields = {key: (f.default, f.default_factory) for key, f in value.items()}
                 members["fields"] = [item for item in fields.items() if item[0] not in ignored]
-            elif is_users(value) or _is_named(value, name) or name == "_member_map_":
+            elif is_users(unwrapped(value)) or name == "_member_map_":
                 members[name] = value
             elif not is_special and name not in ignored and not is_cache(object, name, value):
                 variable = Variable(name, value, (id(holder), name), {})
@@ -156,8 +162,8 @@ class _Walk:
     def _describe(self, variable: Variable) -> str:
         """Its value or, if that differs between processes, the statements that set it."""
         file = source.read(variable.namespace.get("__file__") or "")
-        is_stamp = isinstance(variable.value, _STAMPS) and file.is_per_process(variable.name)
-        if is_stamp or variable.slot in self.state or is_opaque(variable.value):
+        is_stamp = is_a(variable.value, _STAMPS) and file.is_per_process(variable.name)
+        if is_stamp or variable.slot in self.state or is_a(variable.value, RANDOM_STATES):
             return "".join(map(source.describe, file.bindings.get(variable.name, [])))
         if variable.value is variables.MISSING:  # a builtin
             return ""
@@ -166,14 +172,13 @@ class _Walk:
 
 def _is_named(value: object, name: str) -> bool:
     """Whether a value is code under its own name, which needs no part as a variable."""
-    if isinstance(value, ModuleType):
-        return True
-    code = getattr(value, "__wrapped__", value) if callable(value) else value
-    return isinstance(code, FunctionType | type) and code.__name__ == name
+    code = unwrapped(value)
+    return is_a(code, ModuleType) or (is_a(code, FunctionType | type) and code.__name__ == name)
 
 
 def _home(objective: Any) -> str | None:
     """The module that defines the objective. Its names go bare, be it run or imported."""
-    while isinstance(objective, functools.partial):
+    while is_a(objective, functools.partial):
         objective = objective.func
-    return getattr(objective, "__module__", None)
+    code = unwrapped(objective)
+    return (code if is_a(code, FunctionType | MethodType) else type(code)).__module__

@@ -5,15 +5,20 @@ import __future__
 import ast
 import functools
 import linecache
+import re
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 
 from papertune.store.fingerprint import bytecode
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_PER_PROCESS_CALLS = {"time", "time_ns", "perf_counter", "monotonic", "now", "utcnow", "today"}
-_PER_PROCESS_CALLS |= {"strftime", "getpid", "gethostname", "uuid1", "uuid4", "mkdtemp"}
+_PER_PROCESS_CALL = re.compile(
+    r"\b(time|time_ns|time\.strftime|perf_counter|monotonic|now|utcnow|today"
+    r"|getpid|gethostname|uuid1|uuid4|mkdtemp)$"
+)
 
 
 class Source:
@@ -23,17 +28,17 @@ class Source:
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.statements = ast.parse(text).body
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, RecursionError):
             self.statements = []
         self.bindings: dict[str, list[ast.stmt]] = defaultdict(list)
         """The top-level statements that set or alter each name."""
-        self.functions: dict[str, list[tuple[ast.AST, ast.stmt]]] = defaultdict(list)
+        self.functions: dict[str, list[tuple[Function, ast.stmt]]] = defaultdict(list)
         """The functions of each name, each with the top-level statement that holds it."""
         for statement in self.statements:
             for name in _names_set_by(statement):
                 self.bindings[name].append(statement)
             for node in ast.walk(statement):
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+                if isinstance(node, Function):
                     self.functions[getattr(node, "name", "<lambda>")].append((node, statement))
 
     def statements_behind(self, name: str) -> list[ast.stmt]:
@@ -56,7 +61,7 @@ class Source:
         if any(isinstance(node, ast.BoolOp | ast.IfExp) for node in nodes):
             return False
         calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
-        if any(call.rpartition(".")[2] in _PER_PROCESS_CALLS for call in calls):
+        if any(map(_PER_PROCESS_CALL.search, calls)):
             return True
         inputs = _names(statements[0]) - {name}
         return depth > 0 and any(self.is_per_process(other, depth - 1) for other in inputs)
@@ -76,29 +81,29 @@ def describe_function(function: FunctionType) -> str:
     loaded = bytecode.outline(code)
     flags = code.co_flags & __future__.annotations.compiler_flag
     for node, statement in read(code.co_filename).functions.get(code.co_name, []):
-        first_line = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])  # type: ignore[attr-defined]
-        for candidate in bytecode.nested(compiled(statement, flags)):
-            is_at_node = (candidate.co_name, candidate.co_firstlineno) == (code.co_name, first_line)
-            if is_at_node and _spans(node, candidate) and bytecode.outline(candidate) == loaded:
-                return describe(node, without=("decorator_list", "defaults", "kw_defaults"))
+        if loaded in map(bytecode.outline, _code_of(node, compiled(statement, flags))):
+            return describe(node, without=("decorator_list", "defaults", "kw_defaults"))
     return loaded
 
 
-def _spans(node: ast.AST, code: CodeType) -> bool:
-    """Whether the code can be this node's. It tells apart the lambdas of one line."""
-    if not isinstance(node, ast.Lambda):
-        return True
-    spans = [(line, start, end) for line, _, start, end in code.co_positions() if end]
-    body = node.body
-    inside = [(line, start) >= (body.lineno, body.col_offset) for line, start, _ in spans]
-    return all(inside) and (body.end_lineno, body.end_col_offset) >= min(spans, default=(0, 0))[:2]
+def _code_of(node: Function, statement: CodeType) -> Iterator[CodeType]:
+    """The function's own code, within that of the statement that holds it."""
+    for block in bytecode.nested(statement):
+        for step in bytecode.instructions(block):
+            is_at_node = bytecode.start(step) == (node.lineno, node.col_offset)
+            if is_at_node and isinstance(step.argval, CodeType):
+                yield step.argval
 
 
 @functools.lru_cache(maxsize=1024)
 def compiled(statement: ast.stmt, flags: int = 0) -> CodeType:
-    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    with warnings.catch_warnings(action="ignore"):
-        code: CodeType = compile(ast.Module([statement], []), "", "exec", flags, dont_inherit=True)
+    """A statement's code, which is empty if it does not compile."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.Module([statement], type_ignores=[])
+            code: CodeType = compile(module, "", "exec", flags, dont_inherit=True)
+    except (SyntaxError, RecursionError):
+        return compile("", "", "exec")
     return code
 
 
@@ -145,7 +150,9 @@ def _names_set_by(statement: ast.stmt) -> set[str]:
         elif isinstance(node, Definition):
             names.add(node.name)
         is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
-        if is_stored or isinstance(node, ast.Expr):  # x = 1, x.a["b"] = 1, x.update(y)
+        call = node.value if isinstance(node, ast.Expr) else None
+        is_method_call = isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
+        if is_stored or is_method_call:  # x = 1, x.a["b"] = 1, x.update(y)
             while isinstance(node, ast.Expr | ast.Call | ast.Attribute | ast.Subscript):
                 node = node.func if isinstance(node, ast.Call) else node.value
             if isinstance(node, ast.Name):

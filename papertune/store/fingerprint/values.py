@@ -4,10 +4,13 @@ import copyreg
 import functools
 import hashlib
 import io
+import itertools
 import marshal
+import random
 import re
+import sys
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
@@ -15,17 +18,21 @@ from typing import Any
 import numpy as np
 
 from papertune.store.fingerprint.arrays import array_content
-from papertune.store.fingerprint.files import is_users
+from papertune.store.fingerprint.files import is_a, is_users
 from papertune.store.fingerprint.variables import Slot
 
 OPTIONS_THAT_COUNT = ("data", "vectors", "limit")
 _SCALARS = {type(None), bool, int, float, complex, str, bytes}
 _CACHE_NAME = re.compile(r"(^|_)(cache|memo)$", re.IGNORECASE)
-_MOST_LEVELS = 1_000_000  # an object could make up new members without end
+_BATCH = 1000
+_MOST_LEVELS = 200_000  # an object could make up new members without end
 # Objects of these packages hold nothing that a result depends on.
-_MACHINERY = {"papertune", "logging", "threading", "multiprocessing", "concurrent", "queue", "os"}
-_MACHINERY |= {"asyncio", "tempfile", "weakref", "random", "IPython", "ray", "tqdm", "rich"}
-_MACHINERY |= {"wandb", "mlflow", "loguru", "filelock", "tensorboardX", "matplotlib", "typing"}
+_MACHINERY = re.compile(
+    r"(papertune|logging|threading|multiprocessing|concurrent|queue|asyncio|os|tempfile|weakref"
+    r"|typing|IPython|ray|tqdm|rich|loguru|filelock|matplotlib|wandb|mlflow|tensorboardX"
+    r"|torch\.utils\.tensorboard)\b"
+)
+RANDOM_STATES = (random.Random, np.random.RandomState)
 
 
 def digest(text: str) -> str:
@@ -85,14 +92,15 @@ class Hasher:
         if (id(value), ...) in self._state:
             return "state", []
         if kind in (list, tuple):
-            if _SCALARS.issuperset(map(type, value)):
-                return _flat(value), []
-            return kind.__name__, list(value)
+            return _split_sequence(value)
         if kind in (set, frozenset):
-            return "set", list(value)
+            return ("sorted set", [sorted(value)]) if _can_sort(value) else ("set", list(value))
         if kind in (dict, MappingProxyType):
-            items = [item for item in value.items() if (id(value), item[0]) not in self._state]
-            return "dict", [half for item in items for half in item]
+            keys = [key for key in value if (id(value), key) not in self._state]
+            if _can_sort(keys):
+                keys.sort()
+                return "sorted dict", [keys, [value[key] for key in keys]]
+            return "dict", [half for key in keys for half in (key, value[key])]
         if isinstance(value, FunctionType | type | ModuleType) and is_users(value):
             return self._reach(value), []
         if (content := array_content(value)) is not None:
@@ -102,23 +110,23 @@ class Hasher:
     def _split_object(self, value: Any) -> tuple[str, list[Any]]:
         kind = type(value)
         if ignored := ignored_options(kind):
-            fields = {name: item for name, item in vars(value).items() if name not in ignored}
-            return "options", [kind, fields]
+            names = value.__dataclass_fields__.keys() - ignored
+            return "options", [kind, {name: getattr(value, name, None) for name in names}]
         if isinstance(value, PurePath):
             return f"path {value}", []
         if isinstance(value, np.random.Generator):
             seed: Any = value.bit_generator.seed_seq
             is_chosen = np.max(seed.entropy) < 2**64  # numpy draws 128 bits when given no seed
             return "generator", [seed.entropy] if is_chosen else []
-        if is_opaque(value):
+        if _is_opaque(value):
             return "opaque", []
         if isinstance(value, set | frozenset):
             return "object", [kind, set(value), getattr(value, "__dict__", None)]
         reducer = copyreg.dispatch_table.get(kind)
-        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+        recipe: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(recipe, str):  # a library's constant, such as np.tanh or torch.float32
             return recipe, []
-        _, arguments, attributes, items, pairs, *_ = *recipe, None, None, None
+        arguments, attributes, items, pairs = (recipe + (None,) * 3)[1:5]
         if type(attributes) is dict:
             attributes = {
                 name: item
@@ -129,10 +137,35 @@ class Hasher:
         return "object", [kind, arguments, attributes or {}, list(items or ()), entries]
 
 
+def _split_sequence(items: list[Any] | tuple[Any, ...]) -> tuple[str, list[Any]]:
+    """A long one goes in batches. A batch of scalars, or of rows of them, is hashed in one call."""
+    if len(items) > _BATCH:
+        return "batches", [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
+    level: Sequence[Any] = items
+    for _ in range(3 if len(items) == _BATCH else 1):
+        kinds = set(map(type, level))
+        if kinds <= _SCALARS:
+            return _flat(items), []
+        if not kinds <= _SCALARS | {list, tuple}:
+            break
+        rows = [item for item in level if type(item) not in _SCALARS]
+        if sum(map(len, rows)) > _BATCH**2:
+            break
+        level = list(itertools.chain.from_iterable(rows))
+    return type(items).__name__, list(items)
+
+
+def _can_sort(keys: Collection[Any]) -> bool:
+    """Whether there are enough keys to hash in batches, and they have an order of their own."""
+    return len(keys) >= _BATCH and set(map(type, keys)) in ({str}, {int})
+
+
 def _split_wrapper(value: Any) -> tuple[str, list[Any]] | None:
     """A library's function, class or module, or its wrapping of the user's function."""
     if isinstance(value, ModuleType):
         return f"module {value.__name__}", []
+    if callable(value) and (name := _library_name(value)):
+        return name, []
     if isinstance(value, MethodType):
         return "method", [value.__func__, value.__self__]
     if isinstance(value, functools.partial | functools.partialmethod):
@@ -149,27 +182,35 @@ def _split_wrapper(value: Any) -> tuple[str, list[Any]] | None:
     if "__wrapped__" in attributes and not isinstance(value, type) and not is_users(type(value)):
         return "wrapper", [attributes["__wrapped__"], attributes.get("registry")]
     if isinstance(value, FunctionType | type):
-        package = str(value.__module__).partition(".")[0]
-        cells = getattr(value, "__closure__", None) if package != "papertune" else None
-        return f"{package} {value.__name__}", [cell.cell_contents for cell in cells or ()]
+        cells = getattr(value, "__closure__", None) or ()
+        return value.__name__, [cell.cell_contents for cell in cells]
     return None
 
 
-def is_opaque(value: object) -> bool:
+def _library_name(value: Any) -> str | None:
+    """The name under which a library offers this. An upgrade may move or decorate it."""
+    path, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
+    if not isinstance(path, str) or not isinstance(name, str) or is_users(sys.modules.get(path)):
+        return None
+    is_offered = getattr(sys.modules.get(path), name, None) is value
+    return f"{path.partition('.')[0]} {name}" if is_offered else None
+
+
+def _is_opaque(value: object) -> bool:
     """Whether a value is machinery, or a stream whose position differs between processes."""
     kind = type(value)
     if isinstance(value, io.BytesIO | io.StringIO) or is_users(kind):
         return False
-    if isinstance(value, io.IOBase | Iterator | np.random.RandomState):
+    if isinstance(value, (io.IOBase, Iterator, *RANDOM_STATES)):
         return True
-    return kind.__module__.partition(".")[0] in _MACHINERY and not ignored_options(kind)
+    return bool(_MACHINERY.match(kind.__module__))
 
 
 def is_cache(kind: type, name: object, value: object) -> bool:
     """Whether an attribute is a cached property, a dict named as a cache, or a version."""
     if not isinstance(name, str):
         return False
-    if _CACHE_NAME.search(name) and isinstance(value, dict | None):
+    if _CACHE_NAME.search(name) and is_a(value, dict | None):
         return True
     is_cached = any(
         isinstance(vars(base).get(name), functools.cached_property) for base in kind.__mro__

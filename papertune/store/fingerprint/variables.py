@@ -9,12 +9,13 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from papertune.store.fingerprint import bytecode
-from papertune.store.fingerprint.files import is_users
+from papertune.store.fingerprint.files import is_a, is_users, unwrapped
 
 Slot = tuple[int, object]
 """A holder's id, and a name in it. A container as a whole has the name `...`."""
 
 MISSING = object()
+_NUMBER = (int, float)
 _PLAIN_BASES = ("abc", "typing")
 
 
@@ -26,8 +27,7 @@ class Variable(NamedTuple):
     slot: Slot
     namespace: dict[str, Any]
     """The globals of the module where `name` starts."""
-    owner: Any = None
-    """The object that it is a member of."""
+    is_member: bool = False
 
 
 def mentions(function: FunctionType, instance: object) -> Iterator[tuple[Variable, bytecode.Use]]:
@@ -70,11 +70,11 @@ def _narrow(variable: Variable, use: bytecode.Use) -> tuple[Variable, bytecode.U
         is_class = isinstance(holder, type)
         value = (vars(holder) if is_class else holder).get(member, MISSING)
         slot = (id(holder), member)
-        if isinstance(owner, ModuleType):
+        if is_a(owner, ModuleType):
             variable = Variable(member, value, slot, holder)
         else:
             suffix = f"[{member!r}]" if isinstance(member, bytecode.Key) else f".{member}"
-            variable = Variable(variable.name + suffix, value, slot, variable.namespace, owner)
+            variable = Variable(variable.name + suffix, value, slot, variable.namespace, True)
         members = members[1:]
     if members and use.action in ("assign", "fill"):  # of a member that is out of sight
         use = use._replace(action="read")
@@ -85,9 +85,11 @@ def _holder(owner: Any, member: str) -> Any:
     """The dict or class in which the member is plainly stored, if there is one."""
     if isinstance(member, bytecode.Key):
         return owner if type(owner) in (dict, OrderedDict) else None
-    if isinstance(owner, ModuleType):
+    if is_a(owner, ModuleType):
         return vars(owner) if is_users(owner) and member in vars(owner) else None
-    kind = owner if isinstance(owner, type) else type(owner)
+    if is_a(owner, FunctionType):
+        return vars(owner) if is_users(owner) and not hasattr(FunctionType, member) else None
+    kind = owner if is_a(owner, type) else type(owner)
     is_plain = all(is_users(base) or base.__module__ in _PLAIN_BASES for base in kind.__mro__[:-1])
     if not is_plain and kind not in (argparse.Namespace, SimpleNamespace):
         return None
@@ -96,10 +98,10 @@ def _holder(owner: Any, member: str) -> Any:
         return None
     if owner is kind:
         return base
+    if hasattr(kind, "__getattr__") or kind.__getattribute__ is not object.__getattribute__:
+        return vars(owner) if kind is SimpleNamespace else None
     attributes = getattr(owner, "__dict__", None)
-    if attributes and member in attributes:
-        return attributes
-    return None
+    return attributes if base is None or member in (attributes or ()) else None
 
 
 class Usage:
@@ -115,14 +117,18 @@ class Usage:
         if (function, id(instance)) in self._seen:
             return
         self._seen.add((function, id(instance)))
+        first_actions: dict[Slot, bytecode.Action] = {}
         for variable, use in mentions(function, instance):
-            self._actions[variable.slot].add(use.action)
+            was_read = first_actions.setdefault(variable.slot, use.action) == "read"
+            is_converted = was_read and use.action == "assign" and not is_a(variable.value, _NUMBER)
+            if not is_converted:  # `x = x.to(device)` keeps the content of x
+                self._actions[variable.slot].add(use.action)
             self._variables[variable.slot] = variable
             self.learn_method(variable.value, use.path[0] if use.path else "__call__")
 
     def learn_method(self, instance: object, name: str) -> None:
-        method = inspect.getattr_static(type(instance), name, None)
-        if isinstance(method, FunctionType) and is_users(method):
+        method = unwrapped(inspect.getattr_static(type(instance), name, None))
+        if is_a(method, FunctionType) and is_users(method):
             self.learn(method, instance)
 
     def state(self) -> set[Slot]:
@@ -131,21 +137,18 @@ class Usage:
         for slot, variable in self._variables.items():
             if _is_state(variable, self._actions[slot]):
                 slots.add(slot)
-                if isinstance(variable.value, dict | list | set | deque):
+                if is_a(variable.value, dict | list | set | deque):
                     slots.add((id(variable.value), ...))
         return slots
 
 
 def _is_state(variable: Variable, actions: set[bytecode.Action]) -> bool:
-    is_number = isinstance(variable.value, int | float)
-    if "grow" in actions and (is_number or isinstance(variable.value, list | set | deque)):
+    if "grow" in actions and is_a(variable.value, (_NUMBER, list, set, deque)):
         return True
-    if actions & {"fill", "grow"} and isinstance(variable.value, dict):
+    if actions & {"fill", "grow"} and is_a(variable.value, dict):
         return "read" not in actions  # one that is also handed on whole holds settings
     if "assign" not in actions:
         return False
-    if is_number or isinstance(variable.value, str):
-        return variable.owner is None  # `args.rate = 0.1` may be only a fallback
-    if variable.value is None or variable.value is MISSING:
-        return True
-    return "check" in actions or "read" not in actions  # `x = x.to(device)` keeps its content
+    if is_a(variable.value, (_NUMBER, str)):
+        return not variable.is_member  # `args.rate = 0.1` may be only a fallback
+    return True
