@@ -40,6 +40,8 @@ SHARED = {"momentum": 0.9}
 TAGS = {"noun", "verb", "adjective", "adverb"}
 WEIGHTS = np.arange(3)
 FOLDER = Path("corpus")
+HERE = Path(__file__).parent
+BESIDE = HERE / "vectors"
 RULES = {"up": lambda x: x + 1, "down": lambda x: x - 1}
 args = argparse.Namespace(decay=0.5, verbose=False)
 rng, unseeded, legacy = np.random.default_rng(7), np.random.default_rng(), np.random.RandomState(3)
@@ -146,7 +148,7 @@ def objective(trial: dict):
         SHARED[key] = 0.9
     HISTORY.append(rng.random() + unseeded.random() + legacy.rand())
     with LOCK, guard():
-        LOG.debug("%s", [len(CACHE), START, OUT, STREAM, space, options, FOLDER, Mode.FAST])
+        LOG.debug("%s", [len(CACHE), START, OUT, STREAM, space, options, FOLDER, BESIDE, Mode.FAST])
     total = sum(RULES[name](x) for name in RULES if name in {"up", "down", "left"})
     total += RATE * CONFIG["depth"] * args.decay + len(TAGS) + squash(WEIGHTS).sum()
     total += network.build(**SHARED) + model.predict(x) + penalty(x) + extra.BONUS
@@ -231,6 +233,7 @@ def original(load):
         ('"noun", ', "", "variable TAGS"),
         ("arange(3)", "arange(4)", "variable WEIGHTS"),
         ('"corpus"', '"other"', "variable FOLDER"),
+        ('"vectors"', '"glove"', "variable BESIDE"),
         ("x + 1", "x + 2", "function <lambda>"),
         ("x: x - 1", "x: x - 2", "function <lambda> #2"),
         ("decay=0.5", "decay=0.6", "variable args.decay"),
@@ -359,6 +362,11 @@ def test_a_script_without_a_file(tmp_path):
         "C = {'n': [VALUE]}\ndef objective(trial):\n return C.get('n')",
         "C = {'n': VALUE}\ndef objective(trial):\n return C[trial]",
         "def f():\n global N\n N = VALUE\nf()\nobjective = lambda trial: N",
+        "def objective(trial, n=VALUE, sizes=[]):\n n += 1",
+        "def objective(trial, sizes=[VALUE]):\n sizes = list(sizes)\n sizes.append(0)",
+        "C = {'n1': VALUE}\nobjective = lambda trial: C.get(f'n{trial}')",
+        "import argparse\nA = argparse.Namespace(add=VALUE)\nobjective = lambda trial: A.add",
+        "def f(): return VALUE\nobjective = lambda trial: globals()[trial]()",
         "def f(): return f.n\nf.n = VALUE\nobjective = lambda trial: f()",
     ],
 )

@@ -4,6 +4,7 @@ import bisect
 import dis
 import functools
 import inspect
+import re
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, Literal, NamedTuple
@@ -12,6 +13,7 @@ Action = Literal["read", "check", "assign", "fill", "grow"]
 """`f(x)`; `x is None` or `x[key]`; `x = 1`; `x[key] = 1`; `x += 1` or `x.append(1)`."""
 
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
+_PADDING = ("NOP", "EXTENDED_ARG", "PUSH_NULL", "TO_BOOL", "COPY", "SWAP")
 _LONGEST_EXPRESSION = 60  # instructions
 
 
@@ -37,8 +39,16 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 @functools.lru_cache(maxsize=1024)
 def instructions(code: CodeType) -> list[dis.Instruction]:
-    padding = ("NOP", "EXTENDED_ARG", "PUSH_NULL", "TO_BOOL", "COPY", "SWAP")
-    return [step for step in dis.get_instructions(code) if step.opname not in padding]
+    """The instructions that matter, each with one argument."""
+    steps = []
+    for step in dis.get_instructions(code):
+        if step.opname.count("FAST") == 2:  # from Python 3.13, such as STORE_FAST_LOAD_FAST
+            first, second = re.findall("(?:LOAD|STORE)_FAST", step.opname)
+            steps.append(step._replace(opname=first, argval=step.argval[0]))
+            steps.append(step._replace(opname=second, argval=step.argval[1], positions=None))
+        elif step.opname not in _PADDING:
+            steps.append(step)
+    return steps
 
 
 def outline(code: CodeType) -> str:
@@ -75,13 +85,10 @@ def uses(code: CodeType) -> Iterator[Use]:
             if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
                 yield Use((step.argval,), "assign", is_global)
             elif is_global or is_local or step.opname.endswith("DEREF"):
-                # From Python 3.13, one instruction may load two variables.
-                *others, name = step.argval if isinstance(step.argval, tuple) else [step.argval]
-                yield from (Use((other,), "read", is_global) for other in others)
                 members, action = _follow(steps[index : index + _LONGEST_EXPRESSION])
                 if action == "read" and steps[index - 1].argval == "len":
                     action = "check"
-                yield Use((name, *members), action, is_global)
+                yield Use((step.argval, *members), action, is_global)
 
 
 def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
@@ -95,14 +102,14 @@ def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
         if not is_next_attribute and start(step) != start(steps[0]):
             continue
         method = step.argval if step.opname in _ATTRIBUTE else None
-        if method in ("append", "appendleft", "extend", "add") or step.argrepr == "+=":
-            return [*members, method] if method else members, "grow"
+        if step.argrepr == "+=":
+            return members, "grow"
+        if method in ("append", "appendleft", "extend", "add") and _is_called(steps[index:]):
+            return [*members, method], "grow"
         if step.opname.endswith("_SUBSCR") or method in ("get", "setdefault"):
-            key = steps[index + 1] if method else steps[last + 1]
-            is_alone = bool(method) or index == last + 2
-            is_fixed = is_alone and key.opname == "LOAD_CONST" and isinstance(key.argval, str)
-            has_computed_key = has_computed_key or not is_fixed
-            member: str = Key(key.argval)
+            key = _fixed_key(steps[index + 1 :] if method else steps[last + 1 :])
+            has_computed_key = has_computed_key or key is None
+            member: str = Key(key)
         elif method:
             member = method
         else:
@@ -117,6 +124,18 @@ def _follow(steps: list[dis.Instruction]) -> tuple[list[str], Action]:
     following = steps[min(last + 1, len(steps) - 1)].opname
     is_tested = following == "CONTAINS_OP" or following.startswith("POP_JUMP")
     return members, "check" if has_computed_key or is_tested else "read"
+
+
+def _is_called(steps: list[dis.Instruction]) -> bool:
+    return any(step.opname == "CALL" and start(step) == start(steps[0]) for step in steps)
+
+
+def _fixed_key(steps: list[dis.Instruction]) -> str | None:
+    """The "a" of `["a"]`, `.get("a")` or `.get("a", 0)`, given what follows the bracket."""
+    after = next((step.opname for step in steps if step.opname != "LOAD_CONST"), "")
+    is_whole_key = after in ("BINARY_SUBSCR", "STORE_SUBSCR", "PRECALL", "CALL")
+    is_text = steps[0].opname == "LOAD_CONST" and isinstance(steps[0].argval, str)
+    return steps[0].argval if is_text and is_whole_key else None
 
 
 def start(step: dis.Instruction) -> tuple[int | None, int | None] | None:

@@ -76,7 +76,7 @@ def _aliases(code: CodeType, package: str) -> Iterator[tuple[str, Path]]:
                 if taken == ("*",):
                     yield "*", (*module, "*")
             if step.opname.startswith("STORE") and steps[index - 1].opname.startswith("IMPORT"):
-                name = step.argval[0] if isinstance(step.argval, tuple) else step.argval
+                name = step.argval
                 if taken:  # from a import b
                     yield name, (*module, steps[index - 1].argval)
                 elif steps[index - 1].opname == "IMPORT_FROM":  # import a.b as c

@@ -1,7 +1,9 @@
 """Walks from an objective to all that it uses, and names each part."""
 
+import contextlib
 import datetime
 import functools
+import os
 import uuid
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
@@ -22,6 +24,10 @@ from papertune.store.fingerprint.variables import Slot, Variable
 
 _FIELD_TABLES = ("__dataclass_fields__", "__pydantic_fields__")
 _STAMPS = (str, int, float, PurePath, datetime.date, uuid.UUID)
+_PER_PROCESS_CALL = (
+    r"\b(time|time_ns|time\.strftime|perf_counter|monotonic|now|utcnow|today"
+    r"|getpid|gethostname|uuid1|uuid4|mkdtemp)\("
+)
 
 
 def fingerprint(objective: object, data: object) -> dict[str, str]:
@@ -105,10 +111,9 @@ class _Walk:
     def _read_code(self) -> None:
         while self._code:
             code = self._code.popleft()
-            if isinstance(code, FunctionType):
-                self._read_function(code, self._names[code])
-            else:
-                self._read_members(code, self._names[code])
+            read = self._read_function if isinstance(code, FunctionType) else self._read_members
+            with contextlib.suppress(Exception):  # a metaclass or a proxy may refuse to be read
+                read(code, self._names[code])
 
     def _read_function(self, function: FunctionType, part: str) -> None:
         self.usage.learn(function)
@@ -119,7 +124,7 @@ class _Walk:
         for name, value in defaults.items():
             self._variables.append((part, Variable(name, value, (id(function), name), {})))
         for variable, use in variables.mentions(function, None):
-            if variable.slot[0] == id(function):
+            if variable.slot[0] == id(function):  # a default
                 continue
             if is_users(variable.value):
                 self._reach(variable.value)
@@ -128,7 +133,7 @@ class _Walk:
                 self._variables.append((part, variable))
             elif use.is_global or "#" not in part:
                 self._variables.append((f"variable {name}", variable))
-            else:
+            else:  # a second closure of the same code has variables of the same names
                 self._variables.append((f"variable {name} of {part}", variable))
 
     def _read_members(self, owner: Any, part: str) -> None:
@@ -161,13 +166,18 @@ class _Walk:
 
     def _describe(self, variable: Variable) -> str:
         """Its value or, if that differs between processes, the statements that set it."""
-        file = source.read(variable.namespace.get("__file__") or "")
-        is_stamp = is_a(variable.value, _STAMPS) and file.is_per_process(variable.name)
-        if is_stamp or variable.slot in self.state or is_a(variable.value, RANDOM_STATES):
-            return "".join(map(source.describe, file.bindings.get(variable.name, [])))
-        if variable.value is variables.MISSING:  # a builtin
+        name, value = variable.name, variable.value
+        filename = variable.namespace.get("__file__") or ""
+        file = source.read(filename)
+        is_stamp = is_a(value, _STAMPS) and file.is_made_from(name, _PER_PROCESS_CALL)
+        if is_stamp or variable.slot in self.state or is_a(value, RANDOM_STATES):
+            return "".join(map(source.describe, file.bindings.get(name, [])))
+        if value is variables.MISSING:  # a builtin
             return ""
-        return self._hash(variable.value)
+        is_path = is_a(value, str | PurePath) and PurePath(value).is_absolute()
+        if is_path and file.is_made_from(name, "__file__"):  # it moves with the script
+            return os.path.relpath(value, PurePath(filename).parent)
+        return self._hash(value)
 
 
 def _is_named(value: object, name: str) -> bool:

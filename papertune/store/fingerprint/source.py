@@ -15,10 +15,6 @@ from papertune.store.fingerprint import bytecode
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-_PER_PROCESS_CALL = re.compile(
-    r"\b(time|time_ns|time\.strftime|perf_counter|monotonic|now|utcnow|today"
-    r"|getpid|gethostname|uuid1|uuid4|mkdtemp)$"
-)
 
 
 class Source:
@@ -52,19 +48,17 @@ class Source:
                     statements.append(statement)
         return statements
 
-    def is_per_process(self, name: str, depth: int = 3) -> bool:
-        """Whether a variable is made from the clock or the like, as in `START = time.time()`."""
+    def is_made_from(self, name: str, pattern: str, depth: int = 3) -> bool:
+        """Whether a variable's one assignment, or that of an input to it, matches the pattern."""
         statements = self.bindings.get(name, [])
         if len(statements) != 1 or not isinstance(statements[0], ast.Assign | ast.AnnAssign):
             return False
-        nodes = list(ast.walk(statements[0]))
-        if any(isinstance(node, ast.BoolOp | ast.IfExp) for node in nodes):
+        if any(isinstance(node, ast.BoolOp | ast.IfExp) for node in ast.walk(statements[0])):
             return False
-        calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
-        if any(map(_PER_PROCESS_CALL.search, calls)):
+        if re.search(pattern, ast.unparse(statements[0])):
             return True
         inputs = _names(statements[0]) - {name}
-        return depth > 0 and any(self.is_per_process(other, depth - 1) for other in inputs)
+        return depth > 0 and any(self.is_made_from(other, pattern, depth - 1) for other in inputs)
 
 
 parse = functools.lru_cache(maxsize=128)(Source)
@@ -80,15 +74,18 @@ def describe_function(function: FunctionType) -> str:
     code = function.__code__
     loaded = bytecode.outline(code)
     flags = code.co_flags & __future__.annotations.compiler_flag
-    for node, statement in read(code.co_filename).functions.get(code.co_name, []):
-        if loaded in map(bytecode.outline, _code_of(node, compiled(statement, flags))):
-            return describe(node, without=("decorator_list", "defaults", "kw_defaults"))
+    file = read(code.co_filename)
+    for node, statement in file.functions.get(code.co_name, []):
+        # A notebook compiles each statement alone, which can give other code than the file does.
+        for unit in ([statement], file.statements):
+            if loaded in map(bytecode.outline, _code_of(node, compiled(*unit, flags=flags))):
+                return describe(node, without=("decorator_list", "defaults", "kw_defaults"))
     return loaded
 
 
-def _code_of(node: Function, statement: CodeType) -> Iterator[CodeType]:
-    """The function's own code, within that of the statement that holds it."""
-    for block in bytecode.nested(statement):
+def _code_of(node: Function, outer: CodeType) -> Iterator[CodeType]:
+    """The function's own code, within the code that defines it."""
+    for block in bytecode.nested(outer):
         for step in bytecode.instructions(block):
             is_at_node = bytecode.start(step) == (node.lineno, node.col_offset)
             if is_at_node and isinstance(step.argval, CodeType):
@@ -96,11 +93,11 @@ def _code_of(node: Function, statement: CodeType) -> Iterator[CodeType]:
 
 
 @functools.lru_cache(maxsize=1024)
-def compiled(statement: ast.stmt, flags: int = 0) -> CodeType:
-    """A statement's code, which is empty if it does not compile."""
+def compiled(*statements: ast.stmt, flags: int = 0) -> CodeType:
+    """The statements' code, which is empty if they do not compile."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.Module([statement], type_ignores=[])
+            module = ast.Module(list(statements), type_ignores=[])
             code: CodeType = compile(module, "", "exec", flags, dont_inherit=True)
     except (SyntaxError, RecursionError):
         return compile("", "", "exec")

@@ -1,5 +1,6 @@
 """Hashes any value by its content. Pickles will not do: they vary with set order and identity."""
 
+import contextlib
 import copyreg
 import functools
 import hashlib
@@ -82,8 +83,9 @@ class Hasher:
         try:
             return self._split(value)
         except Exception:  # it cannot be pickled, as a lock or a connection cannot
-            if is_users(type(value)):
-                return "object", [type(value), object.__getstate__(value)]
+            with contextlib.suppress(Exception):
+                if is_users(type(value)):
+                    return "object", [type(value), object.__getstate__(value)]
             return f"opaque {type(value).__name__}", []
 
     def _split(self, value: Any) -> tuple[str, list[Any]]:

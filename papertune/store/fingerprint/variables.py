@@ -31,9 +31,10 @@ class Variable(NamedTuple):
 
 
 def mentions(function: FunctionType, instance: object) -> Iterator[tuple[Variable, bytecode.Use]]:
-    """What the function uses of its globals, its closure, its defaults and its `self`."""
+    """What the function uses of its globals, its closure, its `self` and a `cache={}`."""
     code, namespace = function.__code__, function.__globals__
-    local = {name: (value, id(function)) for name, value in defaults(function).items()}
+    dicts = {name: value for name, value in defaults(function).items() if is_a(value, dict)}
+    local = {name: (value, id(function)) for name, value in dicts.items()}
     if instance is not None and code.co_argcount:
         local[code.co_varnames[0]] = (instance, id(function))
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -43,6 +44,11 @@ def mentions(function: FunctionType, instance: object) -> Iterator[tuple[Variabl
         name = use.path[0]
         if name.startswith("__") and name.endswith("__"):  # such as __file__ and __name__
             continue
+        if name in ("globals", "eval") and use.is_global:  # it may look up any function or class
+            for other, value in list(namespace.items()):
+                if callable(value) and is_users(unwrapped(value)) and not other.startswith("_"):
+                    variable = Variable(other, value, (id(namespace), other), namespace)
+                    yield variable, bytecode.Use((), "read", is_global=True)
         if use.is_global:
             value, holder = namespace.get(name, MISSING), id(namespace)
         elif name in local:
@@ -143,6 +149,7 @@ class Usage:
 
 
 def _is_state(variable: Variable, actions: set[bytecode.Action]) -> bool:
+    """Whether the variable is used as a cache, a counter or a log."""
     if "grow" in actions and is_a(variable.value, (_NUMBER, list, set, deque)):
         return True
     if actions & {"fill", "grow"} and is_a(variable.value, dict):
