@@ -4,7 +4,8 @@ The names below are the public interface. Everything else, in this package and t
 others, is internal.
 """
 
-from papertune.launch import exit_status, main, run
+from papertune.command_line import exit_status, main
+from papertune.launch import run
 from papertune.results import Run, open_run
 from papertune.spec.axes import Choice, Integer, Real
 from papertune.spec.errors import DivergedError, InputError

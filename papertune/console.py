@@ -1,5 +1,7 @@
 """The terminal, as the runner and the report both write to it."""
 
+import re
+
 from rich.console import Console
 
 
@@ -15,3 +17,8 @@ def count_of(number: int, noun: str) -> str:
     ('1 trial', '2 trials')
     """
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def printable(text: str) -> str:
+    """Without the control characters that could steer a terminal. Line ends stay."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -1,39 +1,37 @@
 """From a job and its flags to a finished run folder."""
 
-import errno
-import io
-import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+import weakref
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
-
-import tyro
+from shutil import rmtree
 
 from papertune.console import make_console
 from papertune.report.outline import outline_lines
 from papertune.results import Run, open_run
-from papertune.runner.machine import this_machine
+from papertune.runner.backend import Backend
+from papertune.runner.in_process import InProcessBackend
+from papertune.runner.machine import gpus_are_unusable, this_machine
+from papertune.runner.ray.backend import TuneBackend
 from papertune.runner.ray.cluster import joined_cluster
-from papertune.runner.ray.local import local_ray, running_nodes
-from papertune.runner.winners import prune_checkpoints, save_winners
-from papertune.search.plan import Records
-from papertune.search.queue import TrialQueue
+from papertune.runner.ray.local import running_nodes
+from papertune.runner.ray.payload import check_picklable
+from papertune.runner.run import run_trials
+from papertune.runner.session import Limits
+from papertune.runner.signals import on_stop_signals, raise_interrupt
+from papertune.runner.winners import save_winners
 from papertune.search.resolve import resolve
-from papertune.spec.errors import InputError
+from papertune.spec.controls import Controls
 from papertune.spec.job import Job
-from papertune.spec.options import Options, seconds_in
+from papertune.spec.options import Options
 from papertune.spec.params import file_name
 from papertune.spec.resources import Node, Shares, share_out, threads_for
+from papertune.store.continuing import Continuation, continuation
+from papertune.store.fingerprint import fingerprint
 from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest, continued, write_manifest
 from papertune.store.provenance import describe_invocation
-from papertune.store.records import read_records
-
-_O = TypeVar("_O", bound=Options)
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def run(job: Job, options: Options | None = None) -> Run | None:
@@ -42,135 +40,133 @@ def run(job: Job, options: Options | None = None) -> Run | None:
     Raises:
         InputError: before Ray starts or anything is written.
         KeyboardInterrupt: after Ray has stopped, with every finished trial recorded.
+
+    Example:
+        >>> from papertune import Metric, Real, Space
+        >>> job = Job(
+        ...     name="bowl",
+        ...     space=Space({"x": Real([0, 1, 2])}),
+        ...     objective=lambda trial: {"loss": (trial.params["x"] - 1) ** 2},
+        ...     metrics=[Metric("loss", "min", percent=False)],
+        ... )
+        >>> finished = run(job, Options(debug=True))  # doctest: +ELLIPSIS
+        bowl
+        3 trials in the grid, 1 seed each
+        ...
+        >>> finished.summary()["groups"][0]["best"]
+        {'x': 1.0}
     """
-    options = options or Options()
-    manifest = resolve(job, options)
-    deadline = time.monotonic() + seconds_in("--time-budget", options.time_budget)
-    folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
-    checked = _in_folder(manifest, folder)
-    if options.dry_run:
-        _outline(job, checked, folder, None if options.address else _resources(job, options)[1])
-        return None
-    with ExitStack() as held:
-        if options.address is not None:
-            threads = threads_for(options.cpus_per_trial)
-            held.enter_context(joined_cluster(options.address, threads=threads))
-        nodes, shares = _resources(job, options)
-        invocation = describe_invocation(job.objective, nodes, shares)
-        held.enter_context(folder.locked())
-        manifest = _in_folder(replace(manifest, invocations=[invocation]), folder)
-        queue = TrialQueue(manifest, _outline(job, manifest, folder, shares), job.evaluate)
-        write_manifest(folder.manifest, manifest)
-        if not queue.is_done:
-            _run_trials(job, options, folder, queue, nodes[0], shares, deadline)
-        finished = open_run(folder.path)
-        finished.write_report()
-        save_winners(job, folder, finished._plan, options.epochs or job.epochs or 1)
-        prune_checkpoints(folder, finished._plan)
+    command = Command(job, options or Options())
+    with on_stop_signals(raise_interrupt):
+        if command.options.dry_run:
+            command.outline_only()
+            return None
+        finished = command.debug() if command.controls.debug else command.run_on_ray()
     finished.print_results()
     return finished
 
 
-def main(
-    job: Job | Callable[[_O], Job],
-    options: type[_O] = Options,  # type: ignore[assignment]
-    arguments: Sequence[str] | None = None,
-    *,
-    program: str | None = None,
-) -> int:
-    """Parse the command line and run the job; return the exit status.
+class Command:
+    """A job with its flags, checked. Nothing is written until it runs."""
 
-    Args:
-        job: the job; or a function that reads the data that the flags name and returns it, whose
-            docstring heads the help.
-        options: `Options`, or a subclass with more flags.
-        arguments: by default the process's own.
-        program: the command's name in the help.
-    """
+    def __init__(self, job: Job, options: Options) -> None:
+        self.job, self.options = job, options
+        self.controls = Controls.of(job, options)
+        self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
+        request = resolve(job, options)
+        self._manifest, self._notes = request.manifest, list(request.notes)
+        deadline = time.monotonic() + self.controls.time_budget
+        self._limits = Limits(deadline, self.controls.trial_timeout)
 
-    def command() -> int:
-        about = job.title or job.name if isinstance(job, Job) else job.__doc__
-        flags = tyro.cli(options, args=arguments, prog=program, description=about)
-        if isinstance(job, Job) and (flags.data or flags.vectors or flags.limit):
-            raise InputError(
-                f"{job.name} has its data, so it takes no --data, --vectors or --limit"
+    def outline_only(self) -> None:
+        start = Continuation(self._manifest, {}) if self.controls.debug else self._continuation()
+        self._outline(start, None if self.options.address else self._resources()[1])
+
+    def run_on_ray(self) -> Run:
+        self._continuation()  # a folder that does not fit is refused before Ray is looked for
+        check_picklable(self.job)
+        address = self.options.address
+        with ExitStack() as held:
+            if address is not None:
+                threads = threads_for(self.options.cpus_per_trial)
+                held.enter_context(joined_cluster(address, threads=threads))
+            nodes, shares = self._resources()
+            backend = TuneBackend(
+                nodes, shares, dashboard=self.options.dashboard, code_is_shipped=address is not None
             )
-        finished = run(job if isinstance(job, Job) else job(flags), flags)
-        if finished and not finished.succeeded:
-            print("error: no trial succeeded", file=sys.stderr)
-            return 1
-        return 0
+            held.enter_context(self.folder.locked())
+            self.run_trials(backend, nodes, shares)
+            finished = open_run(self.folder.path)
+            try:
+                self.save_models(finished)
+            finally:
+                finished.write_report()
+        return finished
 
-    return exit_status(command)
+    def debug(self) -> Run:
+        """In a temporary folder, which lasts as long as the `Run` that is returned."""
+        self.folder = Folder(Path(tempfile.mkdtemp(prefix="papertune-debug-")))
+        try:
+            nodes, shares = self._resources()
+            self.run_trials(InProcessBackend(), nodes, shares)
+            finished = open_run(self.folder.path)
+            self.save_models(finished)
+        except BaseException:
+            rmtree(self.folder.path, ignore_errors=True)
+            raise
+        weakref.finalize(finished, rmtree, finished.path, ignore_errors=True)
+        return finished
 
+    def run_trials(self, backend: Backend, nodes: list[Node], shares: Shares) -> None:
+        """The folder's lock must be held."""
+        invocation = describe_invocation(self.job.objective, nodes, shares)
+        self._manifest = replace(self._manifest, invocations=[invocation])
+        start = self._continuation()
+        self._outline(start, shares)
+        start.apply(self.folder)
+        run_trials(
+            self.job, self.folder, start, backend, shares, self._limits, debug=self.controls.debug
+        )
 
-def exit_status(command: Callable[[], int | None]) -> int:
-    """Call `command`, and turn a user's mistake or Ctrl-C into a message and an exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks ± must not end a run
-        sys.stdout.reconfigure(errors="replace")
-    try:
-        return command() or 0
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command to continue.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:
-        return 141
-    except OSError as error:
-        full = " Make room, and run the same command to continue." * (error.errno in _NO_ROOM)
-        print(f"error: {error}.{full}", file=sys.stderr)
-        return 1
+    def save_models(self, finished: Run) -> None:
+        save_winners(self.job, self.folder, finished._plan, self._manifest.epochs)
+
+    def _continuation(self) -> Continuation:
+        if not self._manifest.fingerprint and self._needs_fingerprint():
+            parts = fingerprint(self.job.objective, self.job.data)
+            self._manifest = replace(self._manifest, fingerprint=parts)
+        return continuation(self.folder, self._manifest, self.controls.on_change)
+
+    def _needs_fingerprint(self) -> bool:
+        """A job that has just begun to state a version is compared by its code one last time."""
+        if self.controls.debug:
+            return False
+        if self.job.version is None:
+            return True
+        old = self.folder.existing_manifest()
+        return bool(old and old.version is None and old.fingerprint)
+
+    def _resources(self) -> tuple[list[Node], Shares]:
+        cluster = [] if self.controls.debug else running_nodes()
+        gpus = self.options.gpus_per_trial
+        wants_gpu = self.job.gpus_per_trial if gpus is None else gpus
+        if wants_gpu and not cluster and gpus_are_unusable():
+            self._notes.append(
+                "The driver lists a GPU that torch cannot use, so trials run on the CPU. The "
+                "driver may be too old for this build of torch."
+            )
+            gpus = 0
+        nodes = cluster or [this_machine()]
+        shares = share_out(nodes, self.options.cpus_per_trial, gpus, self.job.gpus_per_trial)
+        return nodes, replace(shares, concurrency=1) if self.controls.debug else shares
+
+    def _outline(self, start: Continuation, shares: Shares | None) -> None:
+        folder = None if self.controls.debug else self.folder.path
+        lines = outline_lines(
+            start.manifest, start.records, folder, list(self.job.evaluate), shares
+        )
+        make_console().print("\n".join([*lines, *start.notes, *self._notes]))
 
 
 def _folder_name(job: Job) -> str:
     return file_name("-".join(filter(None, [job.name, job.data_name])))
-
-
-def _resources(job: Job, options: Options) -> tuple[list[Node], Shares]:
-    nodes = running_nodes() or [this_machine()]
-    asked = options.cpus_per_trial, options.gpus_per_trial
-    return nodes, share_out(nodes, *asked, job.gpus_per_trial)
-
-
-def _outline(job: Job, manifest: Manifest, folder: Folder, shares: Shares | None) -> Records:
-    """Print what is about to run, and return the records that the folder has."""
-    records = read_records(folder.records)
-    lines = outline_lines(manifest, records, folder.path, list(job.evaluate), shares)
-    make_console().print("\n".join(lines))
-    return records
-
-
-def _in_folder(manifest: Manifest, folder: Folder) -> Manifest:
-    existing = folder.existing_manifest()
-    return continued(existing, manifest, folder.path) if existing else manifest
-
-
-def _run_trials(
-    job: Job,
-    options: Options,
-    folder: Folder,
-    queue: TrialQueue,
-    machine: Node,
-    shares: Shares,
-    deadline: float,
-) -> None:
-    from papertune.runner.progress import ProgressBar
-    from papertune.runner.session import Session
-
-    console = make_console()
-    progress = ProgressBar(queue, console, shares.concurrency)
-    session = Session(folder, queue, progress, deadline)
-    ray = local_ray(machine, threads=shares.threads, dashboard=options.dashboard)
-    # Ray replaces the signal handlers as it starts, so they are set on both sides of that.
-    with session.stopping_cleanly(), ray as dashboard, session.stopping_cleanly():
-        from papertune.runner.ray.tune_backend import run_on_tune
-
-        if dashboard:
-            console.print(f"Ray dashboard: {dashboard.url}  (token: {dashboard.token_hint})")
-        console.print(f"Curves and HParams: tensorboard --logdir {folder.path}")
-        with progress:
-            run_on_tune(job, session, shares, code_is_shipped=options.address is not None)
-    if session.early_end and not queue.is_done:
-        console.print(f"{session.early_end} Run the same command to continue.")

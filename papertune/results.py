@@ -1,24 +1,32 @@
 """A run folder, opened for reading."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from papertune.report.snapshot import Snapshot
 from papertune.report.summary import summarise, trial_rows
 from papertune.report.terminal import print_results
-from papertune.runner.winners import saved_model
-from papertune.search.plan import make_plan, ranked
+from papertune.report.trial_log import trial_log
+from papertune.search.configuration import ranked
+from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
 from papertune.store.folder import Folder
 from papertune.store.manifest import read_manifest
-from papertune.store.records import read_records
+from papertune.store.models import saved_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Run:
-    """What a run folder held when `open_run` read it. None of its methods needs Ray."""
+    """What a run folder held when `open_run` read it. None of its methods needs Ray.
+
+    Example:
+        >>> trials = open_run("docs/results/records/conll-grid").trials()
+        >>> list(trials.columns[:4])
+        ['trial_id', 'stage', 'status', 'seed']
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -61,7 +69,18 @@ class Run:
         """Rebuild every derived file from the manifest and the records; return report.html."""
         from papertune.report.files import write_derived
 
-        return write_derived(self._snapshot)
+        page = write_derived(self._snapshot)
+        for problem in self._snapshot.problems.values():
+            print(f"warning: {problem}", file=sys.stderr)
+        return page
+
+    def log(self, trial_id: str | None = None) -> str:
+        """What a trial printed, and its error. By default, those of the last trial that failed.
+
+        Args:
+            trial_id: as in trials.csv, or enough of its beginning.
+        """
+        return trial_log(self._snapshot, trial_id)
 
     def model_folder(self, group: str | None = None) -> Path:
         """Where a group's winner is saved; by default the one with the best search score."""
@@ -76,16 +95,23 @@ class Run:
             group = next((each.name for config, each in won if config is best), next(iter(groups)))
         if group not in groups:
             raise unknown("group", group, groups)
-        if folder := saved_model(self._snapshot.folder, groups[group]):
+        record = groups[group].model_trial
+        if record and (folder := saved_model(self._snapshot.folder, group, record)):
             return folder
         raise InputError(f"{self.path}: has no model for {group} yet. Run its job to the end")
 
 
 def open_run(path: Path | str) -> Run:
-    """Read a run folder, whether its job has finished, stopped or is still running."""
+    """Read a run folder, whether its job has finished, stopped or is still running.
+
+    Example:
+        >>> open_run("docs/results/records/conll-grid").job
+        'conll_grid'
+    """
     folder = Folder(Path(path))
     if not folder.manifest.is_file():
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
         raise InputError(f"{folder.path} is not a run folder: {cause}")
-    manifest, records = read_manifest(folder.manifest), read_records(folder.records)
+    manifest = read_manifest(folder.manifest)
+    records = folder.read_records(manifest)
     return Run(Snapshot(folder, manifest, records, make_plan(manifest, records)))

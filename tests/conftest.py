@@ -29,9 +29,11 @@ def shared_ray():
     """One Ray for all the jobs that run inside the test process."""
     from papertune.runner.machine import cpu_count
     from papertune.runner.ray.local import local_ray
+    from papertune.runner.scratch import scratch_folder
     from papertune.spec.resources import Node
 
-    with local_ray(Node(cpu_count(), gpus=0), threads=1, dashboard=False):
+    machine = Node(cpu_count(), gpus=0)
+    with scratch_folder() as scratch, local_ray(machine, scratch, threads=1, dashboard=False):
         yield
 
 

@@ -35,29 +35,26 @@ class Confusion:
         return self.hits_over(self.counts.sum(axis=1))
 
 
-def confusions(snapshot: Snapshot) -> Iterator[Confusion]:
-    for report in snapshot.manifest.exhibits:
-        if not isinstance(report, ClassReport):
+def confusions(report: ClassReport, snapshot: Snapshot) -> Iterator[Confusion]:
+    sources = snapshot.sources(report)
+    names = distinguishing(sources, [])
+    for source in sources:
+        records = source.config.finished if source.config.status == "completed" else []
+        attached = [snapshot.folder.attachment(r.trial_id, report.attachment) for r in records]
+        if not attached or not all(attached):
             continue
-        sources = snapshot.sources(report)
-        names = distinguishing(sources, [])
-        for source in sources:
-            records = source.config.finished if source.config.status == "completed" else []
-            attached = [snapshot.folder.attachment(r.trial_id, report.attachment) for r in records]
-            if not attached or not all(attached):
-                continue
-            label = source.group.name if source.group else label_of(names, key_on(source, names))
-            several, seeds = len(sources) > 1, len(attached)
-            pooled = f"Pooled over {seeds} seeds." if seeds > 1 else "One seed."
-            yield Confusion(
-                name=file_name(f"{report.name}-{label}" if several else report.name),
-                title=f"{report.title}: {label}" if several else report.title,
-                classes=attached[0]["classes"],
-                sizes=attached[0]["sizes"],
-                counts=np.sum([each["counts"] for each in attached], axis=0),
-                seeds=seeds,
-                notes=[pooled, *report.deviations, *snapshot.manifest.notes],
-            )
+        label = source.group.name if source.group else label_of(names, key_on(source, names))
+        several, seeds = len(sources) > 1, len(attached)
+        pooled = f"Pooled over {seeds} seeds." if seeds > 1 else "One seed."
+        yield Confusion(
+            name=file_name(f"{report.name}-{label}" if several else report.name),
+            title=f"{report.title}: {label}" if several else report.title,
+            classes=attached[0]["classes"],
+            sizes=attached[0]["sizes"],
+            counts=np.sum([each["counts"] for each in attached], axis=0),
+            seeds=seeds,
+            notes=[pooled, *report.deviations, *snapshot.manifest.notes],
+        )
 
 
 def class_sheet(confusion: Confusion) -> Sheet:

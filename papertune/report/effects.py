@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
-from papertune.search.plan import Configuration, Grid, Group
+from papertune.search.configuration import Configuration
+from papertune.search.group import Grid, Group
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Value, file_name, varying
 

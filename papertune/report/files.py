@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from papertune.report.attached import left_out_if_malformed
 from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
@@ -25,11 +26,13 @@ from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.report.summary import summarise, trial_rows
-from papertune.search.plan import Group
-from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot
+from papertune.search.group import Group
+from papertune.search.strategies import strategy_of
+from papertune.spec.exhibits import ClassReport, LinePlot, StripPlot, TracePlot
 from papertune.spec.params import file_name
-from papertune.store.events import restore_missing
+from papertune.store.events import Events
 from papertune.store.files import write_whole
+from papertune.store.labels import TrialLabels
 
 _LEADERS = 10
 
@@ -39,22 +42,23 @@ def write_derived(snapshot: Snapshot) -> Path:
     root = snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
-    restore_missing(snapshot.folder, snapshot.records.values())
-    if snapshot.manifest.search == "optuna":
+    records = snapshot.records.values()
+    Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
+    if strategy_of(snapshot.manifest).draws:
         from papertune.search.optuna_study import write_studies
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 
-    matrices = list(confusions(snapshot))
     with drawing():
         groups = [
             (group.name, _group_sheets(snapshot, group), _group_pictures(snapshot, group))
             for group in snapshot.plan.groups
         ]
         plots = _declared_pictures(snapshot)
-        plots += [picture for matrix in matrices for picture in class_pictures(matrix)]
+        class_sheets, class_plots = _class_reports(snapshot)
+        plots += class_plots
     results = [*filter(None, [winners_sheet(snapshot)]), *declared_sheets(snapshot)]
-    results += map(class_sheet, matrices)
+    results += class_sheets
     budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
 
     sheets = [*results, *budget, *(sheet for _, own, _ in groups for sheet in own)]
@@ -75,6 +79,7 @@ def write_derived(snapshot: Snapshot) -> Path:
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
     page = pages.get_template("report.html").render(
         manifest=snapshot.manifest,
+        problems=snapshot.problems.values(),
         waiting=snapshot.plan.waiting,
         results=results,
         plots=plots,
@@ -100,7 +105,7 @@ def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
 def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
     notes = snapshot.manifest.notes
     pictures = [draw(group, notes) for draw in (heat_maps, effects, learning_curves)]
-    if snapshot.manifest.search == "optuna":
+    if strategy_of(snapshot.manifest).draws:
         from papertune.report.optuna_figures import optuna_pictures
 
         pictures += optuna_pictures(group, notes)
@@ -110,13 +115,26 @@ def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
 def _declared_pictures(snapshot: Snapshot) -> list[Picture]:
     pictures = []
     for exhibit in snapshot.manifest.exhibits:
-        if isinstance(exhibit, LinePlot):
-            pictures.append(line_plot(exhibit, snapshot))
-        elif isinstance(exhibit, TracePlot):
-            pictures.append(trace_plot(exhibit, snapshot))
-        elif isinstance(exhibit, StripPlot):
-            pictures.append(strip_plot(exhibit, snapshot))
+        with left_out_if_malformed(exhibit, snapshot.problems):
+            if isinstance(exhibit, LinePlot):
+                pictures.append(line_plot(exhibit, snapshot))
+            elif isinstance(exhibit, TracePlot):
+                pictures.append(trace_plot(exhibit, snapshot))
+            elif isinstance(exhibit, StripPlot):
+                pictures.append(strip_plot(exhibit, snapshot))
     return list(filter(None, pictures))
+
+
+def _class_reports(snapshot: Snapshot) -> tuple[list[Sheet], list[Picture]]:
+    sheets, pictures = [], []
+    for exhibit in snapshot.manifest.exhibits:
+        if isinstance(exhibit, ClassReport):
+            with left_out_if_malformed(exhibit, snapshot.problems):
+                for matrix in confusions(exhibit, snapshot):
+                    sheet = class_sheet(matrix)
+                    pictures += class_pictures(matrix)
+                    sheets.append(sheet)
+    return sheets, pictures
 
 
 def _replace_files(folder: Path, files: dict[str, str | bytes]) -> None:

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from papertune.report.effects import fair_scores
 from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
+from papertune.search.group import Group
 from papertune.search.optuna_study import importances
-from papertune.search.plan import Group
 from papertune.spec.axes import Axis, Choice, span_of
 from papertune.spec.params import Value, file_name, show, varying
 

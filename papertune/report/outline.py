@@ -8,7 +8,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from papertune.console import count_of
-from papertune.search.plan import Configuration, Plan, Records, make_plan
+from papertune.search.configuration import Configuration, Records
+from papertune.search.plan import Plan, make_plan, without_failures
+from papertune.search.strategies import strategy_of
 from papertune.spec.axes import show_values
 from papertune.spec.params import matches
 from papertune.spec.resources import Shares
@@ -18,11 +20,16 @@ from papertune.store.manifest import Manifest
 def outline_lines(
     manifest: Manifest,
     records: Records,
-    folder: Path,
+    folder: Path | None,
     families: Sequence[str],
     shares: Shares | None,
 ) -> list[str]:
-    """`shares` is None for a cluster that has not been asked what it has."""
+    """The lines, the job's notes last.
+
+    Args:
+        folder: None under --debug.
+        shares: None for a cluster that has not been asked what it has.
+    """
     own = replace(manifest, evaluate={name: manifest.evaluate[name] for name in families})
     fresh = make_plan(replace(own, suggested=()), {})
     lines = [manifest.title]
@@ -32,13 +39,15 @@ def outline_lines(
         lines.append(f"{len(fresh.trials)} trials")
         lines += [f"  {name}: {count_of(len(f), 'setting')}" for name, f in fresh.families.items()]
     if schedule := manifest.schedule:
-        rungs = ", ".join(map(str, schedule.rungs)) if schedule.scheduler == "asha" else ""
+        rungs = ", ".join(map(str, schedule.rungs)) if schedule.stops_early else ""
         stopping = f"ASHA compares trials after {rungs}" if rungs else "no trial is stopped early"
         lines.append(f"Epochs: {schedule.epochs}; {stopping}")
     lines.append(f"Concurrency: {_concurrency(shares) if shares else 'what the cluster allows'}")
-    lines.append(f"Run folder: {folder}")
+    if manifest.search:
+        lines += strategy_of(manifest).notes(manifest, shares.concurrency if shares else 1)
+    lines.append(f"Run folder: {folder or 'none; --debug keeps nothing'}")
     if records:
-        now = make_plan(own, {key: r for key, r in records.items() if r.status != "failed"})
+        now = make_plan(own, without_failures(records))
         done = sum(record is not None for _, record in now.trials.values())
         lines[-1] += f" ({done} done, {now.waiting} waiting)"
         if now.waiting and (seconds := _seconds_left(now, records)):
@@ -57,13 +66,13 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     stages = Counter(stage for stage, _ in fresh.trials.values())
     evaluated = stages.pop("evaluate", 0)
     suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
-    kind = {"grid": "in the grid", "refine": "in the coarse grid", "optuna": "by Optuna"}
-    first = f"{stages.total() + suggested} trials {kind[manifest.search or 'grid']}"
+    strategy = strategy_of(manifest)
+    first = f"{stages.total() + suggested} trials {strategy.first_stage}"
     lines = [f"{first}, {count_of(manifest.seeds, 'seed')} each"]
     axes = manifest.space.axes
     for name, axis in axes.items():
         if all(any(matches({p: v}, {p: w}) for v in axes[p].values) for p, w in axis.when.items()):
-            lines.append(f"  {name}: {show_values(axis, as_range=manifest.search == 'optuna')}")
+            lines.append(f"  {name}: {show_values(axis, as_range=strategy.draws)}")
     if len(fresh.groups) > 1:
         lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
     confirming = len(fresh.groups) * manifest.confirm
@@ -79,12 +88,12 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
 def _seconds_left(plan: Plan, records: Records) -> float:
     """Each group and family at its own pace; one with nothing recorded, at the whole folder's."""
     times = [record.seconds for record in records.values() if record.status != "failed"]
-    usual = statistics.fmean(times) if times else 0
+    mean = statistics.fmean(times) if times else 0
 
     def left(configs: Sequence[Configuration], unlisted: int) -> float:
         own = [record.seconds for config in configs for record in config.finished]
         waiting = unlisted + sum(len(config.missing_seeds) for config in configs)
-        return waiting * (statistics.fmean(own) if own else usual)
+        return waiting * (statistics.fmean(own) if own else mean)
 
     groups = sum(left(group.all_configs, group.expected) for group in plan.groups)
     return groups + sum(left(family, 0) for family in plan.families.values())

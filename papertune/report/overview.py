@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from papertune.report.attached import left_out_if_malformed
 from papertune.report.pivot import pivot, rank_mark
 from papertune.report.sheet import (
     SEARCH_NOTE,
@@ -13,17 +14,20 @@ from papertune.report.sheet import (
     score_entry,
 )
 from papertune.report.snapshot import Snapshot
-from papertune.search.plan import Group
+from papertune.search.group import Group
+from papertune.search.strategies import strategy_of
 from papertune.spec.axes import Choice, show_values
 from papertune.spec.exhibits import Facts, Table
 from papertune.spec.params import file_name, matches, show, show_all, varying
+from papertune.store.models import epoch_mismatch
 
 
 def declared_sheets(snapshot: Snapshot) -> list[Sheet]:
     sheets = []
     for exhibit in snapshot.manifest.exhibits:
         if isinstance(exhibit, Table):
-            sheets.append(pivot(exhibit, snapshot))
+            with left_out_if_malformed(exhibit, snapshot.problems):
+                sheets.append(pivot(exhibit, snapshot))
         elif isinstance(exhibit, Facts):
             sheets.append(_facts_sheet(exhibit, snapshot))
     return list(filter(None, sheets))
@@ -71,11 +75,13 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
             notes.append(f"{group.name}: the search is unfinished; this is its leader so far.")
         elif not best and any(config.status == "stopped_early" for config in group.configs):
             notes.append(f"{group.name}: no configuration has yet run all its epochs.")
-        elif group.on_edge and snapshot.manifest.search == "refine":
+        elif group.on_edge and strategy_of(snapshot.manifest).follows_edges:
             notes.append(
                 f"{group.name}: the optimum lies on the edge of the values tried for "
                 f"{', '.join(group.on_edge)}; a better one may lie beyond."
             )
+        if group.model_trial and (mismatch := epoch_mismatch(group.model_trial)):
+            notes.append(f"{group.name}: {mismatch}")
     return Sheet("winners", "Winners", columns, rows, [*notes, *snapshot.manifest.notes])
 
 
@@ -141,7 +147,7 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
     for name, axis in manifest.space.axes.items():
         values = ", ".join(dict.fromkeys(show(p[name]) for p in settings if name in p))
         if manifest.search:
-            values = show_values(axis, as_range=manifest.search == "optuna")
+            values = show_values(axis, as_range=strategy_of(manifest).draws)
         remarks = ["a group each"] if manifest.search and name in manifest.space.group_by else []
         if not isinstance(axis, Choice) and axis.log:
             remarks.append("log scale")

@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from papertune.report.effects import compare
 from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
-from papertune.search.plan import Configuration, Grid, Group
+from papertune.search.configuration import Configuration
+from papertune.search.group import Grid, Group
 from papertune.spec.params import Value, file_name, show, varying
 
 _MOST_MAPPED_AXES = 3

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.search.plan import Configuration
+from papertune.search.configuration import Configuration
 from papertune.spec.metrics import Metric, Stat, format_number
 from papertune.spec.params import Value, show
 

@@ -1,9 +1,12 @@
 """A run as it stood at one moment, which every report is made from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from papertune.search.plan import Configuration, Group, Plan, Records
+from papertune.report.attached import MalformedFlagsError
+from papertune.search.configuration import Configuration, Records
+from papertune.search.group import Group
+from papertune.search.plan import Plan
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric, Stat
 from papertune.spec.params import Params, matches
@@ -22,10 +25,13 @@ class Source:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """`problems` gathers, by name, why exhibits had to be left out."""
+
     folder: Folder
     manifest: Manifest
     records: Records
     plan: Plan
+    problems: dict[str, str] = field(default_factory=dict)
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.manifest.metrics if metric.name == name), None)
@@ -37,6 +43,10 @@ class Snapshot:
         flags = [self.folder.attachment(r.trial_id, metric.flags) for r in config.finished]
         if config.status != "completed" or not all(flags):
             return None
+        if not all(isinstance(each, list) and len(each) == len(flags[0]) for each in flags):
+            raise MalformedFlagsError(
+                f"the attachment {metric.flags!r} must be a list, as long on every seed"
+            )
         unanimous = [all(example) for example in zip(*flags, strict=True)]
         return Stat(sum(unanimous) / len(unanimous), None, len(flags))
 

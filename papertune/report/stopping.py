@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from papertune.report.sheet import SEARCH_NOTE, TIE_MARK, Column, Entry, Sheet, metric_heading
 from papertune.report.snapshot import Snapshot
-from papertune.search.plan import Configuration, Group, in_running_order, ranked
-from papertune.search.stopping import replay
+from papertune.search.configuration import Configuration, in_running_order, ranked
+from papertune.search.group import Group
+from papertune.search.stopping import costs_of, replay
 from papertune.spec.metrics import within_noise
 from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
@@ -21,7 +22,7 @@ def stopping_sheets(snapshot: Snapshot) -> list[Sheet]:
     schedule, groups = snapshot.manifest.schedule, snapshot.plan.groups
     if not schedule or not groups:
         return []
-    if schedule.scheduler == "asha":
+    if schedule.stops_early:
         return [_savings(snapshot, schedule)]
     return [sheet for group in groups if (sheet := _replayed(snapshot, group, schedule))]
 
@@ -56,10 +57,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
     if not group.winner or len(configs) < 2 or schedule.epochs < 2:
         return None
     metric, best = group.metric, group.winner.stat(group.metric.name)
-    curves = [
-        {int(point["epoch"]): metric.cost(point[metric.name]) for point in config.finished[0].curve}
-        for config in configs
-    ]
+    curves = [costs_of(config.finished[0], metric) for config in configs]
     count = max(1, min(_ORDERS, _MOST_REPLAYED_TRIALS // len(configs)))
     places = range(len(configs))
     orders = [random.Random(seed).sample(places, len(configs)) for seed in range(1, count + 1)]

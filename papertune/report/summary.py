@@ -1,11 +1,13 @@
 """summary.json and trials.csv: the run for programs, with metrics as fractions."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
 from papertune.report.snapshot import Snapshot
-from papertune.search.plan import Configuration
+from papertune.search.configuration import Configuration
 from papertune.spec.params import Value
+from papertune.store.records import Record
 
 _TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
 
@@ -41,13 +43,29 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
 def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     """The headings, then a row for each recorded trial."""
     records = snapshot.records.values()
-    names = dict.fromkeys([*snapshot.manifest.space.axes, *(n for r in records for n in r.params)])
-    names |= dict.fromkeys(name for record in records for name in record.metrics)
-    rows: list[list[Value | None]] = [[*_TRIAL_COLUMNS, *names]]
+    params = dict.fromkeys([*snapshot.manifest.space.axes, *(n for r in records for n in r.params)])
+    metrics = dict.fromkeys(
+        name for record in records for name in (*record.metrics, *record.extras)
+    )
+    headings = [*_TRIAL_COLUMNS, *params]
+    for name in metrics:
+        heading = name
+        while heading in headings or (heading != name and heading in metrics):
+            heading = f"metric_{heading}"
+        headings.append(heading)
+    rows: list[list[Value | None]] = [list(headings)]
     for record in records:
-        values: dict[str, Value] = {**record.params, **record.metrics}
-        rows.append([*(getattr(record, name) for name in _TRIAL_COLUMNS), *map(values.get, names)])
+        own = [getattr(record, name) for name in _TRIAL_COLUMNS]
+        measured = [_measured(record, name) for name in metrics]
+        rows.append([*own, *map(record.params.get, params), *measured])
     return rows
+
+
+def _measured(record: Record, name: str) -> Value | None:
+    value = record.metrics.get(name, record.extras.get(name))
+    if value in ("nan", "inf", "-inf"):
+        return float(value)
+    return json.dumps(value) if isinstance(value, list | dict) else value
 
 
 def _stats(config: Configuration | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The results as a job, and `papertune status`, print them."""
 
-import re
 from collections import Counter
 
 from rich import box
@@ -8,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from papertune.console import make_console
+from papertune.console import make_console, printable
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
 from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
@@ -70,4 +69,4 @@ def _print_sheet(console: Console, sheet: Sheet) -> None:
 
 
 def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    return printable(text).replace("\n", " ")

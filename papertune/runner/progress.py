@@ -1,37 +1,79 @@
-"""The progress bar: trials done, the time left and the best so far."""
+"""The progress line, and what is said above it as trials end."""
 
+import shlex
+import statistics
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from types import TracebackType
 
+import rich.progress
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from papertune.console import printable
 from papertune.search.queue import TrialQueue
+from papertune.search.task import Task
+from papertune.spec.metrics import selecting_metric
+from papertune.spec.params import show_all
+from papertune.spec.resources import Shares
+from papertune.store.labels import TrialLabels
+from papertune.store.logs import last_lines
 from papertune.store.records import Record
 
 _SECONDS_BETWEEN_LINES = 10
+_FAULTS_SHOWN = 5
+_LOG_LINES_SHOWN = 5
+_SLOW_FACTOR = 5
+_SLOW_SECONDS = 5
 
 
-class ProgressBar:
-    """A live bar on a terminal; elsewhere, as in a log file, a line now and then."""
+@dataclass(frozen=True)
+class Running:
+    task: Task
+    seconds: float
 
-    def __init__(self, queue: TrialQueue, console: Console, concurrency: int) -> None:
-        self._agenda, self._console, self._concurrency = queue, console, concurrency
-        self._bar = Progress(
-            BarColumn(20),
-            MofNCompleteColumn(),
-            TextColumn("{task.description}", markup=False),
+
+class Progress:
+    """A live bar on a terminal; elsewhere, as in a log file, a line now and then.
+
+    Args:
+        is_live: False leaves the terminal to the trials, for their prints and breakpoints.
+    """
+
+    def __init__(
+        self,
+        queue: TrialQueue,
+        labels: TrialLabels,
+        console: Console,
+        shares: Shares,
+        folder: Path,
+        *,
+        is_live: bool,
+    ) -> None:
+        self._queue, self._labels, self._console = queue, labels, console
+        self._shares, self._folder = shares, folder
+        self._is_live = is_live and console.is_terminal
+        self._bar = rich.progress.Progress(
+            rich.progress.BarColumn(20),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TextColumn("{task.description}", markup=False),
             console=console,
             refresh_per_second=2,
             transient=True,
-            disable=not console.is_terminal,
+            disable=not self._is_live,
         )
         total = queue.reused + queue.remaining
-        self._task = self._bar.add_task("starting", total=total, completed=queue.reused)
+        self._row = self._bar.add_task("starting", total=total, completed=queue.reused)
         self._first_start: float | None = None
-        self._seconds = self._last_line = 0.0
-        self._errors: set[str] = set()
+        self._trial_seconds = 0.0
+        self._last_line = 0.0
+        self._silence_allowed = float(_SECONDS_BETWEEN_LINES)
+        self._activity = self._slow = ""
+        self._named_as_slow: set[str] = set()
+        self._faults: set[str] = set()
+        self._has_said_cpu = False
 
     def __enter__(self) -> None:
         self._bar.start()
@@ -39,60 +81,136 @@ class ProgressBar:
     def __exit__(
         self, kind: object, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if self._console.is_terminal:
+        if self._is_live:
             self._bar.stop()
 
-    def update(self, record: Record) -> None:
-        self._seconds += record.seconds
+    def say(self, message: str) -> None:
+        self._console.print(printable(message))
+
+    def note_epoch(self, task: Task, epoch: int) -> None:
+        self._activity = f"({self._label(task)}: epoch {epoch})"
+        self._note_news()
+
+    def note_finished(self, task: Task, record: Record) -> None:
+        self._trial_seconds += record.seconds
         self._first_start = self._first_start or time.monotonic() - record.seconds
         if record.status == "failed":
-            self._show_error(record)
-        self._refresh("")
+            self._show_failure(task, record)
+        if self._shares.gpus and record.device == "cpu" and not self._has_said_cpu:
+            self._has_said_cpu = True
+            self.say("Trials run on the CPU: torch cannot use the GPU that they were given.")
+        self._activity = ""
+        if task.id in self._named_as_slow:
+            self._slow = ""
+        self._note_news(is_last=not self._queue.remaining)
 
-    def note_epoch(self, record: Record) -> None:
-        self._refresh(f"({record.trial_id[:6]}: epoch {record.epochs})")
+    def note_running(self, running: Sequence[Running]) -> None:
+        """Name the slowest trial if it is far behind its peers, and break a long silence."""
+        slow = [trial for trial in running if self._is_slow(trial)]
+        self._slow = self._describe_slow(slow) if slow else ""
+        newly_slow = {trial.task.id for trial in slow} - self._named_as_slow
+        self._named_as_slow |= newly_slow
+        longest = max(running, key=lambda trial: trial.seconds, default=None)
+        if longest is None:
+            return
+        silence = min(longest.seconds, time.monotonic() - self._last_line)
+        breaks_silence = silence > 2 * self._silence_allowed
+        if breaks_silence:
+            self._silence_allowed *= 2
+            if not slow:
+                self._activity = f"({self._label(longest.task)}: {_clock(longest.seconds)} so far)"
+        self._refresh(prints=bool(newly_slow) or breaks_silence)
 
-    def say(self, message: str) -> None:
-        self._console.print(message)
+    def note_retraining(self, task: Task) -> None:
+        self.say(f"Training the winner {self._label(task)} again, since its checkpoint is gone.")
 
-    def _refresh(self, activity: str) -> None:
-        done = self._agenda.reused + self._agenda.finished
-        total = done + self._agenda.remaining
-        left = f"{timedelta(seconds=round(self._seconds_left()))} left" if self._seconds else ""
-        text = "  ".join(filter(None, [left, self._best(), activity]))
-        self._bar.update(self._task, completed=done, total=total, description=text)
-        if not self._console.is_terminal and (
-            done == total or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        ):
-            self._last_line = time.monotonic()
+    def note_retrained(self, task: Task, record: Record, original: Record) -> None:
+        metric = selecting_metric(self._queue.manifest.metrics, task.params)
+        if record.status != "completed":
+            self.say(f"The winner {self._label(task)} has no model, since this time it failed.")
+            self._show_failure(task, record)
+        elif record.metrics[metric.name] != original.metrics[metric.name]:
+            now, then = (metric.show(each.metrics[metric.name]) for each in (record, original))
+            self.say(f"Trained again, it has {metric.heading} {now}; its record keeps {then}.")
+
+    def _note_news(self, *, is_last: bool = False) -> None:
+        self._silence_allowed = _SECONDS_BETWEEN_LINES
+        is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
+        self._refresh(prints=is_last or is_due)
+
+    def _refresh(self, *, prints: bool) -> None:
+        if not self._is_live and not prints:
+            return
+        done = self._queue.reused + self._queue.finished
+        total = done + self._queue.remaining
+        left = f"{_clock(self._seconds_left())} left" if self._trial_seconds else ""
+        parts = [left, self._slow, self._best(), self._activity]
+        text = printable("  ".join(part for part in parts if part))
+        if self._is_live:
+            self._bar.update(self._row, completed=done, total=total, description=text)
+        else:
             self.say(f"{done}/{total}  {text}")
+        if prints:
+            self._last_line = time.monotonic()
 
     def _seconds_left(self) -> float:
-        """Each lane's remaining trials at its own pace, and the overhead per trial seen so far."""
-        queue = self._agenda
-        usual = self._seconds / queue.finished
+        """Each section's remaining trials at its own pace, and the overhead seen so far."""
+        queue, concurrency = self._queue, self._shares.concurrency
+        mean = self._trial_seconds / queue.finished
         compute = sum(
-            lane.remaining * (lane.seconds / lane.finished if lane.finished else usual)
-            for lane in queue.lanes
+            section.remaining * (section.seconds / section.finished if section.finished else mean)
+            for section in queue.sections
         )
         overhead = 0.0
-        if self._first_start and queue.finished > 4 * self._concurrency:
-            idle = (time.monotonic() - self._first_start) * self._concurrency - self._seconds
+        if self._first_start and queue.finished > 4 * concurrency:
+            idle = (time.monotonic() - self._first_start) * concurrency - self._trial_seconds
             overhead = max(0, idle) / queue.finished * queue.remaining
-        return (compute + overhead) / self._concurrency
+        return (compute + overhead) / concurrency
 
     def _best(self) -> str:
         by_metric: dict[str, list[str]] = {}
-        for lane in self._agenda.lanes:
-            if lane.group and lane.leader and (stat := lane.leader.stat(lane.group.metric.name)):
-                metric = lane.group.metric
-                score = metric.show(stat.mean)
-                by_metric.setdefault(metric.heading, []).append(f"{lane.name} {score}")
+        for section in self._queue.sections:
+            if not section.group or not section.leader:
+                continue
+            metric = section.group.metric
+            if stat := section.leader.stat(metric.name):
+                leader = f"{section.name} {metric.show(stat.mean)}"
+                by_metric.setdefault(metric.heading, []).append(leader)
         return "; ".join(f"best {name}: {', '.join(best)}" for name, best in by_metric.items())
 
-    def _show_error(self, record: Record) -> None:
-        """The first error whole, the next few kinds by their last line."""
-        if record.cause not in self._errors and len(self._errors) < 5:
-            shown = record.cause if self._errors else record.error.strip()
-            self.say(f"Trial {record.trial_id} failed: {shown}")
-            self._errors.add(record.cause)
+    def _is_slow(self, trial: Running) -> bool:
+        peers = self._queue.peer_durations(trial.task)
+        if len(peers) < 2 or trial.seconds < _SLOW_SECONDS:
+            return False
+        return trial.seconds > _SLOW_FACTOR * statistics.median(peers)
+
+    def _describe_slow(self, slow: Sequence[Running]) -> str:
+        slowest = max(slow, key=lambda trial: trial.seconds)
+        task = slowest.task
+        usual = statistics.median(self._queue.peer_durations(task))
+        others = f", and {len(slow) - 1} more" if len(slow) > 1 else ""
+        return (
+            f"slow: {self._label(task)} ({task.id}) has run {_clock(slowest.seconds)}, "
+            f"its peers {usual:.2g} s{others}"
+        )
+
+    def _show_failure(self, task: Task, record: Record) -> None:
+        """The first trial of each of the first few kinds of failure; under --debug, every one."""
+        is_new = record.fault not in self._faults and len(self._faults) < _FAULTS_SHOWN
+        if not is_new and task.log:
+            return
+        self._faults.add(record.fault)
+        self.say(f"Trial {task.id} failed, with {show_all(task.params)}, seed {task.seed}:")
+        self.say(record.error)
+        if not task.log:
+            return
+        if printed := last_lines(task.log, _LOG_LINES_SHOWN):
+            self.say("\n  ".join(["The last that it printed:", *printed]))
+        self.say(f"Its log: {shlex.join(['papertune', 'logs', str(self._folder), task.id])}")
+
+    def _label(self, task: Task) -> str:
+        return self._labels.label(task.params, task.seed)
+
+
+def _clock(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))

@@ -1,150 +1,265 @@
-"""One command's work on a run folder: each result goes to the disk, the queue and the screen."""
+"""The owner of each trial's life, from the moment it is handed out until it has a record."""
 
-import math
-import signal
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from papertune.runner.execute import Outcome
-from papertune.runner.progress import ProgressBar
-from papertune.search.queue import Task, TrialQueue
-from papertune.store.events import write_epoch, write_trial
-from papertune.store.folder import Folder
-from papertune.store.manifest import write_manifest
-from papertune.store.records import Record, RecordWriter
+from papertune.runner.progress import Progress, Running
+from papertune.runner.recorder import Recorder
+from papertune.runner.trial.execute import Outcome
+from papertune.search.queue import TrialQueue
+from papertune.search.stopping import EarlyStopping
+from papertune.search.task import Task
+from papertune.store.logs import MOST_BYTES_WHILE_RUNNING, trim_log
+from papertune.store.records import Record
 
 RETRIES = 2
 """Of a trial whose worker or node was lost."""
 
+FALSE_STARTS = 5
+"""Workers that may be lost before they have even begun a trial, until that trial fails."""
+
 HOPELESS_FAILURES = 5
 """A run ends early once this many trials have failed alike, unless any has ever done better."""
 
+SECONDS_TO_UNWIND = 10
+"""For the clean-up of a trial that ASHA has stopped. After that its worker is ended."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`deadline` is on the monotonic clock. Each is infinite where there is no limit."""
+
+    deadline: float
+    trial_timeout: float
+
+
+@dataclass
+class _HandedOut:
+    """Times are on the monotonic clock. `stopped` is its record, once ASHA has stopped it."""
+
+    task: Task
+    started_at: float | None = None
+    stopped_at: float | None = None
+    stopped: Record | None = None
+
 
 class Session:
-    """Hands out trials and takes their results while Tune runs. The folder's lock must be held."""
+    """Hands out trials, and sees that each comes back. A backend may call it from any thread.
+
+    Whatever a backend says about a trial that has already ended is ignored, so a late result
+    cannot record a trial twice.
+
+    Args:
+        to_retrain: once the queue is done, gives the winners whose checkpoints are gone.
+    """
 
     def __init__(
-        self, folder: Folder, queue: TrialQueue, progress: ProgressBar, deadline: float = math.inf
+        self,
+        queue: TrialQueue,
+        recorder: Recorder,
+        progress: Progress,
+        stopping: EarlyStopping | None,
+        limits: Limits,
+        to_retrain: Callable[[], list[Record]],
     ) -> None:
-        self.folder, self.queue = folder, queue
-        self._progress, self._deadline = progress, deadline
-        self._writer = RecordWriter(folder.records)
-        self._saved_manifest = queue.manifest
-        self._stopped_by: BaseException | None = None
+        self.queue, self.recorder, self.progress = queue, recorder, progress
+        self._stopping, self._limits, self._to_retrain = stopping, limits, to_retrain
+        self._lock = threading.RLock()
+        self._handed_out: dict[str, _HandedOut] = {}
+        self._extra: deque[Task] = deque()  # lost trials, and winners to retrain
+        self._retrained: dict[str, Record] | None = None
         self._losses: Counter[str] = Counter()
-        self._failures: Counter[str] | None = None if queue.reused else Counter()
-        recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
-        self._with_checkpoint = [r for r in recorded if folder.checkpoint(r.trial_id).exists()]
+        self._false_starts: Counter[str] = Counter()
+        self._faults: Counter[str] = Counter()
+        self._has_any_result = queue.reused > 0
+        self._is_closed = False
+        self.stopped_by: BaseException | None = None
+
+    @property
+    def is_done(self) -> bool:
+        with self._lock:
+            if self.queue.is_done and self._retrained is None and not self._is_closed:
+                self._plan_retraining()
+            return self.queue.is_done and not self._extra and not self._handed_out
 
     @property
     def early_end(self) -> str:
         """Why the run ends short of its queue, and still reports; empty if it does not."""
-        if self._failures and max(self._failures.values()) >= HOPELESS_FAILURES:
+        with self._lock:
+            most_alike = max(self._faults.values(), default=0)
+        if most_alike >= HOPELESS_FAILURES and not self._has_any_result:
             return f"Stopped, because {HOPELESS_FAILURES} trials failed alike and none succeeded."
-        return "Stopped at the time budget." if time.monotonic() >= self._deadline else ""
+        return "Stopped at the time budget." if time.monotonic() >= self._limits.deadline else ""
 
     @property
     def must_stop(self) -> bool:
-        return self._stopped_by is not None or bool(self.early_end)
+        return self._is_closed or self.stopped_by is not None or bool(self.early_end)
 
-    def curves_so_far(self) -> list[Record]:
-        """The records of the plan's trials, those that were interrupted included."""
-        trials = self.queue.plan_at_start.trials.items()
-        return list(
-            filter(None, (record or self.folder.progress(key) for key, (_, record) in trials))
-        )
+    @property
+    def is_over(self) -> bool:
+        return self.must_stop or self.is_done
+
+    def interrupt(self) -> None:
+        """Safe in a signal handler."""
+        self.stopped_by = KeyboardInterrupt()
+
+    def abort(self, error: BaseException) -> None:
+        self.stopped_by = self.stopped_by or error
+
+    def close(self) -> None:
+        """From now on nothing is written, whatever a backend's thread may still do."""
+        with self._lock:
+            self._is_closed = True
+
+    def seconds_allowed(self) -> float:
+        """For a trial that starts now."""
+        return min(self._limits.trial_timeout, self._limits.deadline - time.monotonic())
 
     def take(self) -> Task | None:
-        """The next trial. A new suggestion is on the disk before it runs."""
-        with self._stopping_on_disk_error():
-            task = None if self.must_stop else self.queue.take()
-            if self.queue.manifest is not self._saved_manifest:
-                write_manifest(self.folder.manifest, self.queue.manifest)
-                self._saved_manifest = self.queue.manifest
-            return task and replace(task, progress=self.folder.progress(task.id))
+        """The next trial, if there is one yet. A new suggestion is on the disk before it runs."""
+        with self._guarded():
+            if self.is_over:
+                return None
+            task = self._extra.popleft() if self._extra else self.queue.take()
+            self.recorder.save_suggestions()
+            if task:
+                task = self.recorder.prepare(task)
+                self._handed_out[task.id] = _HandedOut(task)
+            elif self.queue.is_done and self._retrained is None:  # its suggestions had all run
+                return self.take()
+            return task
         return None
 
-    def note_epoch(self, record: Record, *, is_last: bool) -> None:
-        """Take a running trial's record so far. It is final if the scheduler stops it here."""
-        with self._stopping_on_disk_error():
-            write_epoch(self.folder, record.trial_id, record.curve[-1])
-            if is_last:
-                self.finish(Outcome(record, {}))
-            else:
-                self.folder.write_progress(record)
-                self._progress.note_epoch(record)
+    def note_start(self, task: Task) -> None:
+        with self._guarded():
+            if trial := self._handed_out.get(task.id):
+                trial.started_at = time.monotonic()
 
-    def finish(self, outcome: Outcome, checkpoint: bytes = b"") -> None:
-        """`checkpoint` is a zip file, from a worker that cannot reach the run folder."""
-        if isinstance(self._stopped_by, OSError):
-            return  # a record appended to a torn one would be lost with it
-        record = outcome.record
-        with self._stopping_on_disk_error():
-            if checkpoint:
-                self.folder.unpack_checkpoint(record.trial_id, checkpoint)
-            if outcome.attachments:
-                self.folder.write_attachments(record.trial_id, outcome.attachments)
-            self._writer.append(record)
-            self.queue.finish(record)
-            if record.status != "failed":
-                self._failures = None
-                self.folder.drop_progress(record.trial_id)
-                self._prune(record)
-            elif self._failures is not None:
-                self._failures[record.cause] += 1
-            write_trial(self.folder, record)
-            self._progress.update(record)
+    def note_epoch(self, record: Record) -> bool:
+        """Take a running trial's record so far, and say whether the trial stops here."""
+        with self._guarded():
+            trial = self._open(record.trial_id)
+            if not trial or trial.task.purpose == "retrain":
+                return False
+            self.recorder.write_epoch(record)
+            self.progress.note_epoch(trial.task, record.epochs)
+            if trial.task.purpose == "search" and self._stopping and self._stopping.stops(record):
+                trial.stopped, trial.stopped_at = record, time.monotonic()
+                return True
+        return False
+
+    def finish(self, outcome: Outcome) -> None:
+        with self._guarded():
+            if trial := self._open(outcome.record.trial_id):
+                self._record(trial.task, outcome)
 
     def lose(self, task: Task, error: str) -> None:
-        """Retry, and in the end fail, a trial whose worker ended without a result."""
-        self._losses[task.id] += 1
-        if self._losses[task.id] <= RETRIES:
-            self.queue.put_back(task)
-            self._progress.say(f"Trial {task.id} lost its worker, and will run again.")
-        elif not self.must_stop:
-            cause = f"Its worker was lost {RETRIES + 1} times: killed, crashed or out of memory."
-            self.finish(Outcome(task.record("failed", f"{error}\n{cause}"), {}))
-
-    @contextmanager
-    def stopping_cleanly(self) -> Iterator[None]:
-        """Hold back Ctrl-C and SIGTERM until the block has ended, so that no write is cut short.
-
-        The block should watch `must_stop`. A second signal interrupts it at once.
-        """
-
-        def ask_to_stop(*_: object) -> None:
-            if isinstance(self._stopped_by, KeyboardInterrupt):
-                raise KeyboardInterrupt
-            self._stopped_by = KeyboardInterrupt()
-
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-        before = {number: signal.signal(number, ask_to_stop) for number in signals}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-        if self._stopped_by:
-            raise self._stopped_by
-
-    def _prune(self, finished: Record) -> None:
-        """Delete the checkpoints of the trials that can no longer win."""
-        candidates, self._with_checkpoint = [*self._with_checkpoint, finished], []
-        for record in candidates:
-            if self.queue.may_win(record):
-                self._with_checkpoint.append(record)
+        """Retry, and in the end fail, a trial whose worker ended without an outcome."""
+        with self._guarded():
+            trial = self._open(task.id)
+            if not trial or self.must_stop:
+                return
+            if trial.stopped:
+                self._record(task, Outcome(trial.stopped))
+            elif trial.started_at is None:
+                self._lose_before_start(task, error)
             else:
-                self.folder.drop_checkpoint(record.trial_id)
+                self._lose_while_running(task, error)
+
+    def end_overdue(self) -> list[Task]:
+        """Record the trials that have had their time. The backend must then end their work."""
+        overdue = []
+        with self._guarded():
+            for trial in list(self._handed_out.values()):
+                if self._open(trial.task.id) and (record := self._record_if_overdue(trial)):
+                    overdue.append(trial.task)
+                    self._record(trial.task, Outcome(record))
+        return overdue
+
+    def look_around(self) -> None:
+        """Call it often: it keeps logs within bounds, and the progress line alive."""
+        with self._guarded():
+            running = []
+            for trial in self._handed_out.values():
+                if trial.started_at is not None:
+                    running.append(Running(trial.task, time.monotonic() - trial.started_at))
+                if trial.task.log:
+                    trim_log(trial.task.log, above=MOST_BYTES_WHILE_RUNNING)
+            self.progress.note_running(running)
+
+    def _open(self, trial_id: str) -> _HandedOut | None:
+        return None if self._is_closed else self._handed_out.get(trial_id)
+
+    def _record(self, task: Task, outcome: Outcome) -> None:
+        record = outcome.record
+        del self._handed_out[task.id]
+        if task.purpose == "retrain":
+            assert self._retrained
+            self.recorder.write_retrained(task, outcome, self._retrained[task.id])
+            self.progress.note_retrained(task, record, self._retrained[task.id])
+            return
+        self.recorder.write_outcome(task, outcome)
+        if record.status == "failed":
+            self._faults[record.fault] += 1
+        else:
+            self._has_any_result = True
+        self.progress.note_finished(task, record)
+
+    def _record_if_overdue(self, trial: _HandedOut) -> Record | None:
+        now, limit = time.monotonic(), self._limits.trial_timeout
+        if trial.started_at is None:
+            return None
+        seconds = now - trial.started_at
+        if trial.stopped_at is not None:
+            is_stuck = now - trial.stopped_at > SECONDS_TO_UNWIND
+            return trial.stopped if is_stuck or seconds >= limit else None
+        if seconds < limit:
+            return None
+        cause = f"It timed out: --trial-timeout allows {limit:g} s."
+        record = trial.task.record("failed", cause, fault="timeout")
+        return replace(record, started=round(time.time() - seconds, 3), seconds=round(seconds, 4))
+
+    def _lose_while_running(self, task: Task, error: str) -> None:
+        self._losses[task.id] += 1
+        if self._losses[task.id] > RETRIES:
+            cause = f"Its worker was lost {RETRIES + 1} times: killed, crashed or out of memory."
+            self._fail(task, f"{error}\n{cause}")
+        else:
+            self._put_back(task)
+            self.progress.say(f"Trial {task.id} lost its worker, and will run again.")
+
+    def _lose_before_start(self, task: Task, error: str) -> None:
+        self._false_starts[task.id] += 1
+        if self._false_starts[task.id] >= FALSE_STARTS:
+            self._fail(task, f"{error}\n{FALSE_STARTS} workers were lost before they could begin.")
+        else:
+            self._put_back(task)
+
+    def _put_back(self, task: Task) -> None:
+        del self._handed_out[task.id]
+        self._extra.append(task)
+
+    def _fail(self, task: Task, error: str) -> None:
+        self._record(task, Outcome(task.record("failed", error.strip(), fault="lost worker")))
+
+    def _plan_retraining(self) -> None:
+        self._retrained = {}
+        for record in self._to_retrain():
+            task = Task(record.params, record.seed, record.stage, "retrain")
+            self._retrained[task.id] = record
+            self._extra.append(task)
+            self.progress.note_retraining(task)
 
     @contextmanager
-    def _stopping_on_disk_error(self) -> Iterator[None]:
-        """Tune would blame the trial for an error in its callback, and go on."""
-        try:
-            yield
-        except OSError as error:
-            self._stopped_by = error
+    def _guarded(self) -> Iterator[None]:
+        """An error of ours, such as a full disk, ends the run. Tune would blame a trial for it."""
+        with self._lock:
+            try:
+                yield
+            except Exception as error:
+                self.abort(error)
+                self.close()  # a record appended to a torn one would be lost with it

@@ -19,7 +19,8 @@ from optuna.distributions import (
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from papertune.search.plan import Configuration, Group
+from papertune.search.configuration import Configuration
+from papertune.search.group import Group
 from papertune.spec.axes import Axis, Integer, Real, span_of
 from papertune.spec.params import Params, Value, key_of, matches
 from papertune.spec.space import Space
@@ -37,7 +38,7 @@ _STATES = {
 class Suggester:
     """TPE's suggestions for one group, none of them made twice."""
 
-    def __init__(self, group: Group, start_with: Sequence[Params]) -> None:
+    def __init__(self, group: Group, start_with: Sequence[Params], random_start: int) -> None:
         self._group, self._space = group, group.space
         self._seen = {key_of(config.params) for config in group.configs}
         self._first = [params for params in start_with if key_of(params) not in self._seen]
@@ -46,11 +47,15 @@ class Suggester:
         seed = len(group.configs)
         self._random = optuna.samplers.RandomSampler(seed)
         with _quiet():
-            self._tpe = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
-            self._study = _study(group, [c for c in group.configs if not c.missing_seeds])
+            self._tpe = optuna.samplers.TPESampler(
+                seed=seed, constant_liar=True, n_startup_trials=random_start
+            )
+            self._study = _study(group, [])
             for config in group.configs:
                 if config.missing_seeds:
                     self._ask_for(config.params)
+                else:
+                    self._study.add_trial(_as_lesson(config, group))
 
     def suggest(self) -> Params:
         """A new configuration. The space must have one left."""
@@ -73,12 +78,12 @@ class Suggester:
 
     def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
-        trial, state = self._asked.pop(key_of(config.params)), _STATES[config.status]
-        stat = config.stat(self._group.metric.name)
+        trial = self._asked.pop(key_of(config.params))
         with _quiet():
-            for epoch, value in _curve(config, self._group).items():
+            lesson = _as_lesson(config, self._group)
+            for epoch, value in lesson.intermediate_values.items():
                 trial.report(value, epoch)
-            self._study.tell(trial, stat.mean if stat else None, state)
+            self._study.tell(trial, lesson.value, lesson.state)
 
     def _ask_for(self, params: Params) -> Params:
         self._study.enqueue_trial({name: params[name] for name in _open(self._space, params)})
@@ -144,6 +149,18 @@ def _frozen(config: Configuration, group: Group) -> FrozenTrial:
     )
     trial.datetime_start = datetime.fromtimestamp(first.started)
     trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
+    return trial
+
+
+def _as_lesson(config: Configuration, group: Group) -> FrozenTrial:
+    """The result as TPE should learn it.
+
+    TPE passes over failed trials, so a region where trials diverge or fail would look unexplored
+    and draw it in. It ranks a pruned trial without a curve below all others.
+    """
+    trial = _frozen(config, group)
+    if trial.state == TrialState.FAIL:
+        trial.state, trial.intermediate_values = TrialState.PRUNED, {}
     return trial
 
 

@@ -3,59 +3,29 @@
 from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
-from papertune.search.plan import (
-    Configuration,
-    Group,
-    Records,
-    in_running_order,
-    make_plan,
-    plan_group,
-    ranked,
-)
-from papertune.spec.params import Params, trial_id
-from papertune.spec.seeds import FIRST_FRESH_SEED
+from papertune.search.configuration import Configuration, Records, in_running_order, ranked
+from papertune.search.group import Group
+from papertune.search.plan import Plan, make_plan, plan_group, without_failures
+from papertune.search.strategies import strategy_of
+from papertune.search.strategies.protocol import Sampler
+from papertune.search.task import Purpose, Task
+from papertune.spec.seeds import is_fresh, search_seeds
 from papertune.spec.space import contains
 from papertune.store.manifest import Manifest
-from papertune.store.records import Record, Stage, Status
-
-if TYPE_CHECKING:
-    from papertune.search.optuna_study import Suggester
-
-
-@dataclass(frozen=True)
-class Task:
-    """A trial that has yet to run. `progress` is its record so far, if it was interrupted."""
-
-    params: Params
-    seed: int
-    stage: Stage
-    progress: Record | None = None
-
-    @property
-    def id(self) -> str:
-        return trial_id(self.params, self.seed)
-
-    def record(self, status: Status, error: str = "") -> Record:
-        """A record with nothing measured."""
-        params = dict(self.params)
-        return Record(
-            trial_id=self.id,
-            stage=self.stage,
-            status=status,
-            seed=self.seed,
-            params=params,
-            error=error,
-        )
+from papertune.store.records import Record
 
 
 @dataclass
-class Lane:
+class Section:
     """A group, or a family of settings: trials that take about as long as each other.
 
     Attributes:
-        unsuggested: the configurations that Optuna has yet to propose.
+        open_ids: its trials that wait or run.
+        unsuggested: the configurations that its sampler has yet to propose.
+        expected: a guess at the trials that cannot be listed yet.
+        finished: its trials that have ended in this command, which took `seconds` in all.
+        durations: of its completed trials, those of earlier commands too.
     """
 
     name: str
@@ -64,9 +34,10 @@ class Lane:
     open_ids: set[str] = field(default_factory=set)
     unsuggested: int = 0
     expected: int = 0
-    suggester: "Suggester | None" = None
+    sampler: Sampler | None = None
     finished: int = 0
     seconds: float = 0
+    durations: list[float] = field(default_factory=list)
 
     @property
     def remaining(self) -> int:
@@ -77,109 +48,139 @@ class TrialQueue:
     """The trials that are missing or have failed. A trial that fails now is not tried again.
 
     Attributes:
-        manifest: with Optuna's suggestions so far.
+        manifest: with the suggestions so far.
+        failed_before: the ids of the trials that failed in an earlier command.
+        reused: the trials of the plan that earlier commands ran.
+        finished: those that have ended in this one.
     """
 
     def __init__(self, manifest: Manifest, records: Records, families: Collection[str]) -> None:
         self.manifest = manifest
-        self._records = {key: r for key, r in records.items() if r.status != "failed"}
-        self._queue: deque[Task] = deque()
-        self._lanes_of: dict[str, list[Lane]] = {}
-        self.lanes: list[Lane] = []
+        self.strategy = strategy_of(manifest)
+        self._records = without_failures(records)
+        self.failed_before = records.keys() - self._records.keys()
+        self._waiting: deque[Task] = deque()
+        self._second_tries: deque[Task] = deque()
+        self._sections_of: dict[str, list[Section]] = {}
+        self.sections: list[Section] = []
         self.finished = 0
-        self.plan_at_start = plan = make_plan(manifest, self._records)
+        self.plan_at_start = plan = self.plan()
         self.reused = sum(record is not None for _, record in plan.trials.values())
         for group in plan.groups:
-            self.lanes.append(Lane(group.name))
-            self._follow(self.lanes[-1], group)
+            self._follow(self._add_section(group.name, group.all_configs), group)
         for name in families:
-            self.lanes.append(Lane(name))
-            self._enqueue(self.lanes[-1], plan.families[name])
+            self._enqueue(self._add_section(name, plan.families[name]), plan.families[name])
 
     @property
     def remaining(self) -> int:
         """The trials that wait or run, and a guess at those of the stages to come."""
-        return len(self._lanes_of) + sum(lane.expected for lane in self.lanes)
+        return len(self._sections_of) + sum(section.expected for section in self.sections)
 
     @property
     def is_done(self) -> bool:
-        return not self._lanes_of and not any(lane.unsuggested for lane in self.lanes)
+        return not self._sections_of and not any(s.unsuggested for s in self.sections)
+
+    def plan(self) -> Plan:
+        return make_plan(self.manifest, self._records)
 
     def take(self) -> Task | None:
-        """The next trial; None if there is none, or none until a running one finishes."""
-        while not self._queue and (lanes := [lane for lane in self.lanes if lane.unsuggested]):
-            # Groups take turns, so that each suggestion can learn from more finished trials.
-            self._suggest(max(lanes, key=lambda lane: lane.unsuggested))
-        return self._queue.popleft() if self._queue else None
+        """The next trial; None if there is none, or none until a running one finishes.
 
-    def put_back(self, task: Task) -> None:
-        self._queue.appendleft(task)
+        Trials that failed in an earlier command come last, lest they end this one the same way.
+        """
+        while not self._waiting and any(section.unsuggested for section in self.sections):
+            # Groups take turns, so that each suggestion can learn from more finished trials.
+            self._suggest(max(self.sections, key=lambda section: section.unsuggested))
+        line = self._waiting or self._second_tries
+        return line.popleft() if line else None
 
     def finish(self, record: Record) -> None:
         self._records[record.trial_id] = record
         self.finished += 1
-        for lane in self._lanes_of.pop(record.trial_id):
-            lane.open_ids.remove(record.trial_id)
-            lane.finished += 1
-            lane.seconds += record.seconds
-            if lane.group:
-                self._advance(lane, lane.group, self._config_of(record))
+        for section in self._sections_of.pop(record.trial_id):
+            section.open_ids.remove(record.trial_id)
+            section.finished += 1
+            section.seconds += record.seconds
+            if record.status == "completed":
+                section.durations.append(record.seconds)
+            if section.group:
+                self._advance(section, section.group, self._config_of(record))
+
+    def peer_durations(self, task: Task) -> list[float]:
+        """How long the completed trials of the task's group or family took."""
+        sections = self._sections_of.get(task.id)
+        return sections[0].durations if sections else []
 
     def may_win(self, record: Record) -> bool:
-        """Whether a finished trial's model may yet be the one that is saved for its group."""
-        if record.status != "completed" or record.seed % FIRST_FRESH_SEED:
-            return False
-        if record.seed >= FIRST_FRESH_SEED:
-            return bool(self.manifest.search)
-        leads = any(lane.leader and lane.leader.params == record.params for lane in self.lanes)
-        return leads or bool(self._config_of(record).missing_seeds)
+        """Whether a completed trial's configuration is its group's winner, or may become it."""
+        if any(s.leader and s.leader.params == record.params for s in self.sections):
+            return True
+        if is_fresh(record.seed):  # a setting's trials also confirm a winner that equals it
+            return any(s.group and not s.group.winner and s.remaining for s in self.sections)
+        return bool(self._config_of(record).missing_seeds)
+
+    def _add_section(self, name: str, configs: Iterable[Configuration]) -> Section:
+        records = [record for config in configs for record in config.finished]
+        durations = [record.seconds for record in records if record.status == "completed"]
+        self.sections.append(Section(name, durations=durations))
+        return self.sections[-1]
 
     def _config_of(self, record: Record) -> Configuration:
-        return Configuration.of(
-            record.params, record.stage, range(self.manifest.seeds), self._records
-        )
+        seeds = search_seeds(self.manifest.seeds)
+        return Configuration.of(record.params, record.stage, seeds, self._records)
 
-    def _advance(self, lane: Lane, group: Group, config: Configuration) -> None:
+    def _advance(self, section: Section, group: Group, config: Configuration) -> None:
         """Take in one more result of `config`."""
         if not group.winner and not config.missing_seeds:
-            lane.leader = next(
-                iter(ranked(filter(None, [lane.leader, config]), group.metric)), None
-            )
-            if lane.suggester:
-                lane.suggester.tell(config)
-        if not lane.open_ids and not lane.unsuggested:
-            self._follow(lane, plan_group(self.manifest, group.params, self._records))
+            contenders = [section.leader, config] if section.leader else [config]
+            ranking = ranked(contenders, group.metric)
+            section.leader = ranking[0] if ranking else None
+            if section.sampler and section.unsuggested:
+                section.sampler.tell(config)
+        if not section.open_ids and not section.unsuggested:
+            self._follow(section, self._planned_again(group))
 
-    def _follow(self, lane: Lane, group: Group) -> None:
-        lane.group, lane.leader = group, next(iter(group.ranking), None)
-        lane.unsuggested, lane.expected = group.unsuggested, group.expected
-        shuffles = self.manifest.search != "optuna"
-        self._enqueue(lane, in_running_order(group.all_configs) if shuffles else group.all_configs)
+    def _planned_again(self, group: Group) -> Group:
+        return plan_group(self.manifest, group.name, group.params, self._records)
 
-    def _suggest(self, lane: Lane) -> None:
-        from papertune.search.optuna_study import Suggester
+    def _follow(self, section: Section, group: Group) -> None:
+        section.group = group
+        section.leader = group.ranking[0] if group.ranking else None
+        section.unsuggested, section.expected = group.unsuggested, group.expected
+        configs = group.all_configs
+        self._enqueue(section, configs if self.strategy.draws else in_running_order(configs))
 
-        assert lane.group
-        if not lane.suggester:
-            group = plan_group(self.manifest, lane.group.params, self._records)
+    def _suggest(self, section: Section) -> None:
+        assert section.group
+        if not section.sampler:
+            group = self._planned_again(section.group)
             first = [params for params in self.manifest.start_with if contains(group.space, params)]
-            lane.suggester = Suggester(group, first)
-        params = lane.suggester.suggest()
+            section.sampler = self.strategy.sampler(group, first)
+        assert section.sampler
+        params = section.sampler.suggest()
         self.manifest = replace(self.manifest, suggested=[*self.manifest.suggested, params])
-        lane.unsuggested -= 1
-        lane.expected -= self.manifest.seeds
-        config = Configuration.of(params, "search", range(self.manifest.seeds), self._records)
+        section.unsuggested -= 1
+        section.expected -= self.manifest.seeds
+        seeds = search_seeds(self.manifest.seeds)
+        config = Configuration.of(params, "search", seeds, self._records)
         self.reused += len(config.finished)
-        self._enqueue(lane, [config])
+        self._enqueue(section, [config])
         if not config.missing_seeds:  # a grid in the same folder has run it
-            self._advance(lane, lane.group, config)
+            self._advance(section, section.group, config)
 
-    def _enqueue(self, lane: Lane, configs: Iterable[Configuration]) -> None:
+    def _enqueue(self, section: Section, configs: Iterable[Configuration]) -> None:
         for config in configs:
             for seed in config.missing_seeds:
-                task = Task(config.params, seed, config.stage)
-                if task.id not in self._lanes_of:
-                    self._queue.append(task)
-                if task.id not in lane.open_ids:
-                    self._lanes_of.setdefault(task.id, []).append(lane)
-                    lane.open_ids.add(task.id)
+                task = Task(config.params, seed, config.stage, _purpose_of(config))
+                if task.id not in self._sections_of:
+                    line = self._second_tries if task.id in self.failed_before else self._waiting
+                    line.append(task)
+                if task.id not in section.open_ids:
+                    self._sections_of.setdefault(task.id, []).append(section)
+                    section.open_ids.add(task.id)
+
+
+def _purpose_of(config: Configuration) -> Purpose:
+    if config.stage == "confirm" or config.stage == "evaluate":
+        return config.stage
+    return "promote" if config.is_promoted else "search"

@@ -1,39 +1,124 @@
-"""The budget of a job that trains in epochs, and ASHA replayed on finished curves.
+"""ASHA's policy: which trials are compared, when, and on what.
 
-Running trials are stopped by Ray's own scheduler. The replay applies the same rule without Ray.
+Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020), in the form that stops
+trials. On Ray, Ray's own scheduler holds the rungs. `PlainRungs` makes the same decisions without
+it, for the in-process backend and for the report's replay.
 """
 
 from bisect import insort
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
 
+from papertune.search.group import Group
+from papertune.spec.metrics import Metric
+from papertune.spec.params import matches
 from papertune.spec.schedule import Schedule
+from papertune.spec.seeds import is_fresh
+from papertune.store.records import Record
+
+Costs = Mapping[int, float]
+"""A trial's selecting metric by epoch, lower for better."""
 
 
-def replay(curves: Sequence[Mapping[int, float]], schedule: Schedule) -> list[int]:
-    """The epoch at which each trial would end, had they run one after another under ASHA.
+class Rungs(Protocol):
+    """The costs that the trials of one group have had at each rung."""
+
+    def stops(self, trial_id: str, rung: int, cost: float) -> bool:
+        """Add the cost, and say whether it is outside the best third of those before it."""
+
+
+class PlainRungs(Rungs):
+    def __init__(self, schedule: Schedule) -> None:
+        self._share = 1 / lenient_reduction(schedule)
+        self._costs: dict[int, list[float]] = defaultdict(list)
+
+    def stops(self, trial_id: str, rung: int, cost: float) -> bool:
+        earlier = self._costs[rung]
+        is_behind = bool(earlier) and cost > _quantile(earlier, self._share)
+        insort(earlier, cost)
+        return is_behind
+
+
+class EarlyStopping:
+    """Decides on search trials, within their groups, by their best score so far.
 
     Args:
-        curves: each trial's cost, lower for better, by epoch. ASHA sees the best so far.
+        known: the trials of earlier commands, which fill the rungs first.
     """
-    recorded: dict[int, list[float]] = {rung: [] for rung in schedule.rungs}
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        groups: Iterable[Group],
+        known: Iterable[Record],
+        make_rungs: Callable[[Schedule], Rungs],
+    ) -> None:
+        self._schedule = schedule
+        self._groups = [(group, make_rungs(schedule)) for group in groups]
+        self._compared: set[tuple[str, int]] = set()
+        for record in known:
+            if not is_fresh(record.seed):
+                self._decisions(record)
+
+    def stops(self, record: Record) -> bool:
+        """Whether the trial should end after the last epoch of its curve."""
+        return any(self._decisions(record))
+
+    def _decisions(self, record: Record) -> list[bool]:
+        """One for each rung that the trial has newly reached."""
+        group, rungs = next(pair for pair in self._groups if matches(record.params, pair[0].params))
+        costs = costs_of(record, group.metric)
+        decisions = []
+        for rung, _ in _arrivals(costs, self._schedule):
+            if (record.trial_id, rung) in self._compared:
+                continue
+            self._compared.add((record.trial_id, rung))
+            decisions.append(rungs.stops(record.trial_id, rung, cost_at(costs, rung)))
+        return decisions
+
+
+def replay(curves: Sequence[Costs], schedule: Schedule) -> list[int]:
+    """The epoch at which each trial would end, had they run one after another under ASHA."""
+    rungs = PlainRungs(schedule)
     ends = []
-    for curve in curves:
-        ends.append(max(curve))
-        for rung, earlier in recorded.items():
-            epoch = min((epoch for epoch in curve if epoch >= rung), default=None)
-            if epoch is None or epoch >= schedule.epochs:
-                break
-            cost = min(cost for at, cost in curve.items() if at <= epoch)
-            stops = bool(earlier) and cost > _quantile(earlier, 1 / schedule.reduction)
-            insort(earlier, cost)
-            if stops:
-                ends[-1] = epoch
-                break
+    for number, costs in enumerate(curves):
+        end = max(costs)
+        for rung, epoch in _arrivals(costs, schedule):
+            if epoch <= end and rungs.stops(str(number), rung, cost_at(costs, rung)):
+                end = epoch
+        ends.append(end)
     return ends
 
 
+def costs_of(record: Record, metric: Metric) -> dict[int, float]:
+    return {int(point["epoch"]): metric.cost(point[metric.name]) for point in record.curve}
+
+
+def cost_at(costs: Costs, rung: int) -> float:
+    """The best cost until the first report at or after the rung."""
+    reached = min(epoch for epoch in costs if epoch >= rung)
+    return min(cost for epoch, cost in costs.items() if epoch <= reached)
+
+
+def lenient_reduction(schedule: Schedule) -> float:
+    """A hair less than the schedule's, so that rounding never stops a tie with the cutoff."""
+    return schedule.reduction - 1e-9
+
+
+def _arrivals(costs: Costs, schedule: Schedule) -> list[tuple[int, int]]:
+    """Each rung that the trial has reached before its last epoch, and the epoch that did so."""
+    arrivals = []
+    for rung in schedule.rungs:
+        epoch = min((epoch for epoch in costs if epoch >= rung), default=schedule.epochs)
+        if epoch < schedule.epochs:
+            arrivals.append((rung, epoch))
+    return arrivals
+
+
 def _quantile(ordered: Sequence[float], share: float) -> float:
-    """Interpolated, and nudged up so that rounding never stops a trial that ties with it."""
+    """Interpolated between neighbours, as numpy's is."""
     below, part = divmod(share * (len(ordered) - 1), 1)
-    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
-    return low + part * (high - low) + 1e-12
+    low = ordered[int(below)]
+    high = ordered[min(int(below) + 1, len(ordered) - 1)]
+    return low + part * (high - low)

@@ -6,6 +6,7 @@ from typing import Literal
 
 Scheduler = Literal["asha", "none"]
 
+REDUCTION = 3
 GRACE_SHARE = 0.25
 """Of the epochs, by default. docs/results/meter.md gives the evidence."""
 
@@ -24,7 +25,7 @@ class Schedule:
     epochs: int
     scheduler: Scheduler
     grace: int
-    reduction: int = 3
+    reduction: int = REDUCTION
 
     @property
     def rungs(self) -> list[int]:

@@ -146,13 +146,15 @@ def size_of(space: Space, *, ranges: bool = False) -> float:
 def contains(space: Space, params: Params) -> bool:
     """Whether Optuna could draw exactly this configuration."""
     axes = {name: axis for name, axis in space.axes.items() if matches(params, axis.when)}
+    if axes.keys() != params.keys():
+        return False
+    return all(can_draw(axes[name], value) for name, value in params.items())
 
-    def allows(axis: Axis, value: Value) -> bool:
-        if (span := span_of(axis)) and not isinstance(value, str):
-            return span[0] <= value <= span[1]
-        return value in axis.values
 
-    return axes.keys() == params.keys() and all(allows(axes[n], v) for n, v in params.items())
+def can_draw(axis: Axis, value: Value) -> bool:
+    if (span := span_of(axis)) and not isinstance(value, str):
+        return span[0] <= value <= span[1]
+    return value in axis.values
 
 
 def groups_of(space: Space) -> list[dict[str, Value]]:

@@ -3,9 +3,11 @@
 The driver writes them straight into the run folder, so they can be watched as trials run.
 """
 
+import re
 import shutil
 import time
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event
@@ -13,49 +15,71 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from papertune.spec.params import file_name, show
+from papertune.spec.params import show
 from papertune.store.folder import Folder
+from papertune.store.labels import TrialLabels
 from papertune.store.records import Record
 
-
-def write_epoch(folder: Folder, trial_id: str, point: Mapping[str, float]) -> None:
-    curves = {f"epoch/{name}": value for name, value in point.items() if name != "epoch"}
-    _append(folder, trial_id, int(point["epoch"]), [_scalars(curves)])
+_LONGEST_LABEL = 200  # bytes; a file's name may have 255
+_FINISHED = "finished"
 
 
-def write_trial(folder: Folder, record: Record) -> None:
-    """The trial's row in HParams. A failed trial gets none: it will run again."""
-    if record.status == "failed":
-        return
-    row = {name: show(v) if isinstance(v, bool) else v for name, v in record.params.items()}
-    row |= {"seed": record.seed, "stage": record.stage, "status": record.status}
-    hparams = hparams_pb(row, trial_id=record.trial_id, start_time_secs=record.started)
-    _append(folder, record.trial_id, record.epochs, [hparams, _scalars(record.metrics)])
-    (folder.tensorboard / file_name(record.trial_id) / "finished").touch()
+class Events:
+    """A trial's folder is named by its label and then its id, which is how it is found again."""
 
+    def __init__(self, folder: Folder, labels: TrialLabels) -> None:
+        self._root, self._labels = folder.tensorboard, labels
+        self._folders = {path.name.rpartition(",")[2]: path for path in self._root.glob("*")}
 
-def restore_missing(folder: Folder, records: Iterable[Record]) -> None:
-    """Write the events of the recorded trials that lack them."""
-    for record in records:
-        events = folder.tensorboard / file_name(record.trial_id)
-        if record.status != "failed" and not (events / "finished").exists():
-            shutil.rmtree(events, ignore_errors=True)
-            for point in record.curve:
-                write_epoch(folder, record.trial_id, point)
-            write_trial(folder, record)
+    def begin(self, record: Record) -> None:
+        """Replace what earlier attempts wrote by the curve that this one starts from."""
+        if old := self._folders.pop(record.trial_id, None):
+            shutil.rmtree(old, ignore_errors=True)
+        for point in record.curve:
+            self._write_point(record, point)
+
+    def write_epoch(self, record: Record) -> None:
+        self._write_point(record, record.curve[-1])
+
+    def write_trial(self, record: Record) -> None:
+        """The trial's row in HParams. A failed trial gets none: it will run again."""
+        if record.status == "failed":
+            return
+        row = {name: show(v) if isinstance(v, bool) else v for name, v in record.params.items()}
+        row |= {"seed": record.seed, "stage": record.stage, "status": record.status}
+        hparams = hparams_pb(row, trial_id=self._name(record), start_time_secs=record.started)
+        self._append(record, record.epochs, [hparams, _scalars(record.metrics)])
+        (self._folders[record.trial_id] / _FINISHED).touch()
+
+    def restore_missing(self, records: Iterable[Record]) -> None:
+        """Write the events of the recorded trials that lack them, or have them by another name."""
+        for record in records:
+            is_written = (self._root / self._name(record) / _FINISHED).exists()
+            if record.status != "failed" and not is_written:
+                self.begin(record)
+                self.write_trial(record)
+
+    def _name(self, record: Record) -> str:
+        label = self._labels.label(record.params, record.seed)
+        short = label.encode(errors="replace")[:_LONGEST_LABEL].decode(errors="ignore")
+        return re.sub(r"[^\w=,.+-]", "_", f"{short},{record.trial_id}")
+
+    def _write_point(self, record: Record, point: Mapping[str, float]) -> None:
+        curves = {f"epoch/{name}": value for name, value in point.items() if name != "epoch"}
+        self._append(record, int(point["epoch"]), [_scalars(curves)])
+
+    def _append(self, record: Record, step: int, summaries: list[Any]) -> None:
+        folder: Path = self._folders.setdefault(record.trial_id, self._root / self._name(record))
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / "events.out.tfevents.0.papertune"
+        events = [Event(wall_time=time.time(), step=step, summary=each) for each in summaries]
+        if not path.exists():
+            events.insert(0, Event(wall_time=time.time(), file_version="brain.Event:2"))
+        with path.open("ab") as file:
+            writer = RecordWriter(file)
+            for event in events:
+                writer.write(event.SerializeToString())
 
 
 def _scalars(values: Mapping[str, float]) -> Any:
     return Summary(value=[Summary.Value(tag=tag, simple_value=v) for tag, v in values.items()])
-
-
-def _append(folder: Folder, trial_id: str, step: int, summaries: list[Any]) -> None:
-    path = folder.tensorboard / file_name(trial_id) / "events.out.tfevents.0.papertune"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    events = [Event(wall_time=time.time(), step=step, summary=summary) for summary in summaries]
-    if not path.exists():
-        events.insert(0, Event(wall_time=time.time(), file_version="brain.Event:2"))
-    with path.open("ab") as file:
-        writer = RecordWriter(file)
-        for event in events:
-            writer.write(event.SerializeToString())

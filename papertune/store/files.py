@@ -1,6 +1,7 @@
-"""Writing files so that a reader, or a crash, never meets half of one."""
+"""Writing files and folders so that a reader, or a crash, never meets half of one."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,3 +28,24 @@ def write_whole(path: Path, content: str | bytes, *, durable: bool = False) -> N
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """An empty folder to fill, which takes the place of `path` if the block succeeds."""
+    partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    yield partial
+    remove_folder(path)
+    partial.rename(path)
+
+
+def remove_folder(path: Path) -> None:
+    """The name goes first, so that what a crash leaves is never taken for the whole."""
+    doomed = path.with_name(f".{path.name}-removed{PARTIAL_SUFFIX}")
+    shutil.rmtree(doomed, ignore_errors=True)
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path.rename(doomed), ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,10 +1,7 @@
 """The layout of a run folder, and its lock."""
 
-import io
 import json
-import shutil
 import tempfile
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,10 +14,11 @@ from papertune.spec.errors import InputError
 from papertune.spec.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
 from papertune.store.manifest import Manifest, read_manifest
+from papertune.store.migrations import with_tidy_params
 from papertune.store.records import Record, encode, read_records
 
 _LOCK = ".lock"
-_BEACON = ".beacon-"
+_PROBE = ".disk-probe-"
 
 
 @dataclass(frozen=True)
@@ -45,23 +43,19 @@ class Folder:
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
-    def checkpoint(self, trial_id: str) -> Path:
-        return self.checkpoints / file_name(trial_id)
+    @property
+    def set_aside(self) -> Path:
+        return self.path / "set-aside"
 
-    def drop_checkpoint(self, trial_id: str) -> None:
-        shutil.rmtree(self.checkpoint(trial_id), ignore_errors=True)
-
-    def unpack_checkpoint(self, trial_id: str, zipped: bytes) -> None:
-        self.drop_checkpoint(trial_id)
-        with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
-            archive.extractall(self.checkpoint(trial_id))
+    def log(self, trial_id: str) -> Path:
+        return self.path / "logs" / f"{file_name(trial_id)}.log"
 
     @contextmanager
-    def beacon(self) -> Iterator[Path]:
+    def disk_probe(self) -> Iterator[Path]:
         """A file with a new name, which only a machine that shares this folder can see."""
-        for stale in self.path.glob(f"{_BEACON}*"):
+        for stale in self.path.glob(f"{_PROBE}*"):
             stale.unlink()
-        with tempfile.NamedTemporaryFile(prefix=_BEACON, dir=self.path.resolve()) as file:
+        with tempfile.NamedTemporaryFile(prefix=_PROBE, dir=self.path.resolve()) as file:
             yield Path(file.name)
 
     def best(self, group: str) -> Path:
@@ -81,6 +75,10 @@ class Folder:
                 "Choose another with --out"
             )
         return None
+
+    def read_records(self, manifest: Manifest) -> dict[str, Record]:
+        """The latest record of each trial, by the id that the plan knows it by."""
+        return with_tidy_params(read_records(self.records), manifest.space)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -127,6 +125,10 @@ class Folder:
             return read_records(self._progress(trial_id)).get(trial_id)
         except FileNotFoundError:  # it has just finished
             return None
+
+    def all_progress(self) -> list[Record]:
+        files = (self.path / "running").glob("*.json")
+        return [record for path in files if (record := self.progress(path.stem))]
 
     def drop_progress(self, trial_id: str) -> None:
         self._progress(trial_id).unlink(missing_ok=True)

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from papertune.spec.errors import InputError
 from papertune.spec.params import Value
@@ -14,19 +14,27 @@ Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
 
 
+@with_config(ConfigDict(ser_json_inf_nan="constants"))
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """One finished trial.
 
     Attributes:
         stage: the stage that first needed it; later ones reuse it.
+        metrics: the finite numbers that the objective gave.
+        extras: what else it gave: texts, None, lists, dicts, and "nan" or "inf".
         curve: the metrics reported after each epoch, with the key "epoch".
         started: seconds since 1970.
         seconds: the objective's wall time.
         cpu_seconds: the worker's CPU time meanwhile, over all its threads.
         peak_megabytes: the worker's greatest resident memory meanwhile (on Linux; elsewhere,
             since the worker started).
+        device: "cpu" or "cuda"; empty if that is not known.
+        best_epoch: the epoch that `metrics` are from, if the objective returned none.
+        has_checkpoint: whether it left one; None if that is not known.
+        checkpoint_epoch: the epoch after which the checkpoint was last written.
         error: why it diverged or failed.
+        fault: the type and line of the exception, which trials that fail alike share.
     """
 
     trial_id: str
@@ -35,12 +43,18 @@ class Record:
     seed: int
     params: dict[str, Value]
     metrics: dict[str, float] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
     curve: list[dict[str, float]] = field(default_factory=list)
     started: float = 0
     seconds: float = 0
     cpu_seconds: float = 0
     peak_megabytes: int = 0
+    device: str = ""
+    best_epoch: int | None = None
+    has_checkpoint: bool | None = None
+    checkpoint_epoch: int | None = None
     error: str = ""
+    fault: str = ""
 
     @property
     def epochs(self) -> int:
@@ -61,7 +75,13 @@ def read_records(path: Path) -> dict[str, Record]:
 
 
 def encode(record: Record) -> bytes:
-    return _RECORD.dump_json(record) + b"\n"
+    return _RECORD.dump_json(record, exclude=_absent(record)) + b"\n"
+
+
+def _absent(record: Record) -> set[str]:
+    """The fields that most trials have no use for, where this one has none."""
+    optional = ("extras", "best_epoch", "checkpoint_epoch", "fault")
+    return {name for name in optional if getattr(record, name) in (None, "", {})}
 
 
 class RecordWriter:

@@ -15,8 +15,10 @@ import time
 from pathlib import Path
 
 import papertune
+from papertune.runner.environment import environment
 from papertune.runner.machine import this_machine
-from papertune.runner.ray.local import environment, local_ray
+from papertune.runner.ray.local import local_ray
+from papertune.runner.scratch import scratch_folder
 
 
 def ours(trials, folder):
@@ -50,7 +52,10 @@ def main(sizes):
     for trials in sizes:
         for search in (ours, plain):
             with tempfile.TemporaryDirectory() as folder:
-                with local_ray(this_machine(), threads=1, dashboard=False):
+                with (
+                    scratch_folder() as scratch,
+                    local_ray(this_machine(), scratch, threads=1, dashboard=False),
+                ):
                     times = search(trials, Path(folder))
                 cost = 1000 * (max(times) - min(times)) / (trials - 1)
                 print(f"{search.__name__}, {len(times)} trials: {cost:.1f} ms each", flush=True)

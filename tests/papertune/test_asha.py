@@ -2,20 +2,23 @@
 
 import json
 import math
-import random
 import time
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
 from papertune.runner.machine import cpu_count
-from papertune.runner.ray.asha import GroupedAsha
-from papertune.search.plan import in_running_order, make_plan
-from papertune.search.queue import Task
+from papertune.runner.ray.asha import RayRungs
+from papertune.runner.scratch import scratch_folder
+from papertune.search.configuration import in_running_order
+from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
-from papertune.search.stopping import replay
+from papertune.search.stopping import EarlyStopping, PlainRungs, replay
+from papertune.search.task import Task
 from papertune.spec.resources import Node, share_out
 from papertune.spec.schedule import Schedule
 from papertune.store.records import read_records
@@ -49,27 +52,45 @@ def test_rungs_begin_at_the_grace_period_and_end_before_the_last_epoch():
     assert Schedule(40, "asha", 10).rungs == [10, 30]
     assert Schedule(9, "asha", 1).rungs == [1, 3]
     assert Schedule(5, "asha", 5).rungs == []
-    assert resolve(climbing_job(), Options(epochs=3)).schedule == Schedule(3, "asha", 1)
+    assert resolve(climbing_job(), Options(epochs=3)).manifest.schedule == Schedule(3, "asha", 1)
 
 
-@pytest.mark.parametrize("grace", [1, 2, 5])
-def test_the_replay_stops_what_rays_scheduler_stops_even_if_restored_midway(grace):
-    draw, schedule = random.Random(grace), Schedule(20, "asha", grace)
-    curves = [[draw.gauss(epoch / 5, 1) for epoch in range(20)] for _ in range(40)]
-    groups = make_plan(resolve(climbing_job(), Options()), {}).groups
-    asha, records = GroupedAsha(schedule, groups, []), []
-    for skill, curve in enumerate(curves):
-        if skill % 15 == 14:
-            asha = GroupedAsha(schedule, groups, records)
+SCORES = st.one_of(
+    st.integers(0, 3), st.sampled_from([0.1, 0.7, 1e6 / 3]), st.floats(-9, 9, width=16)
+)
+
+
+@given(
+    st.lists(st.lists(SCORES, min_size=10, max_size=10), min_size=2, max_size=25),
+    st.integers(1, 4),
+    st.integers(1, 4),
+)
+def test_rays_asha_stops_what_the_replay_stops(curves, grace, report_every):
+    """With many ties, with reports that pass over rungs, and restored from records midway."""
+    schedule = Schedule(10, "asha", grace)
+    groups = make_plan(resolve(climbing_job(), Options()).manifest, {}).groups
+    reports = [list(enumerate(curve, 1))[report_every - 1 :: report_every] for curve in curves]
+    records = []
+    for skill, curve in enumerate(reports):
+        if skill % 7 == 0:
+            asha = EarlyStopping(schedule, groups, records, RayRungs)
         record = Task({"task": "easy", "skill": skill}, 0, "search").record("stopped_early")
-        for epoch, score in enumerate(curve, 1):
+        for epoch, score in curve:
             record = replace(record, curve=[*record.curve, {"epoch": epoch, "score": score}])
             if asha.stops(record):
                 break
         records.append(record)
-    costs = [{epoch: -score for epoch, score in enumerate(curve, 1)} for curve in curves]
+    costs = [{epoch: -score for epoch, score in curve} for curve in reports]
     assert [record.epochs for record in records] == replay(costs, schedule)
-    assert {grace, 20} <= {record.epochs for record in records}
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 11, 29])
+def test_a_tie_with_the_cutoff_goes_on(count):
+    for rungs in (kind(Schedule(9, "asha", 1)) for kind in (RayRungs, PlainRungs)):
+        for place in range(3 * count + 1):
+            rungs.stops(str(place), 1, place / 7)
+        assert not rungs.stops("tied", 1, count / 7)
+        assert rungs.stops("behind", 1, (count + 0.5) / 7)
 
 
 def test_asha_compares_within_groups_spares_confirmation_and_prunes(shared_ray, tmp_path):
@@ -104,7 +125,7 @@ def starts_slowly(trial):
 
 def test_the_report_says_whether_a_slow_winner_would_have_survived(tmp_path):
     flags = {"set": ["task=easy"], "scheduler": "none"}
-    configs = make_plan(resolve(climbing_job(), Options(**flags)), {}).groups[0].configs
+    configs = make_plan(resolve(climbing_job(), Options(**flags)).manifest, {}).groups[0].configs
     job = climbing_job(objective=starts_slowly, data=in_running_order(configs)[-1].params["skill"])
     run_without_ray(job, tmp_path, **flags)
     papertune.open_run(tmp_path).write_report()
@@ -217,14 +238,14 @@ def run_on_a_logical_gpu(folder):
 
     job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
     flags = ["task=easy", "skill=0,1,2,3,4,5"]
-    with local_ray(Node(cpus=6, gpus=1), threads=1, dashboard=False):
+    with scratch_folder() as scratch, local_ray(Node(6, 1), scratch, threads=1, dashboard=False):
         papertune.run(job, Options(out=folder / "run", set=flags, gpus_per_trial=0.25))
 
 
 def test_a_trial_caps_its_memory_at_its_share(monkeypatch):
     import torch
 
-    from papertune.runner.devices import device_for
+    from papertune.runner.trial.devices import device_for
 
     caps = []
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

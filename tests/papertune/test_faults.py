@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def command(shared_ray, tmp_path, capsys):
 
     def call(*more, **changes):
         flags = ["--out", str(tmp_path / "run"), "--set", "task=a", "--confirm", "0", *more]
-        status = papertune.main(toy_job(**changes), arguments=flags)
+        status = papertune.main(toy_job(version="1", **changes), arguments=flags)
         printed = "".join(capsys.readouterr())
         return status, printed
 
@@ -107,10 +108,10 @@ def test_a_second_job_and_a_newer_format(command, tmp_path):
     with folder.locked():
         assert command() == (2, f"error: another job is running in {folder.path}\n")
     manifest = folder.manifest.read_text()
-    folder.manifest.write_text(manifest.replace('"format":1', '"format":2'))
+    folder.manifest.write_text(manifest.replace('"format":2', '"format":3'))
     status, printed = command()
     assert status == 2
-    assert "has format 2, and this papertune reads format 1. Upgrade" in printed
+    assert "has format 3, and this papertune reads formats up to 2. Upgrade" in printed
     folder.manifest.write_text(manifest)
     assert_finishes(command, tmp_path)
 
@@ -120,7 +121,7 @@ def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(command, tmp_
 
     def finish_and_run_out(self, *results):
         finish(self, *results)
-        self._deadline = 0
+        self._limits = replace(self._limits, deadline=0)
 
     with monkeypatch.context() as patch:
         patch.setattr(Session, "finish", finish_and_run_out)
@@ -135,7 +136,7 @@ def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(command, tmp_
 def test_data_that_cannot_reach_the_workers(command, tmp_path):
     status, printed = command(data=threading.Lock())
     assert status == 2
-    assert "must be picklable: cannot pickle '_thread.lock'" in printed
+    assert "must be picklable, to reach the workers: cannot pickle '_thread.lock'" in printed
     assert_finishes(command, tmp_path)
 
 

@@ -89,7 +89,7 @@ def test_bad_trials_are_marked_never_win_and_only_failures_run_again(tmp_path):
     records = run_without_ray(toy_job(objective=troubled), tmp_path, seeds=2, confirm=0)
     assert Counter(r.status for r in records) == {"completed": 18, "diverged": 18, "failed": 12}
     assert {group["best"]["x"] for group in groups(tmp_path).values()} == {0}
-    again = run_without_ray(toy_job(), tmp_path, seeds=2, confirm=0)
+    again = run_without_ray(toy_job(), tmp_path, seeds=2, confirm=0, keep_trials=True)
     assert [record.params["x"] for record in again] == [1] * 12
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from papertune import Choice, InputError, Integer, Options, Real, Space
-from papertune.search.refine import is_on_edge, window
 from papertune.search.resolve import resolve
+from papertune.search.windows import is_on_edge, window
 from papertune.spec.assignments import parse_assignments
 from papertune.spec.params import file_name, trial_id
 from papertune.spec.space import groups_of, size_of

@@ -38,7 +38,7 @@ def test_damage_before_the_last_line_is_named_and_left_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("manifest", "message"),
-    [('{"format": 2}', "Upgrade papertune"), ("{", "damaged"), ("[]", "not a papertune")],
+    [('{"format": 3}', "Upgrade papertune"), ("{", "damaged"), ("[]", "not a papertune")],
 )
 def test_a_foreign_manifest_is_refused(tmp_path, manifest, message):
     (tmp_path / "manifest.json").write_text(manifest)
@@ -90,7 +90,10 @@ def test_tensorboard_reads_the_curve_and_the_hparams(tmp_path):
 
     [record] = run_without_ray(toy_job(objective=objective), tmp_path, 1)
     open_run(tmp_path).write_report()
-    events = EventAccumulator(str(tmp_path / "tensorboard" / record.trial_id)).Reload()
+    [folder] = (tmp_path / "tensorboard").iterdir()
+    task, x, rate = record.params.values()
+    assert folder.name == f"{task},x={x:g},rate={rate:g},seed=0,{record.trial_id}"
+    events = EventAccumulator(str(folder)).Reload()
     assert [(e.step, e.value) for e in events.Scalars("epoch/loss")] == [(1, 2), (2, 0.5)]
     assert [e.value for e in events.Scalars("loss")] == [0.5]
     [content] = events.PluginTagToContent("hparams").values()

@@ -1,16 +1,17 @@
 """A job whose optimum is known, and a way to run jobs without Ray."""
 
 import math
+from contextlib import suppress
 
-from papertune import Choice, Job, Metric, Options, Real, Space
-from papertune.runner.execute import execute
-from papertune.search.queue import TrialQueue
-from papertune.search.resolve import resolve
-from papertune.spec.metrics import selecting_metric
-from papertune.store.folder import Folder
-from papertune.store.manifest import continued, write_manifest
-from papertune.store.records import RecordWriter, read_records
+from pydantic import TypeAdapter
 
+from papertune import Choice, Job, Metric, Options, Real, Space, open_run
+from papertune.launch import Command
+from papertune.runner.in_process import InProcessBackend
+from papertune.spec.resources import Node, Shares
+from papertune.store.records import Record
+
+RECORD = TypeAdapter(Record)
 OPTIMUM = {"a": (1.5, 0.1), "b": (2.0, 1.0)}
 
 
@@ -35,28 +36,30 @@ def toy_job(**changes):
     return Job(**fields | changes)
 
 
+class StoppingBackend(InProcessBackend):
+    """Is interrupted once it has run so many trials."""
+
+    def __init__(self, trials):
+        super().__init__()
+        self.trials_left = trials
+
+    def _run_trial(self, work, session, task):
+        super()._run_trial(work, session, task)
+        self.trials_left -= 1
+        if not self.trials_left:
+            session.interrupt()
+
+
 def run_without_ray(job, path, stop_after=math.inf, **flags):
-    """Work through the queue in this process, and return the records that this adds."""
-    folder, manifest = Folder(path), resolve(job, Options(**flags))
-    if existing := folder.existing_manifest():
-        manifest = continued(existing, manifest, path)
-    write_manifest(folder.manifest, manifest)
-    queue = TrialQueue(manifest, read_records(folder.records), job.evaluate)
-    writer, added = RecordWriter(folder.records), []
-    while len(added) < stop_after and (task := queue.take()):
-        outcome = execute(
-            job.objective,
-            task,
-            selecting_metric(job.metrics, task.params),
-            data=job.data,
-            checkpoint_dir=folder.checkpoints / task.id,
-            on_epoch=lambda record: None,
-            epochs=manifest.schedule and manifest.schedule.epochs,
-        )
-        if outcome.attachments:
-            folder.write_attachments(task.id, outcome.attachments)
-        writer.append(outcome.record)
-        queue.finish(outcome.record)
-        added.append(outcome.record)
-    write_manifest(folder.manifest, queue.manifest)
-    return added
+    """Run the job in this process, short of its report; return the records that this adds."""
+    command = Command(job, Options(out=path, **flags))
+    before = lines_of(path)
+    with command.folder.locked(), suppress(KeyboardInterrupt):
+        command.run_trials(StoppingBackend(stop_after), [Node(1, 0)], Shares(1, 0, 1))
+        command.save_models(open_run(path))
+    return [RECORD.validate_json(line) for line in lines_of(path) if line not in before]
+
+
+def lines_of(path):
+    records = path / "trials.jsonl"
+    return dict.fromkeys(records.read_text().splitlines() if records.exists() else [])

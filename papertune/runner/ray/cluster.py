@@ -2,14 +2,14 @@
 
 import logging
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from papertune.runner.ray.local import QUIET_SWITCHES, environment, running_nodes, thread_variables
+from papertune.runner.environment import environment
+from papertune.runner.ray.local import QUIET_SWITCHES, running_nodes, thread_variables
 from papertune.runner.ray.shipping import stage_code
+from papertune.runner.scratch import scratch_folder
 from papertune.spec.errors import InputError
 
 _SECONDS_TO_CONNECT = 5
@@ -22,10 +22,10 @@ def joined_cluster(address: str, *, threads: int) -> Iterator[None]:
         raise InputError("this process is already connected to Ray, so it takes no --address")
     if address != "auto":
         _check_reachable(address)
-    with tempfile.TemporaryDirectory(prefix="papertune-") as staging, environment(QUIET_SWITCHES):
+    with scratch_folder() as scratch, environment(QUIET_SWITCHES):
         import ray
 
-        shipped = [str(path) for path in stage_code(Path(staging))]
+        shipped = [str(path) for path in stage_code(scratch / "code")]
         try:
             ray.init(
                 address=address,

@@ -5,12 +5,13 @@ import os
 import secrets
 import site
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from papertune.runner.environment import environment
+from papertune.runner.scratch import MARKER
 from papertune.spec.resources import Node
 
 # Ray reads these as it is imported.
@@ -20,7 +21,9 @@ QUIET_SWITCHES = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 # One node, with every port on loopback, and no probe of a public address to learn its own.
-_ONE_NODE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# What a trial has started ends with its worker.
+_CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -28,7 +31,8 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMEXPR_NUM_THREADS",
 )
-_LONGEST_TEMP_FOLDER = 25  # Ray adds 82 bytes to it, and a socket's path may have 107
+
+Address = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -37,21 +41,6 @@ class Dashboard:
 
     url: str
     token_hint: str
-
-
-@contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set environment variables, and put them back."""
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
 
 
 def thread_variables(threads: int) -> dict[str, str]:
@@ -66,42 +55,55 @@ def running_nodes() -> list[Node]:
     return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in resources]
 
 
+def vital_addresses() -> dict[str, Address]:
+    """Where the processes listen without which this one can run no trial, by their names."""
+    import ray
+
+    context = ray.get_runtime_context()
+    host, _, port = context.gcs_address.rpartition(":")
+    addresses = {"control store (GCS)": (host.strip("[]"), int(port))}
+    for node in ray.nodes():
+        if node["NodeID"] == context.get_node_id():
+            addresses["raylet"] = (node["NodeManagerAddress"], node["NodeManagerPort"])
+    return addresses
+
+
 @contextmanager
-def local_ray(machine: Node, *, threads: int, dashboard: bool) -> Iterator[Dashboard | None]:
-    """Start Ray, and end all its processes afterwards. A Ray that is running is used as it is."""
+def local_ray(
+    machine: Node, scratch: Path, *, threads: int, dashboard: bool
+) -> Iterator[Dashboard | None]:
+    """Start Ray, and end its processes afterwards. A Ray that is running is used as it is."""
     if running_nodes():
         yield None
         return
-    root = tempfile.gettempdir()
-    root = root if len(os.fsencode(root)) + len("/pt12345678") <= _LONGEST_TEMP_FOLDER else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="pt", dir=root, ignore_cleanup_errors=True) as name:
-        private = Path(name)
-        token, token_hint = _token(private)
-        with environment(QUIET_SWITCHES | _ONE_NODE | token):
-            import ray
+    token, token_hint = _token(scratch)
+    with environment(RAY_SWITCHES | token):
+        import ray
 
-            # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
-            # say, unless its home holds this file. So Ray's own processes get a private home.
-            (private / "ray_bootstrap_config.yaml").write_text("{}\n")
-            real_home = {"HOME": str(Path.home())}
-            private_home = {"HOME": name, "PYTHONUSERBASE": site.getuserbase()}
-            try:
-                with environment(private_home | thread_variables(threads)):
-                    context = ray.init(
-                        address="local",
-                        num_cpus=machine.cpus,
-                        num_gpus=machine.gpus,
-                        include_dashboard=dashboard,
-                        dashboard_host="127.0.0.1",
-                        logging_level=logging.ERROR,
-                        log_to_driver=False,
-                        runtime_env={"env_vars": real_home},
-                        _temp_dir=name,
-                    )
-                url = context.dashboard_url if dashboard else None
-                yield Dashboard(f"http://{url}", token_hint) if url else None
-            finally:
-                ray.shutdown()
+        # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
+        # say, unless its home holds this file. So Ray's own processes get a private home.
+        (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
+        real_home = {"HOME": str(Path.home())}
+        private_home = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
+        # SPT_NOENV keeps a process that renames itself from overwriting its environment.
+        marked = {MARKER: str(scratch), "SPT_NOENV": "1"}
+        try:
+            with environment(private_home | marked | _CLEAN_UP | thread_variables(threads)):
+                context = ray.init(
+                    address="local",
+                    num_cpus=machine.cpus,
+                    num_gpus=machine.gpus,
+                    include_dashboard=dashboard,
+                    dashboard_host="127.0.0.1",
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    runtime_env={"env_vars": real_home},
+                    _temp_dir=str(scratch),
+                )
+            url = context.dashboard_url if dashboard else None
+            yield Dashboard(f"http://{url}", token_hint) if url else None
+        finally:
+            ray.shutdown()
 
 
 def _token(private: Path) -> tuple[dict[str, str], str]:

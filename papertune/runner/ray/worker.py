@@ -1,82 +1,125 @@
-"""One trial inside a Ray worker, and the form in which its results travel to the driver."""
+"""A Ray worker, which runs trial after trial, and the form in which its results travel."""
 
 import base64
 import ctypes
 import gc
-import io
+import os
 import pickle
+import signal
 import sys
 import tempfile
-import time
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, NoReturn
 
 import ray
 from ray import tune
 
-from papertune.runner.devices import device_for
-from papertune.runner.execute import Outcome, execute
-from papertune.search.queue import Task
-from papertune.spec.metrics import Metric, selecting_metric
-from papertune.spec.seeds import FIRST_FRESH_SEED
-from papertune.spec.trial import Objective
+from papertune.runner.ray.payload import Payload
+from papertune.runner.trial.execute import Attempt, Outcome, Work
+from papertune.search.task import Task
+from papertune.store.checkpoints import could_be_saved, zip_checkpoint
+from papertune.store.logs import trim_log
+from papertune.store.records import Record
 
 _SECONDS_WORTH_A_COLLECTION = 1
 
 
 @dataclass(frozen=True)
-class Work:
-    """What all trials share.
+class WorkerSetup:
+    """What a worker needs before its first trial.
 
     Attributes:
-        payload: the objective and the data, in the object store. They are fetched only once the
-            import path is right.
+        payload: in the object store. It is fetched only once the import path is right.
         hidden_paths: what Ray puts on a worker's import path, where it would shadow other code.
         added_paths: what only the driver has on its own.
-        beacon: a file in the run folder. A worker that cannot see it does not share that disk.
+        disk_probe: a file in the run folder. A worker that cannot see it does not share that disk.
     """
 
-    payload: "ray.ObjectRef[tuple[Objective, Any]]"
-    metrics: Sequence[Metric]
-    epochs: int | None
-    gpus: float
+    payload: "ray.ObjectRef[Payload]"
     hidden_paths: Sequence[str]
     added_paths: Sequence[str]
-    checkpoints: Path
-    beacon: Path
+    disk_probe: Path
 
 
-def run_trial(config: dict[str, Any], *, work: Work) -> None:
-    task: Task = unpack(config["task"])
-    paths = dict.fromkeys([*sys.path, *work.added_paths])
-    sys.path[:] = [path for path in paths if path not in work.hidden_paths]
-    objective, data = _fetched(work)
-    shares_disk = work.beacon.exists()
-    with (
-        _releasing_memory(),
-        device_for(work.gpus) as device,
-        _checkpoints(work, shares_disk) as checkpoints,
-    ):
-        outcome = execute(
-            objective,
-            task,
-            selecting_metric(work.metrics, task.params),
-            data=data,
-            checkpoint_dir=checkpoints / task.id,
-            on_epoch=lambda record: tune.report({"progress": pack(record)}),
-            epochs=work.epochs,
-            device=device,
-        )
-        archive = b"" if shares_disk else _archived(checkpoints / task.id, outcome)
-    tune.report({"outcome": pack(outcome), "checkpoint": [archive], "done": True})
+class TrialWorker(tune.Trainable):
+    """Each of Tune's steps lets the objective, on a thread of its own, run for one more epoch.
+
+    A trial ends only with its outcome, also when it is stopped. So Tune never has to unwind an
+    objective, which it would give two seconds to do.
+    """
+
+    def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
+        paths = dict.fromkeys([*sys.path, *setup.added_paths])
+        sys.path[:] = [path for path in paths if path not in setup.hidden_paths]
+        _replace_tune_report()
+        # Ray's handler would keep a multiprocessing pool from ending its processes.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        self._work = _fetched(setup)
+        self._shares_disk = setup.disk_probe.exists()
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._task: Task = unpack(new_config["task"])
+        self._thread: threading.Thread | None = None
+        self._news: SimpleQueue[Record | Outcome | BaseException] = SimpleQueue()
+        self._answers: SimpleQueue[bool] = SimpleQueue()
+        self._must_stop = False
+        return True
+
+    def stop_trial(self) -> None:
+        """The driver calls this between two steps."""
+        self._must_stop = True
+
+    def step(self) -> dict[str, Any]:
+        if self._thread:
+            self._answers.put(self._must_stop)
+        else:
+            self._thread = threading.Thread(target=self._run_trial, name="trial", daemon=True)
+            self._thread.start()
+        news = self._news.get()
+        if isinstance(news, BaseException):
+            raise RuntimeError(f"the worker could not run the trial: {news!r}") from news
+        # In a list, so that the driver can take it out of the result that Tune keeps in memory.
+        return {"news": [pickle.dumps(news)], "done": isinstance(news, Outcome)}
+
+    def _run_trial(self) -> None:
+        try:
+            outcome = self._attempt(self._task) if self._shares_disk else self._attempt_apart()
+            if outcome.record.seconds > _SECONDS_WORTH_A_COLLECTION:
+                _release_memory()
+            self._news.put(outcome)
+        except BaseException as error:
+            self._news.put(error)
+
+    def _attempt(self, task: Task) -> Outcome:
+        if isinstance(self._work, str):
+            return Outcome(task.record("failed", self._work, fault="loading"))
+        return Attempt(self._work, task, self._ask_driver).run()
+
+    def _attempt_apart(self) -> Outcome:
+        """On a node that cannot reach the run folder, the trial's files travel with its outcome."""
+        with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
+            checkpoint, log = Path(folder, "checkpoint"), Path(folder, "log")
+            log.touch()
+            task = replace(self._task, checkpoint_dir=checkpoint, log=log, progress=None)
+            outcome = self._attempt(task)
+            if could_be_saved(outcome.record) and checkpoint.exists():
+                outcome = replace(outcome, checkpoint=zip_checkpoint(checkpoint))
+            trim_log(log)
+            return replace(outcome, log=log.read_bytes())
+
+    def _ask_driver(self, record: Record) -> bool:
+        self._news.put(record)
+        return self._answers.get()
 
 
 def pack(value: Any) -> str:
-    """Tune flattens, copies and inspects what passes through it, unless that is a string."""
+    """Tune flattens, copies and inspects a trial's config, unless that is a string."""
     return base64.b64encode(pickle.dumps(value)).decode()
 
 
@@ -84,48 +127,34 @@ def unpack(text: str) -> Any:
     return pickle.loads(base64.b64decode(text))
 
 
-def _fetched(work: Work) -> tuple[Objective, Any]:
-    """If the node lacks a library, say, then that is what the trial fails with."""
+def _fetched(setup: WorkerSetup) -> Work | str:
+    """The work; or, if the node lacks a library say, the error that its trials fail with."""
+    sys.argv = sys.argv[:1]  # loading imports the user's modules, and these flags are Ray's
     try:
-        return ray.get(work.payload)
-    except ray.exceptions.RaySystemError as error:
+        payload = ray.get(setup.payload)
+    except (ray.exceptions.RaySystemError, SystemExit) as error:
         cause = str(error).strip().rpartition("\n")[2]
-
-    def failing(_: object) -> None:
-        raise RuntimeError(f"a worker cannot load the objective or the data: {cause}")
-
-    return failing, None
+        return f"A worker cannot load the objective or the data: {cause}"
+    payload.install_script()
+    return payload.work
 
 
-@contextmanager
-def _releasing_memory() -> Iterator[None]:
+def _replace_tune_report() -> None:
+    """Outside a function that Tune itself runs, `tune.report` would only warn."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise RuntimeError(
+            "an objective cannot call tune.report. Call trial.report(epoch, metrics), or return "
+            "the metrics"
+        )
+
+    original: Callable[..., None] = tune.report
+    for module in (tune, sys.modules[original.__module__]):
+        module.report = refuse  # type: ignore[attr-defined]
+
+
+def _release_memory() -> None:
     """glibc keeps what a trial has freed, which over many trials comes to gigabytes a worker."""
-    start = time.monotonic()
-    try:
-        yield
-    finally:
-        if time.monotonic() - start > _SECONDS_WORTH_A_COLLECTION:
-            gc.collect()
-            with suppress(AttributeError):
-                ctypes.CDLL(None).malloc_trim(0)
-
-
-@contextmanager
-def _checkpoints(work: Work, shares_disk: bool) -> Iterator[Path]:
-    if shares_disk:
-        yield work.checkpoints
-        return
-    with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
-        yield Path(folder)
-
-
-def _archived(folder: Path, outcome: Outcome) -> bytes:
-    """The checkpoint of a trial whose model may be kept, as a zip file; otherwise nothing."""
-    record = outcome.record
-    if record.status != "completed" or record.seed % FIRST_FRESH_SEED or not folder.exists():
-        return b""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
-        for path in folder.rglob("*"):
-            archive.write(path, path.relative_to(folder))
-    return content.getvalue()
+    gc.collect()
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

@@ -6,9 +6,6 @@ from collections.abc import Iterable
 from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.params import Value
 
-MOST_FINE_GRIDS = 3
-"""One around the coarse optimum, and two more while the optimum stays on an edge."""
-
 
 def is_refinable(axis: Axis) -> bool:
     """Whether the axis has several values, and all of them are numbers."""

@@ -3,7 +3,7 @@
 import gc
 import importlib.util
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 @contextmanager
@@ -26,4 +26,5 @@ def device_for(gpus: float) -> Iterator[str]:
         yield "cuda"
     finally:
         gc.collect()
-        torch.cuda.empty_cache()
+        with suppress(RuntimeError):  # the trial has broken CUDA, and says so itself
+            torch.cuda.empty_cache()

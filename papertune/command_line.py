@@ -1,0 +1,102 @@
+"""A job as a program: its flags, its messages and its exit status."""
+
+import errno
+import io
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+import tyro
+
+from papertune.launch import run
+from papertune.runner.signals import on_stop_signals, raise_interrupt
+from papertune.spec.errors import InputError
+from papertune.spec.job import Job
+from papertune.spec.options import Options
+
+_O = TypeVar("_O", bound=Options)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def main(
+    job: Job | Callable[[_O], Job],
+    options: type[_O] = Options,  # type: ignore[assignment]
+    arguments: Sequence[str] | None = None,
+    *,
+    program: str | None = None,
+) -> int:
+    """Parse the command line and run the job; return the exit status.
+
+    Args:
+        job: the job; or a function that reads the data that the flags name and returns it, whose
+            docstring heads the help.
+        options: `Options`, or a subclass with more flags.
+        arguments: by default the process's own.
+        program: the command's name in the help.
+
+    Example:
+        >>> from papertune import Metric, Real, Space
+        >>> job = Job(
+        ...     name="bowl",
+        ...     space=Space({"x": Real([0, 1, 2])}),
+        ...     objective=lambda trial: {"loss": (trial.params["x"] - 1) ** 2},
+        ...     metrics=[Metric("loss", "min", percent=False)],
+        ... )
+        >>> main(job, arguments=["--set", "x=1,5", "--dry-run"])  # doctest: +ELLIPSIS
+        bowl
+        2 trials in the grid, 1 seed each
+          x: 1, 5
+        ...
+        0
+    """
+
+    def command() -> int:
+        about = job.title or job.name if isinstance(job, Job) else job.__doc__
+        flags = tyro.cli(options, args=arguments, prog=program, description=about)
+        if isinstance(job, Job) and (flags.data or flags.vectors or flags.limit):
+            raise InputError(
+                f"{job.name} has its data, so it takes no --data, --vectors or --limit"
+            )
+        with on_stop_signals(raise_interrupt):
+            finished = run(job if isinstance(job, Job) else job(flags), flags)
+        if finished and not finished.succeeded:
+            _complain("error: no trial succeeded")
+            return 1
+        return 0
+
+    return exit_status(command)
+
+
+def exit_status(command: Callable[[], int | None]) -> int:
+    """Call `command`, and turn a user's mistake or Ctrl-C into a message and an exit status.
+
+    Example:
+        >>> def command():
+        ...     raise InputError("corpus.txt, line 3: has no tag")
+        >>> exit_status(command)  # the message goes to stderr
+        2
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks ± must not end a run
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        return command() or 0
+    except InputError as error:
+        _complain(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        _complain("Interrupted. Run the same command to continue.")
+        return 130
+    except BrokenPipeError:
+        return 141
+    except OSError as error:
+        message = f"error: {error}."
+        if error.errno in _NO_ROOM:
+            message += " Make room, and run the same command to continue."
+        _complain(message)
+        return 1
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # after SIGHUP the terminal is gone
+        print(message, file=sys.stderr)

@@ -1,0 +1,40 @@
+"""What `papertune logs` shows."""
+
+from papertune.report.snapshot import Snapshot
+from papertune.spec.errors import InputError
+from papertune.spec.params import show_all
+from papertune.store.logs import read_log
+
+
+def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
+    """A heading, what the trial printed, and its error if it has one."""
+    records = {record.trial_id: record for record in snapshot.records.values()}
+    trial_id = _last_failure(snapshot) if wanted is None else _find(snapshot, wanted)
+    record = records.get(trial_id) or snapshot.folder.progress(trial_id)
+    heading = (
+        f"Trial {trial_id}: {records[trial_id].status if trial_id in records else 'unfinished'}"
+    )
+    if record:
+        heading += f", with {show_all(record.params)}, seed {record.seed}"
+    printed = read_log(snapshot.folder.log(trial_id)).rstrip() or "(It printed nothing.)"
+    error = record.error.strip() if record else ""
+    return "\n".join([heading, printed, error]).rstrip() + "\n"
+
+
+def _last_failure(snapshot: Snapshot) -> str:
+    for status in ("failed", "diverged"):
+        if records := [r for r in snapshot.records.values() if r.status == status]:
+            return max(reversed(records), key=lambda r: r.started + r.seconds).trial_id
+    raise InputError(
+        f"{snapshot.folder.path}: no trial has failed. Name one by its trial_id in trials.csv"
+    )
+
+
+def _find(snapshot: Snapshot, start: str) -> str:
+    known = {*snapshot.plan.trials, *(record.trial_id for record in snapshot.records.values())}
+    found = sorted(trial_id for trial_id in known if trial_id.startswith(start.lower()))
+    if not found:
+        raise InputError(f"{snapshot.folder.path}: has no trial {start!r}. trials.csv lists them")
+    if len(found) > 1:
+        raise InputError(f"{len(found)} trials begin with {start!r}, such as {found[0]}: give more")
+    return found[0]

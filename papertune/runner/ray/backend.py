@@ -1,0 +1,122 @@
+"""The backend that runs trials on Ray. Importing this loads no Ray.
+
+Ray and Tune can block without end, so they run on a thread of their own. The calling thread only
+watches, and can therefore always answer a signal or the time budget.
+"""
+
+import atexit
+import socket
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from papertune.runner.backend import Backend
+from papertune.runner.environment import environment, restoring_environment
+from papertune.runner.ray.local import RAY_SWITCHES, Address, local_ray, vital_addresses
+from papertune.runner.scratch import clear_abandoned, end_processes, scratch_folder
+from papertune.runner.session import Session
+from papertune.runner.signals import on_stop_signals
+from papertune.runner.trial.execute import Work
+from papertune.search.stopping import Rungs
+from papertune.spec.resources import Node, Shares, gpus_to_reserve
+from papertune.spec.schedule import Schedule
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+_SECONDS_TO_SHUT_DOWN = 15
+_SECONDS_OF_SILENCE = 3
+"""From one of Ray's own processes, before it counts as dead."""
+
+
+class TuneBackend(Backend):
+    """Uses the Ray that this process is connected to, or else starts one on this machine."""
+
+    def __init__(
+        self, nodes: Sequence[Node], shares: Shares, *, dashboard: bool, code_is_shipped: bool
+    ) -> None:
+        self._nodes, self._shares = nodes, shares
+        self._dashboard, self._code_is_shipped = dashboard, code_is_shipped
+        self._vital: dict[str, Address] = {}
+        self._last_answer = 0.0
+        self._signals = 0
+
+    def rungs(self, schedule: Schedule) -> Rungs:
+        with environment(RAY_SWITCHES):
+            from papertune.runner.ray.asha import RayRungs
+
+        return RayRungs(schedule)
+
+    def run(self, work: Work, session: Session) -> None:
+        def interrupt() -> None:
+            self._signals += 1
+            session.interrupt()
+
+        clear_abandoned()
+        with on_stop_signals(interrupt), restoring_environment(), scratch_folder() as scratch:
+            thread = threading.Thread(
+                target=self._drive, args=(work, session, scratch), name="ray", daemon=True
+            )
+            thread.start()
+            try:
+                self._watch(thread, session)
+            finally:
+                session.close()
+                if thread.is_alive() and (ray := sys.modules.get("ray")):
+                    atexit.unregister(getattr(ray, "shutdown", print))  # it would block as well
+                end_processes(scratch)
+
+    def _drive(self, work: Work, session: Session, scratch: Path) -> None:
+        """Ray's processes end with the thread that started them, so this one stops them too."""
+        machine, threads = self._nodes[0], self._shares.threads
+        try:
+            with local_ray(machine, scratch, threads=threads, dashboard=self._dashboard) as page:
+                from papertune.runner.ray.experiment import run_experiment
+
+                if session.must_stop:
+                    return
+                if page:
+                    session.progress.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
+                folder = session.recorder.folder.path
+                session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
+                self._last_answer, self._vital = time.monotonic(), vital_addresses()
+                reserved = gpus_to_reserve(self._nodes, self._shares, session.queue.remaining)
+                shares = replace(self._shares, gpus=reserved)
+                try:
+                    run_experiment(
+                        work, session, shares, scratch, code_is_shipped=self._code_is_shipped
+                    )
+                finally:
+                    self._vital = {}
+        except BaseException as error:
+            session.abort(error)
+
+    def _watch(self, thread: threading.Thread, session: Session) -> None:
+        """Until the thread ends; or, if it hangs, until it is clear that it will not."""
+        give_up_at = None
+        while thread.is_alive() and self._signals < 2:
+            thread.join(_SECONDS_BETWEEN_LOOKS)
+            if dead := self._dead_process():
+                message = f"Ray's {dead} has died. Run the same command to continue"
+                session.abort(ConnectionError(message))
+                return
+            if not session.is_over:
+                session.look_around()
+            elif give_up_at is None:
+                give_up_at = time.monotonic() + _SECONDS_TO_SHUT_DOWN
+            elif time.monotonic() > give_up_at:
+                return
+
+    def _dead_process(self) -> str:
+        """Ray itself says nothing for a minute, and then ends this process."""
+        if time.monotonic() - self._last_answer < 1:
+            return ""
+        for name, address in self._vital.items():
+            try:
+                socket.create_connection(address, timeout=_SECONDS_OF_SILENCE).close()
+            except OSError:
+                is_dead = time.monotonic() - self._last_answer > _SECONDS_OF_SILENCE + 1
+                return name if is_dead else ""
+        self._last_answer = time.monotonic()
+        return ""

@@ -1,0 +1,230 @@
+"""The bridge to Ray Tune: one Tune experiment carries every stage, so that workers are reused."""
+
+import logging
+import pickle
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.schedulers import FIFOScheduler
+from ray.tune.search import Searcher
+
+from papertune.runner.environment import environment
+from papertune.runner.ray.payload import Payload
+from papertune.runner.ray.worker import TrialWorker, WorkerSetup, pack
+from papertune.runner.session import Session
+from papertune.runner.trial.execute import Outcome, Work
+from papertune.search.task import Task
+from papertune.spec.resources import Shares
+
+# The run folder's record replaces Tune's own logs and experiment state.
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new output cannot be silenced
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+}
+_RESTARTS = 3
+"""Of Tune itself, whose loop can raise when a worker dies at an awkward moment."""
+
+
+def run_experiment(
+    work: Work, session: Session, shares: Shares, storage: Path, *, code_is_shipped: bool
+) -> None:
+    """Run the session's trials on the Ray that is connected, until the session is over."""
+    logging.getLogger("ray").setLevel(logging.CRITICAL)
+    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
+    own_paths = [] if code_is_shipped else [str(Path(path).absolute()) for path in sys.path]
+    folders_from_ray = {str(Path.cwd()), str(Path(sys.argv[0]).resolve().parent)}
+    with environment(settings), session.recorder.folder.disk_probe() as disk_probe:
+        setup = WorkerSetup(
+            payload=ray.put(Payload.of(work)),
+            hidden_paths=list(folders_from_ray - set(own_paths)),
+            added_paths=own_paths,
+            disk_probe=disk_probe,
+        )
+        trainable: Any = tune.with_parameters(TrialWorker, setup=setup)
+        name_in_dashboard = re.sub(r"\W", "_", session.queue.manifest.job)
+        trainable.__name__ = trainable.__qualname__ = name_in_dashboard
+        for restarts_left in reversed(range(_RESTARTS + 1)):
+            trials = _Trials(session, shares.concurrency)
+            try:
+                _run_tune(trainable, trials, shares, storage)
+            except Exception:
+                if not restarts_left:
+                    raise
+            trials.lose_all()
+            if session.is_over:
+                return
+        raise RuntimeError("Tune keeps ending before the trials have run")
+
+
+def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) -> None:
+    tune.run(
+        trainable,
+        name="trials",
+        search_alg=_Searcher(trials),
+        scheduler=_Scheduler(trials),
+        num_samples=-1,
+        resources_per_trial={"cpu": shares.cpus, "gpu": shares.gpus},
+        reuse_actors=True,
+        callbacks=[_Callback(trials)],
+        stop=_Stopper(trials),
+        storage_path=str(storage),
+        trial_dirname_creator=lambda trial: trial.trial_id,
+        raise_on_failed_trial=False,
+        verbose=0,
+    )
+
+
+class _Trials:
+    """The session's trials that Tune has, by Tune's id for each."""
+
+    def __init__(self, session: Session, concurrency: int) -> None:
+        self.session = session
+        self._tasks: dict[str, Task] = {}
+        self._added: dict[str, TuneTrial] = {}
+        self._workers: dict[str, Any] = {}
+        # A sampler learns from finished trials, so it is asked only when a worker is free.
+        self._most = concurrency if session.queue.strategy.draws else None
+
+    def suggest(self, tune_id: str) -> Any:
+        self.reconcile()
+        if len(self._tasks) != self._most and (task := self.session.take()):
+            self._tasks[tune_id] = task
+            return {"task": pack(task)}
+        return Searcher.FINISHED if self.session.is_over else None
+
+    def add(self, trial: TuneTrial) -> None:
+        self._added[trial.trial_id] = trial
+
+    def start(self, trial: TuneTrial) -> None:
+        if not (task := self._tasks.get(trial.trial_id)):
+            return
+        worker: Any = trial.temporary_state.ray_actor
+        self._workers[trial.trial_id] = worker
+        # Tune has no way to name the steps that it runs, which is what the dashboard lists.
+        vars(worker).pop("train", None)
+        label = self.session.recorder.labels.label(task.params, task.seed)
+        worker.train = worker.train.options(name=label)
+        self.session.note_start(task)
+
+    def take_result(self, trial: TuneTrial, result: dict[str, Any]) -> None:
+        news = pickle.loads(result["news"].pop())
+        if trial.trial_id not in self._tasks:
+            return
+        if not isinstance(news, Outcome):
+            if self.session.note_epoch(news):
+                self._workers[trial.trial_id].stop_trial.remote()
+            return
+        self.session.finish(news)
+        self._forget(trial.trial_id, ends_worker=news.spoils_process)
+
+    def reconcile(self) -> None:
+        """Tune can end a trial without calling back, so its own account is what counts."""
+        for tune_id, trial in list(self._added.items()):
+            if trial.is_finished():
+                self.session.lose(self._tasks[tune_id], _cause(trial))
+                self._forget(tune_id, ends_worker=True)
+
+    def end_overdue(self) -> None:
+        overdue = {task.id for task in self.session.end_overdue()}
+        for tune_id, task in list(self._tasks.items()):
+            if task.id in overdue or self.session.must_stop:
+                self._forget(tune_id, ends_worker=True)
+
+    def lose_all(self) -> None:
+        for tune_id, task in list(self._tasks.items()):
+            self.session.lose(task, "Tune ended while the trial ran.")
+            self._forget(tune_id, ends_worker=True)
+
+    def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
+        del self._tasks[tune_id]
+        self._added.pop(tune_id, None)
+        worker = self._workers.pop(tune_id, None)
+        if ends_worker and worker is not None:
+            with suppress(ray.exceptions.RayError):
+                ray.kill(worker)
+
+
+def _cause(trial: TuneTrial) -> str:
+    error = trial.get_error()
+    return "" if error is None else str(error)
+
+
+class _Unsaved:
+    """Tune pickles its helpers along with its own state, which is never read back."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Searcher(_Unsaved, Searcher):
+    def __init__(self, trials: _Trials) -> None:
+        super().__init__()
+        self._trials = trials
+
+    def suggest(self, trial_id: str) -> Any:
+        return self._trials.suggest(trial_id)
+
+    def on_trial_complete(self, trial_id: str, *args: Any, **kwargs: Any) -> None:
+        """Results reach the queue through the session, once they are on the disk."""
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _Scheduler(_Unsaved, FIFOScheduler):
+    def __init__(self, trials: _Trials) -> None:
+        super().__init__()
+        self._trials = trials
+        self._waiting: list[TuneTrial] = []
+
+    def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
+        self._trials.add(trial)
+        self._waiting.append(trial)
+
+    def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
+        """The newest of the few trials that wait, for the worker that has just come free.
+
+        An older one may have a worker starting up for it. Tune would discard that worker and
+        start another, again and again if trials are short.
+        """
+        self._waiting = [trial for trial in self._waiting if trial.status == TuneTrial.PENDING]
+        return self._waiting[-1] if self._waiting else None
+
+
+class _Callback(_Unsaved, tune.Callback):
+    def __init__(self, trials: _Trials) -> None:
+        self._trials = trials
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
+        self._trials.start(trial)
+
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: TuneTrial, result: dict[str, Any], **info: Any
+    ) -> None:
+        self._trials.take_result(trial, result)
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        self._trials.reconcile()
+        self._trials.end_overdue()
+
+
+class _Stopper(_Unsaved, tune.Stopper):
+    def __init__(self, trials: _Trials) -> None:
+        self._session = trials.session
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._session.must_stop

@@ -1,0 +1,91 @@
+"""Taking each trial's results to the run folder, in an order that a crash cannot spoil."""
+
+from dataclasses import replace
+
+from papertune.runner.trial.execute import Outcome
+from papertune.search.queue import TrialQueue
+from papertune.search.task import Task
+from papertune.store.checkpoints import Checkpoints, unzip_checkpoint
+from papertune.store.events import Events
+from papertune.store.folder import Folder
+from papertune.store.labels import TrialLabels
+from papertune.store.logs import close_log
+from papertune.store.manifest import write_manifest
+from papertune.store.records import Record, RecordWriter
+
+
+class Recorder:
+    """The folder's lock must be held.
+
+    Args:
+        keeps_logs: if not, what trials print stays on the terminal.
+    """
+
+    def __init__(
+        self, folder: Folder, queue: TrialQueue, labels: TrialLabels, *, keeps_logs: bool
+    ) -> None:
+        self.folder, self.labels = folder, labels
+        self._queue, self._keeps_logs = queue, keeps_logs
+        self._writer = RecordWriter(folder.records)
+        self._events = Events(folder, labels)
+        self._checkpoints = Checkpoints(folder)
+        self._saved_manifest = queue.manifest
+        self._recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
+        self._checkpoints.review(self._recorded, queue.may_win)
+
+    def known_curves(self) -> list[Record]:
+        """The plan's finished trials, and its interrupted ones that will go on."""
+        listed = self._queue.plan_at_start.trials
+        unfinished = {key for key, (_, record) in listed.items() if record is None}
+        interrupted = [
+            record
+            for record in self.folder.all_progress()
+            if record.trial_id in unfinished - self._queue.failed_before
+            if self._checkpoints.exists(record.trial_id)
+        ]
+        return self._recorded + interrupted
+
+    def save_suggestions(self) -> None:
+        if self._queue.manifest is not self._saved_manifest:
+            write_manifest(self.folder.manifest, self._queue.manifest)
+            self._saved_manifest = self._queue.manifest
+
+    def prepare(self, task: Task) -> Task:
+        """The task with its places in the folder, and what an earlier attempt left."""
+        log = self.folder.log(task.id).resolve() if self._keeps_logs else None
+        if task.purpose == "retrain":
+            return replace(task, log=log, checkpoint_dir=self._checkpoints.spare_path(task.id))
+        progress = self.folder.progress(task.id) if self._checkpoints.exists(task.id) else None
+        if not progress:
+            self.folder.drop_progress(task.id)
+        self._events.begin(progress or task.record("stopped_early"))
+        checkpoint_dir = self._checkpoints.path(task.id)
+        return replace(task, log=log, checkpoint_dir=checkpoint_dir, progress=progress)
+
+    def write_epoch(self, record: Record) -> None:
+        self._events.write_epoch(record)
+        self.folder.write_progress(record)
+
+    def write_outcome(self, task: Task, outcome: Outcome) -> None:
+        """The record comes after all that it stands for, and before anything is deleted."""
+        record = outcome.record
+        self._take_files(task, outcome)
+        if outcome.attachments:
+            self.folder.write_attachments(task.id, outcome.attachments)
+        self._writer.append(record)
+        self._queue.finish(record)
+        if record.status != "failed":
+            self.folder.drop_progress(task.id)
+        self._checkpoints.review([record], self._queue.may_win)
+        self._events.write_trial(record)
+
+    def write_retrained(self, task: Task, outcome: Outcome, original: Record) -> None:
+        self._take_files(task, outcome)
+        if outcome.record.status == "completed":
+            self._checkpoints.adopt(task.checkpoint_dir, original.trial_id)
+
+    def _take_files(self, task: Task, outcome: Outcome) -> None:
+        if outcome.checkpoint:
+            unzip_checkpoint(outcome.checkpoint, task.checkpoint_dir)
+        if task.log:
+            close_log(task.log, outcome.log)

@@ -1,0 +1,64 @@
+"""Working through what a run folder lacks, on a backend."""
+
+from papertune.console import make_console
+from papertune.runner.backend import Backend
+from papertune.runner.progress import Progress
+from papertune.runner.recorder import Recorder
+from papertune.runner.session import Limits, Session
+from papertune.runner.trial.execute import Work
+from papertune.runner.winners import winners_to_retrain
+from papertune.search.queue import TrialQueue
+from papertune.search.stopping import EarlyStopping
+from papertune.spec.job import Job
+from papertune.spec.resources import Shares
+from papertune.store.continuing import Continuation
+from papertune.store.folder import Folder
+from papertune.store.labels import TrialLabels
+
+
+def run_trials(
+    job: Job,
+    folder: Folder,
+    start: Continuation,
+    backend: Backend,
+    shares: Shares,
+    limits: Limits,
+    *,
+    debug: bool = False,
+) -> None:
+    """Run the trials that are missing or have failed. The folder's lock must be held.
+
+    Raises:
+        KeyboardInterrupt: once the backend has stopped, with every finished trial recorded.
+        OSError: the folder cannot be written, or Ray has died.
+    """
+    manifest, records = start.manifest, start.records
+    queue = TrialQueue(manifest, records, job.evaluate)
+    labels = TrialLabels(manifest, records.values())
+    recorder = Recorder(folder, queue, labels, keeps_logs=not debug)
+    progress = Progress(queue, labels, make_console(), shares, folder.path, is_live=not debug)
+    schedule, stopping = manifest.schedule, None
+    if schedule and schedule.stops_early:
+        groups = queue.plan_at_start.groups
+        stopping = EarlyStopping(schedule, groups, recorder.known_curves(), backend.rungs)
+    session = Session(
+        queue,
+        recorder,
+        progress,
+        stopping,
+        limits,
+        to_retrain=lambda: winners_to_retrain(job, folder, queue.plan()),
+    )
+    if session.is_done:
+        return
+
+    work = Work(job.objective, job.data, job.metrics, manifest.epochs, shares.gpus)
+    try:
+        with progress:
+            backend.run(work, session)
+    finally:
+        session.close()
+    if session.stopped_by:
+        raise session.stopped_by
+    if session.early_end and not session.is_done:
+        progress.say(f"{session.early_end} Run the same command to continue.")

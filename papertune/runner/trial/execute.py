@@ -1,0 +1,156 @@
+"""Running one objective, and turning whatever it does into a record."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from papertune.runner.trial.capture import captured
+from papertune.runner.trial.devices import device_for
+from papertune.runner.trial.ending import Ending, call_objective
+from papertune.runner.trial.failures import describe_failure
+from papertune.runner.trial.isolation import isolated, runs_users_code
+from papertune.runner.trial.saves import SaveWatch
+from papertune.runner.trial.scores import Curve, Scores, read_scores
+from papertune.runner.trial.seeding import seeded
+from papertune.runner.trial.usage import Usage
+from papertune.search.task import Task
+from papertune.spec.errors import DivergedError
+from papertune.spec.json_values import json_value, plain_text
+from papertune.spec.metrics import Metric, selecting_metric
+from papertune.spec.trial import Metrics, Objective, Trial
+from papertune.store.records import Record, Status
+
+
+@dataclass(frozen=True)
+class Work:
+    """What all the trials of a command share."""
+
+    objective: Objective
+    data: Any
+    metrics: Sequence[Metric]
+    epochs: int
+    gpus: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An attempt that has ended.
+
+    Attributes:
+        spoils_process: what it left behind could disturb the next trial in the same process.
+        checkpoint: a zip file, from a worker that cannot reach the run folder.
+        log: what it printed, from such a worker.
+    """
+
+    record: Record
+    attachments: Mapping[str, Any] = field(default_factory=dict)
+    spoils_process: bool = False
+    checkpoint: bytes = b""
+    log: bytes = b""
+
+
+class Attempt:
+    """One run of a trial's objective.
+
+    Args:
+        on_epoch: gets, after each new epoch, the record that the trial has if it is stopped
+            there; and says whether it is.
+    """
+
+    def __init__(self, work: Work, task: Task, on_epoch: Callable[[Record], bool]) -> None:
+        self._work, self._task, self._on_epoch = work, task, on_epoch
+        self._metric = selecting_metric(work.metrics, task.params)
+        earlier = task.progress or task.record("stopped_early")
+        self._curve = Curve(self._metric, earlier.curve)
+        self._usage = Usage(earlier)
+        self._saves = SaveWatch(task.checkpoint_dir)
+        self._attachments: dict[str, Any] = {}
+        self._device = ""
+        self._verdict: Record | None = None
+        self.ending = Ending()
+        self.error: BaseException | None = None
+
+    def run(self) -> Outcome:
+        """Anything that the objective raises fails the trial, and no more than that."""
+        process, threads = os.getpid(), set(threading.enumerate())
+        with isolated(), captured(self._task.log):
+            try:
+                record = self._completed(self._call())
+            except BaseException as error:
+                self.error = error
+                record = self._verdict or self._ended_by(error)
+            if os.getpid() != process:  # a child that the objective forked has returned here
+                os._exit(0)
+        left_running = runs_users_code(set(threading.enumerate()) - threads)
+        may_have_broken_cuda = record.status == "failed" and self._device == "cuda"
+        return Outcome(
+            self._usage.added_to(record),
+            json_value(self._attachments, otherwise=repr),
+            spoils_process=left_running or may_have_broken_cuda,
+        )
+
+    def _call(self) -> Metrics | None:
+        with device_for(self._work.gpus) as self._device, seeded(self._task.seed):
+            trial = Trial(
+                params=dict(self._task.params),
+                seed=self._task.seed,
+                data=self._work.data,
+                device=self._device,
+                epochs=self._work.epochs,
+                checkpoint_dir=self._task.checkpoint_dir,
+                on_report=self._report,
+                attachments=self._attachments,
+            )
+            self._usage = Usage(self._task.progress or self._task.record("stopped_early"))
+            with self.ending.around_objective():
+                return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
+
+    def _report(self, epoch: int, metrics: Metrics) -> None:
+        """Once a trial is stopped or has diverged, nothing that it does later changes that."""
+        if self._verdict:
+            self.ending.raise_now()
+        try:
+            is_new = self._curve.add(epoch, metrics)
+        except DivergedError as error:
+            self._verdict = self._ended_by(error)
+            raise
+        self._saves.note_report(self._curve.last_epoch)
+        if not is_new:
+            return
+        so_far = self._usage.added_to(self._record("stopped_early", self._curve.best()[1]))
+        if self._on_epoch(so_far):
+            self._verdict = so_far
+            self.ending.raise_now()
+
+    def _completed(self, returned: Metrics | None) -> Record:
+        if self._verdict:
+            return self._verdict
+        best_epoch = None
+        if returned is None:
+            best_epoch, scores = self._curve.best()
+        else:
+            scores = read_scores(returned, self._metric)
+        self._attachments.update(scores.bulky | self._attachments)
+        return replace(
+            self._record("completed", scores),
+            best_epoch=best_epoch,
+            has_checkpoint=self._task.checkpoint_dir.exists(),
+            checkpoint_epoch=self._saves.last_saved(),
+        )
+
+    def _ended_by(self, error: BaseException) -> Record:
+        if isinstance(error, DivergedError):
+            return replace(self._record("diverged", Scores()), error=plain_text(str(error)))
+        text, fault = describe_failure(error)
+        return replace(self._record("failed", Scores()), error=text, fault=fault)
+
+    def _record(self, status: Status, scores: Scores) -> Record:
+        return replace(
+            self._task.record(status),
+            metrics=scores.numbers,
+            extras=scores.extras,
+            curve=self._curve.points,
+            device=self._device,
+        )

@@ -1,0 +1,58 @@
+"""Describing the exception that failed a trial, from the user's own code on."""
+
+import bdb
+import traceback
+from pathlib import Path
+
+import papertune
+from papertune.runner.trial.scores import BadMetricsError
+from papertune.spec.json_values import plain_text
+from papertune.store.fingerprint import is_users_file
+
+_ENGINE = str(Path(papertune.__file__).parent) + "/"
+_LONGEST_TEXT = 20_000
+DEBUG_HINT = (
+    "A trial on a worker has no terminal. Add --debug to run trials in this process, where "
+    "breakpoint() and input() work"
+)
+
+
+def describe_failure(error: BaseException) -> tuple[str, str]:
+    """The error's text, whose last line is its cause; and its type and line."""
+    described = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in described.stack if not frame.filename.startswith(_ENGINE)]
+    described.stack = traceback.StackSummary.from_list(frames)
+    if isinstance(error, BadMetricsError):
+        text = "".join(traceback.format_list(frames)) + f"ValueError: {error}"
+    else:
+        text = "".join(described.format()).rstrip()
+    if explanation := _explanation(error):
+        text += f"\n{explanation}"
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]} [...] {text[-_LONGEST_TEXT // 2 :]}"
+
+    fault = type(error).__name__
+    if places := [frame for frame in frames if is_users_file(frame.filename)] or frames:
+        fault += f" at {Path(places[-1].filename).name}:{places[-1].lineno}"
+    return plain_text(text), plain_text(fault)
+
+
+def _explanation(error: BaseException) -> str:
+    """What to add where the exception's own words would mislead."""
+    if isinstance(error, SystemExit):
+        if error.code is None or isinstance(error.code, int):
+            return f"The objective exited with status {error.code or 0}, instead of returning."
+        return ""
+    reads_the_terminal = isinstance(error, EOFError) and "reading a line" in str(error)
+    if isinstance(error, bdb.BdbQuit) or reads_the_terminal:
+        return DEBUG_HINT
+    if "__main__" in _text_of(error) and "pickle" in _text_of(error).lower():
+        return (
+            f"{type(error).__name__}: {_text_of(error)}. Move what it names from the script into "
+            "a module of its own, and import it from there"
+        )
+    return ""
+
+
+def _text_of(error: BaseException) -> str:
+    return traceback.format_exception_only(error)[-1].partition(": ")[2].strip()

@@ -1,0 +1,73 @@
+"""Undoing what an objective does to its process, so that the next trial starts clean.
+
+Modules stay imported, and what they cache stays cached: that is why workers are reused.
+"""
+
+import os
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from papertune.runner.environment import restoring_environment
+from papertune.store.fingerprint import is_users_file
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """The objective also sees a command line without flags, since those are the job's."""
+    with ExitStack() as undo:
+        undo.callback(os.chdir, Path.cwd())
+        undo.enter_context(restoring_environment())
+        undo.callback(os.umask, umask := os.umask(0o077))
+        os.umask(umask)
+        for name in ("argv", "stdin", "stdout", "stderr", "breakpointhook"):
+            undo.callback(setattr, sys, name, getattr(sys, name))
+        undo.enter_context(warnings.catch_warnings())
+        undo.enter_context(_restoring_thread_counts())
+        sys.argv = [getattr(sys.modules["__main__"], "__file__", "objective")]
+        yield
+
+
+def runs_users_code(threads: set[threading.Thread]) -> bool:
+    """Whether any of these is inside the user's own code. Libraries keep idle threads; let them."""
+    frames = sys._current_frames()
+    running = [frames[thread.ident] for thread in threads if thread.ident in frames]
+    stacks = (frame for top in running for frame, _ in traceback.walk_stack(top))
+    return any(is_users_file(frame.f_code.co_filename) for frame in stacks)
+
+
+@contextmanager
+def _restoring_thread_counts() -> Iterator[None]:
+    """A library that the trial itself loads goes back to the count that it started with."""
+    counts = {pool.filepath: pool.num_threads for pool in _thread_pools(len(sys.modules))}
+    torch_count = _torch_threads()
+    initial = os.environ.get("OMP_NUM_THREADS", "")
+    default = int(initial) if initial.isdecimal() else None
+    try:
+        yield
+    finally:
+        if "torch" in sys.modules and (count := torch_count or default):
+            sys.modules["torch"].set_num_threads(count)
+        for pool in _thread_pools(len(sys.modules)):
+            count = counts.get(pool.filepath, default)
+            if count and pool.num_threads != count:
+                pool.set_num_threads(count)
+
+
+def _torch_threads() -> int | None:
+    torch = sys.modules.get("torch")
+    return int(torch.get_num_threads()) if torch else None
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> list[Any]:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return list(ThreadpoolController().lib_controllers)

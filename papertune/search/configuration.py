@@ -1,0 +1,77 @@
+"""A point of the space with its trials, and how such points are ranked."""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from papertune.spec.metrics import Metric, Stat
+from papertune.spec.params import Params, trial_id
+from papertune.store.records import Record, Stage
+
+Records = Mapping[str, Record]
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One configuration on its seeds, with the record of each seed that has run.
+
+    Attributes:
+        is_promoted: ASHA stopped it, but it must now train to the end, so its record is left out.
+    """
+
+    params: Params
+    stage: Stage
+    records: Mapping[int, Record | None]
+    is_promoted: bool = False
+
+    @classmethod
+    def of(
+        cls, params: Params, stage: Stage, seeds: Iterable[int], records: Records
+    ) -> "Configuration":
+        return cls(params, stage, {seed: records.get(trial_id(params, seed)) for seed in seeds})
+
+    @property
+    def missing_seeds(self) -> list[int]:
+        return [seed for seed, record in self.records.items() if record is None]
+
+    @property
+    def finished(self) -> list[Record]:
+        return [record for record in self.records.values() if record]
+
+    @cached_property
+    def status(self) -> str:
+        """`completed` if every seed is; else a seed's bad status, `unfinished` or `not_run`."""
+        statuses = {record.status for record in self.finished}
+        for status in ("failed", "diverged", "stopped_early"):
+            if status in statuses:
+                return status
+        if self.missing_seeds:
+            return "unfinished" if statuses else "not_run"
+        return "completed"
+
+    def stat(self, metric: str) -> Stat | None:
+        """The metric over all seeds; None unless all of them completed and gave it."""
+        if self.status != "completed" or any(metric not in r.metrics for r in self.finished):
+            return None
+        return Stat.of([record.metrics[metric] for record in self.finished])
+
+    def when_stopped(self, metric: str) -> float | None:
+        """The metric of a configuration that ASHA stopped, at its best epoch until then."""
+        return self.finished[0].metrics.get(metric) if self.status == "stopped_early" else None
+
+
+def ranked(configs: Iterable[Configuration], metric: Metric) -> list[Configuration]:
+    """The completed configurations, best first. Equal ones keep their order."""
+    scored = [(stat.mean, config) for config in configs if (stat := config.stat(metric.name))]
+    return [config for _, config in sorted(scored, key=lambda pair: metric.cost(pair[0]))]
+
+
+def are_settled(configs: Iterable[Configuration]) -> bool:
+    """Whether every seed of every one has run."""
+    return not any(config.missing_seeds for config in configs)
+
+
+def in_running_order(configs: Sequence[Configuration]) -> list[Configuration]:
+    """A seeded shuffle, since ASHA never stops trials that arrive in improving order."""
+    return random.Random(0).sample(configs, len(configs))

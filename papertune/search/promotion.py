@@ -1,0 +1,50 @@
+"""Training on what ASHA stopped, once the trials that it lost to are out of the running.
+
+That happens when `--set` narrows the space, or when the better trials later diverge or fail. In
+any other search the best trial at each rung went on, so nothing is promoted.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from papertune.search.configuration import Configuration, are_settled
+from papertune.search.stopping import cost_at, costs_of
+from papertune.spec.metrics import Metric
+from papertune.spec.schedule import REDUCTION
+
+
+def with_promotions(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
+    """The configurations, with those that must train on marked as not yet run."""
+    promoted = _promoted(configs, metric) if are_settled(configs) else []
+    chosen = set(map(id, promoted))
+    return [
+        replace(config, records=dict.fromkeys(config.records), is_promoted=True)
+        if id(config) in chosen
+        else config
+        for config in configs
+    ]
+
+
+def _promoted(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
+    """At the latest rung that has any: those in its top third that beat all that went further."""
+    stopped = [config for config in configs if config.status == "stopped_early"]
+    has_winner = any(config.status == "completed" for config in configs)
+    rivals = configs if has_winner else stopped
+    for epoch in sorted({_epochs(config) for config in stopped}, reverse=True):
+        arrived = [config for config in rivals if _epochs(config) >= epoch]
+        arrived.sort(key=lambda config: _cost(config, metric, epoch))
+        went_on = [c for c in arrived if c.status != "stopped_early" or _epochs(c) > epoch]
+        to_beat = _cost(went_on[0], metric, epoch) if went_on else math.inf
+        top = arrived[: math.ceil(len(arrived) / REDUCTION)]
+        if promoted := [config for config in top if _cost(config, metric, epoch) < to_beat]:
+            return promoted
+    return []
+
+
+def _epochs(config: Configuration) -> int:
+    return config.finished[0].epochs
+
+
+def _cost(config: Configuration, metric: Metric, epoch: int) -> float:
+    return cost_at(costs_of(config.finished[0], metric), epoch)

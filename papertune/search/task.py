@@ -1,0 +1,54 @@
+"""A trial that has yet to run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from papertune.spec.params import Params, trial_id
+from papertune.store.records import Record, Stage, Status
+
+Purpose = Literal["search", "promote", "confirm", "evaluate", "retrain"]
+"""Why a trial runs.
+
+search: to be ranked. Only these may be stopped early.
+promote: ASHA stopped it earlier, and now it trains to the end.
+confirm: a winner, on a fresh seed.
+evaluate: a setting that the job declares.
+retrain: a winner whose checkpoint is gone. It has its record, and runs only for its model.
+"""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One configuration with one seed.
+
+    Attributes:
+        progress: its record so far, if it was interrupted and left a checkpoint.
+        checkpoint_dir: where its checkpoint belongs.
+        log: where what it prints belongs; None leaves that on the terminal.
+    """
+
+    params: Params
+    seed: int
+    stage: Stage
+    purpose: Purpose = "search"
+    progress: Record | None = None
+    checkpoint_dir: Path = Path("checkpoint")
+    log: Path | None = None
+
+    @cached_property
+    def id(self) -> str:
+        return trial_id(self.params, self.seed)
+
+    def record(self, status: Status, error: str = "", fault: str = "") -> Record:
+        """A record with nothing measured."""
+        return Record(
+            trial_id=self.id,
+            stage=self.stage,
+            status=status,
+            seed=self.seed,
+            params=dict(self.params),
+            error=error,
+            fault=fault,
+        )

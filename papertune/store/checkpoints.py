@@ -1,0 +1,78 @@
+"""checkpoints/: a folder for each trial. Nothing else decides which are kept, or deletes one.
+
+A trial's checkpoint stays while the trial is unfinished, so that it can go on after a crash, and
+while its model may be the one that is saved for its group.
+"""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from papertune.spec.params import file_name
+from papertune.spec.seeds import instance_of
+from papertune.store.files import PARTIAL_SUFFIX, remove_folder, replacing_folder
+from papertune.store.folder import Folder
+from papertune.store.records import Record
+
+
+def could_be_saved(record: Record) -> bool:
+    """A saved model is always that of a first seed, never the best of several on test data."""
+    return record.status == "completed" and instance_of(record.seed) == 0
+
+
+class Checkpoints:
+    """The checkpoints of one run folder."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._root = folder.checkpoints.resolve()
+        self._held: dict[str, Record] = {}
+
+    def path(self, trial_id: str) -> Path:
+        return self._root / file_name(trial_id)
+
+    def exists(self, trial_id: str) -> bool:
+        return self.path(trial_id).exists()
+
+    def review(self, finished: Iterable[Record], may_win: Callable[[Record], bool]) -> None:
+        """Take in finished trials, and delete the checkpoints of those that cannot win any more.
+
+        A failed trial keeps its checkpoint, since it will run again.
+        """
+        for record in finished:
+            if record.status != "failed" and self.exists(record.trial_id):
+                self._held[record.trial_id] = record
+        for record in list(self._held.values()):
+            if not could_be_saved(record) or not may_win(record):
+                del self._held[record.trial_id]
+                remove_folder(self.path(record.trial_id))
+
+    def drop_unfinished(self, records: Iterable[Record]) -> None:
+        """After a change of code, no trial may go on from what the old code left."""
+        finished = {self.path(r.trial_id) for r in records if r.status != "failed"}
+        for path in set(self._root.glob("*")) - finished:
+            remove_folder(path)
+
+    def spare_path(self, trial_id: str) -> Path:
+        """An empty place to train a finished trial again, where half a model misleads nobody."""
+        spare = self._root / f".{file_name(trial_id)}-again{PARTIAL_SUFFIX}"
+        remove_folder(spare)
+        return spare
+
+    def adopt(self, spare: Path, trial_id: str) -> None:
+        if spare.exists():
+            spare.rename(self.path(trial_id))
+
+
+def zip_checkpoint(folder: Path) -> bytes:
+    """For a worker that cannot reach the run folder."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
+        for path in folder.rglob("*"):
+            archive.write(path, path.relative_to(folder))
+    return content.getvalue()
+
+
+def unzip_checkpoint(zipped: bytes, folder: Path) -> None:
+    with replacing_folder(folder) as partial, zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+        archive.extractall(partial)

@@ -1,0 +1,47 @@
+"""logs/: what each trial printed. A trial that printed nothing has no file."""
+
+import os
+from pathlib import Path
+
+MOST_BYTES = 1_000_000
+"""Of a trial's log. A longer one keeps its beginning and its end."""
+
+MOST_BYTES_WHILE_RUNNING = 8 * MOST_BYTES
+NEW_ATTEMPT = "\n[papertune: the trial runs again]\n"
+_CUT = b"\n[papertune: the middle of this log is cut out; a log keeps 1 MB]\n"
+
+
+def trim_log(path: Path, *, above: int = MOST_BYTES) -> None:
+    """Cut a long log in place, since the trial may still be appending to it."""
+    half = (MOST_BYTES - len(_CUT)) // 2
+    try:
+        if path.stat().st_size <= above:
+            return
+        with path.open("ab+") as file:
+            file.seek(-half, os.SEEK_END)
+            end = file.read(half)
+            file.truncate(half)
+            file.write(_CUT + end)
+    except FileNotFoundError:
+        return
+
+
+def close_log(path: Path, sent: bytes = b"") -> None:
+    """Once an attempt has ended. `sent` comes from a worker that cannot reach the run folder."""
+    if sent:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(NEW_ATTEMPT.encode() + sent if file.tell() else sent)
+    trim_log(path)
+    if path.exists() and not path.stat().st_size:
+        path.unlink()
+
+
+def read_log(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace") if path.exists() else ""
+
+
+def last_lines(path: Path, count: int) -> list[str]:
+    """The end of what the last attempt printed."""
+    attempt = read_log(path).rpartition(NEW_ATTEMPT)[2]
+    return [line[:200] for line in attempt.splitlines() if line.strip()][-count:]
