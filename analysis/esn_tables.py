@@ -8,7 +8,7 @@ from typing import Any
 from analysis import rebuild
 from analysis.literature import published
 from papertune import Exhibit, LinePlot, Published, Table, TracePlot
-from search_spaces.esn import CLASSIFIER, ROLES, SPACE, THESIS, USUAL, Params
+from search_spaces.esn import CLASSIFIER, ROLES, SPACE, THESIS, THESIS_DEFAULTS, Params
 
 ERRORS = ["meaning_error", "sentence_error"]
 SCORES = ["precision", "recall", "f1"]
@@ -69,7 +69,7 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
         for params in THESIS
         for name in RESERVOIR
     ]
-    conditions = {name: value for name, value in USUAL.items() if name != "scrambled"}
+    conditions = {name: value for name, value in THESIS_DEFAULTS.items() if name != "scrambled"}
     figures = [f for f in _figures("corpus-462", **conditions) if f.source == "thesis"]
     deviations = [
         "The thesis's parameters ran on the winners' seeds.",

@@ -14,7 +14,7 @@ from typing import IO, cast
 from data_prep.errors import DataError
 
 LONGEST_LINE = 1_000_000
-"""Characters."""
+"""The most characters that a line may have."""
 
 Source = Path | zipfile.Path
 

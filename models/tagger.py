@@ -26,7 +26,7 @@ _FORBIDDEN = -1e30  # finite, so that the CRF's gradient there is 0 and not NaN
 
 
 @dataclass(frozen=True)
-class Posts:
+class PostBatch:
     """A batch, one post after another.
 
     Attributes:
@@ -80,7 +80,7 @@ class Tagger(nn.Module):
         )
         self.crf = _constrained_crf(tags)
 
-    def loss(self, posts: Posts, tags: Ints) -> Tensor:
+    def loss(self, posts: PostBatch, tags: Ints) -> Tensor:
         """The mean negative log-likelihood of a post's tags."""
         scores, mask, places = self._emissions(posts)
         padded = torch.zeros_like(mask, dtype=torch.int64)
@@ -88,13 +88,13 @@ class Tagger(nn.Module):
         likelihood: Tensor = self.crf(scores, padded, mask, reduction="mean")
         return -likelihood
 
-    def decode(self, posts: Posts, entity_bonus: float = 0) -> list[list[int]]:
+    def decode(self, posts: PostBatch, entity_bonus: float = 0) -> list[list[int]]:
         """Each post's best valid tags, where each entity adds `entity_bonus` to the score."""
         scores, mask, _ = self._emissions(posts)
         scores[:, :, 1::2] += entity_bonus
         return list(self.crf.decode(scores, mask))
 
-    def _emissions(self, posts: Posts) -> tuple[Tensor, Tensor, Tensor]:
+    def _emissions(self, posts: PostBatch) -> tuple[Tensor, Tensor, Tensor]:
         """Scores (steps, posts, tags), their mask, and each token's place in the flattened mask."""
         channels = [self._word_vectors(on_device_of(self, posts.words))]
         if self.characters:

@@ -45,10 +45,10 @@ def _reservoir(spectral_radius: float, input_scaling: float, leak_rate: float) -
     }
 
 
-USUAL: Params = {"scrambled": False, "ridge": 1e-6, "units": 1000, "folds": 10}
-SCL = {**ROLES, "mode": "scl", "words": "word2vec", **USUAL, **_reservoir(2.4, 2.5, 0.07)}
+THESIS_DEFAULTS: Params = {"scrambled": False, "ridge": 1e-6, "units": 1000, "folds": 10}
+SCL = {**ROLES, "mode": "scl", "words": "word2vec", **THESIS_DEFAULTS, **_reservoir(2.4, 2.5, 0.07)}
 SFL = SCL | {"mode": "sfl"} | _reservoir(2.2, 2.3, 0.13)
-WORD2VEC = {**CLASSIFIER, "words": "word2vec", **USUAL, **_reservoir(0.7, 1.15, 0.1)}
+WORD2VEC = {**CLASSIFIER, "words": "word2vec", **THESIS_DEFAULTS, **_reservoir(0.7, 1.15, 0.1)}
 LOCALIST = WORD2VEC | {"words": "localist"} | _reservoir(1.3, 1.0, 0.4)
 THESIS = [SCL, SFL, WORD2VEC, LOCALIST]
 """The optima that the thesis found on corpus-462."""

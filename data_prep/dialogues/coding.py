@@ -16,7 +16,7 @@ _UNKNOWN, _DELIMITER = "UNKNOWN", "USER"
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedDialogues:
     """`tokens` has a sequence for each turn, and `turns` lists those of each dialogue."""
 
     tokens: Ragged
@@ -50,15 +50,15 @@ class Coding:
         classes = [sorted(parts) for parts in ([states] if heads == "joint" else slots)]
         return cls(source, [_UNKNOWN, *sorted(words)], classes)
 
-    def encode(self, dialogues: Sequence[Dialogue]) -> Encoded:
+    def encode(self, dialogues: Sequence[Dialogue]) -> EncodedDialogues:
         number = {word: at for at, word in enumerate(self.words)}
         turns = (tokens_of(turn, self.source) for dialogue in dialogues for turn in dialogue)
         tokens = Ragged.of([number.get(word, 0) for word in turn] for turn in turns)
         counts = np.array([len(dialogue) for dialogue in dialogues])
-        return Encoded(tokens, Ragged.with_lengths(np.arange(len(tokens)), counts))
+        return EncodedDialogues(tokens, Ragged.with_lengths(np.arange(len(tokens)), counts))
 
     def labels(self, training: Sequence[Dialogue]) -> Ints:
-        """(turns, heads)."""
+        """The class that each head should answer at each turn, as an array (turns, heads)."""
         width = len(SLOTS) // len(self.classes)
         numbers = [{tuple(part): at for at, part in enumerate(head)} for head in self.classes]
         return np.array(

@@ -12,9 +12,9 @@ from data_prep.text import numbered_lines, text_stream
 
 SLOTS = ("food", "area", "pricerange")
 LONGEST_DIALOGUE = 20_000
-"""Words."""
+"""The most words that a dialogue may have, over all its turns."""
 LARGEST_FILE = 200_000_000
-"""Characters."""
+"""The most characters that a JSON file may have."""
 
 State = tuple[str, ...]
 """A value for each slot."""

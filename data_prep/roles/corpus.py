@@ -22,7 +22,7 @@ MOST_NOUNS = 20
 MOST_VERBS = 10
 
 
-class Sentence(NamedTuple):
+class RoleSentence(NamedTuple):
     """One labelled sentence.
 
     Attributes:
@@ -39,7 +39,7 @@ class Sentence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corpus:
+class RoleCorpus:
     """Sentences and who did what to whom in each.
 
     Attributes:
@@ -64,7 +64,9 @@ class Corpus:
     ending: Ints
 
     @classmethod
-    def of(cls, sentences: Iterable[Sentence], *, numbers_all_words: bool = False) -> "Corpus":
+    def of(
+        cls, sentences: Iterable[RoleSentence], *, numbers_all_words: bool = False
+    ) -> "RoleCorpus":
         """Pack one or more sentences, holding only one as Python objects at a time."""
         numbers = {START: 0, END: 1}
         words, nouns, verbs = _Ragged(), _Ragged(), _Ragged()
@@ -107,17 +109,17 @@ class Corpus:
         content = self.words.astype("<i4").tobytes() + self.roles.tobytes()
         return hashlib.sha256(repr(header).encode() + content).hexdigest()
 
-    def select(self, sentences: Ints) -> "Corpus":
+    def select(self, sentences: Ints) -> "RoleCorpus":
         """The given sentences, with the vocabulary and output size of the whole."""
         per_sentence = ("words", "roles", "noun_at", "verb_at", "ending")
         chosen: dict[str, Any] = {name: getattr(self, name)[sentences] for name in per_sentence}
         return replace(self, **chosen)
 
-    def sample(self, count: int, generator: np.random.Generator) -> "Corpus":
+    def sample(self, count: int, generator: np.random.Generator) -> "RoleCorpus":
         """`count` sentences drawn without replacement, in their original order."""
         return self.select(np.sort(generator.permutation(len(self))[:count]))
 
-    def scrambled(self, generator: np.random.Generator) -> "Corpus":
+    def scrambled(self, generator: np.random.Generator) -> "RoleCorpus":
         """Each sentence's tokens, markers too, in random order. Every word keeps its roles."""
         keys = np.where(self.words == PAD, np.inf, generator.random(self.words.shape))
         came_from = keys.argsort(axis=1)
@@ -129,7 +131,7 @@ class Corpus:
         words = np.take_along_axis(self.words, came_from, axis=1)
         return replace(self, words=words, noun_at=moved(self.noun_at), verb_at=moved(self.verb_at))
 
-    def abstracted(self) -> "Corpus":
+    def abstracted(self) -> "RoleCorpus":
         """The same corpus with PLACEHOLDER for every noun and verb."""
         words = self.words.copy()
         places = np.hstack([self.noun_at, self.verb_at])

@@ -9,7 +9,7 @@ as where it stands.
 from collections.abc import Iterator
 from itertools import permutations
 
-from data_prep.roles.corpus import Corpus, Sentence
+from data_prep.roles.corpus import RoleCorpus, RoleSentence
 from data_prep.roles.english import inflect
 
 Clause = dict[str, str]
@@ -30,12 +30,12 @@ _RELATIVE_CLAUSES: tuple[tuple[str, str, Clause], ...] = (
 )
 
 
-def generate_corpus() -> Corpus:
+def generate_corpus() -> RoleCorpus:
     """The 462 sentences, always the same."""
-    return Corpus.of(_sentences())
+    return RoleCorpus.of(_sentences())
 
 
-def _sentences() -> Iterator[Sentence]:
+def _sentences() -> Iterator[RoleSentence]:
     for main in _MAIN_CLAUSES:
         for order in map("".join, permutations(main)):
             phrases = _phrases(main, order)
@@ -65,7 +65,7 @@ def _phrases(clause: Clause, order: str) -> dict[str, str]:
     return phrases
 
 
-def _labelled(phrases: list[str], clauses: list[Clause]) -> Sentence:
+def _labelled(phrases: list[str], clauses: list[Clause]) -> RoleSentence:
     tokens = [*" ".join(phrases).split(), "."]
 
     def verb_place(clause: Clause) -> int:
@@ -80,4 +80,4 @@ def _labelled(phrases: list[str], clauses: list[Clause]) -> Sentence:
     ]
     nouns, verbs = sorted({link[0] for link in links}), sorted({link[1] for link in links})
     labels = [(nouns.index(noun), verbs.index(verb), role) for noun, verb, role in links]
-    return Sentence(tokens, labels, nouns, verbs)
+    return RoleSentence(tokens, labels, nouns, verbs)

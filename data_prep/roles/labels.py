@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import optimize, sparse
 
-from data_prep.roles.corpus import END, PAD, START, Corpus, Ints
+from data_prep.roles.corpus import END, PAD, START, Ints, RoleCorpus
 from data_prep.roles.english import FUNCTION, FUNCTION_WORDS, NOUN, VERB
 
 NO_ROLE, PREDICATE, FIRST_ROLE = 0, 1, 2
 
 
-def token_labels(corpus: Corpus) -> Ints:
+def token_labels(corpus: RoleCorpus) -> Ints:
     """(sentences, verbs, steps): NO_ROLE, PREDICATE, or FIRST_ROLE plus the role's number."""
     shape = len(corpus), corpus.verb_at.shape[1], corpus.words.shape[1]
     labels = np.full(shape, NO_ROLE, dtype=np.int8)
@@ -20,7 +20,7 @@ def token_labels(corpus: Corpus) -> Ints:
     return labels
 
 
-def lexicon(corpus: Corpus) -> dict[str, str]:
+def lexicon(corpus: RoleCorpus) -> dict[str, str]:
     """The usual class of each word of the corpus, for finding the nouns of new sentences."""
     if corpus.numbers_all_words:
         return _numbered_words(corpus)
@@ -40,7 +40,7 @@ def lexicon(corpus: Corpus) -> dict[str, str]:
     }
 
 
-def _numbered_words(corpus: Corpus) -> dict[str, str]:
+def _numbered_words(corpus: RoleCorpus) -> dict[str, str]:
     """Which words the labels count, where the file does not say.
 
     Each sentence's highest label number is the count of such words in it. These equations are

@@ -19,8 +19,8 @@ from data_prep.roles.corpus import (
     MOST_TOKENS,
     MOST_VERBS,
     START,
-    Corpus,
-    Sentence,
+    RoleCorpus,
+    RoleSentence,
 )
 from data_prep.roles.english import (
     AUXILIARIES,
@@ -49,7 +49,7 @@ class _BadLineError(Exception):
     """The cause, to which the reader adds the file and line."""
 
 
-def read_corpus(path: Path) -> Corpus:
+def read_corpus(path: Path) -> RoleCorpus:
     """Read a corpus in either format; the first sentence decides which."""
     lines = _data_lines(path)
     first = next(lines, None)
@@ -61,7 +61,7 @@ def read_corpus(path: Path) -> Corpus:
     label = _LABEL.search(first[1].rpartition("#")[2])
     prefix = "" if "<o>" in first[1].lower() or not label else label[1].upper()
 
-    def sentences() -> Iterator[Sentence]:
+    def sentences() -> Iterator[RoleSentence]:
         any_role = False
         for count, (number, line) in enumerate(chain([first], lines), 1):
             try:
@@ -75,7 +75,7 @@ def read_corpus(path: Path) -> Corpus:
         if not any_role:
             raise DataError(f"{path}: no sentence gives any noun a role")
 
-    return Corpus.of(sentences(), numbers_all_words=prefix == "X")
+    return RoleCorpus.of(sentences(), numbers_all_words=prefix == "X")
 
 
 def _data_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -108,7 +108,7 @@ def _looks_like_data(line: str) -> bool:
     return bool(re.search(r"</?o>|#|\s\.$", line, re.IGNORECASE) or _LABEL.search(line))
 
 
-def _parse_kumar(line: str, prefix: str) -> Sentence:
+def _parse_kumar(line: str, prefix: str) -> RoleSentence:
     text, mark, label_text = line.rpartition("#")
     names = label_text.replace(",", " ").replace(";", " ").split()
     if not mark or not names:
@@ -131,10 +131,10 @@ def _parse_kumar(line: str, prefix: str) -> Sentence:
     verbs = [place for place, kind in enumerate(classes) if kind == VERB and prefix == "N"]
     if len(nouns) != noun_count or (prefix == "N" and len(verbs) != verb_count):
         nouns, verbs = [], []
-    return Sentence(tokens, labels, nouns, verbs)
+    return RoleSentence(tokens, labels, nouns, verbs)
 
 
-def _parse_hinaut(line: str) -> Sentence:
+def _parse_hinaut(line: str) -> RoleSentence:
     match = _HINAUT.fullmatch(line)
     if not match:
         raise _BadLineError(
@@ -179,7 +179,7 @@ def _parse_hinaut(line: str) -> Sentence:
     ]
     for place, suffix in suffixes.items():
         stems[place] = inflect(stems[place], suffix, participle=place not in active)
-    return Sentence(stems, labels, nouns, verbs)
+    return RoleSentence(stems, labels, nouns, verbs)
 
 
 def _split_suffixes(tokens: list[str]) -> tuple[list[str], dict[int, str]]:
@@ -198,7 +198,7 @@ def _split_suffixes(tokens: list[str]) -> tuple[list[str], dict[int, str]]:
     return stems, suffixes
 
 
-def _checked(sentence: Sentence) -> Sentence:
+def _checked(sentence: RoleSentence) -> RoleSentence:
     if not 1 <= len(sentence.tokens) <= MOST_TOKENS:
         raise _BadLineError(f"{len(sentence.tokens)} tokens; a sentence has 1 to {MOST_TOKENS}")
     if START in sentence.tokens or END in sentence.tokens:

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from data_prep.errors import DataError
-from data_prep.tagged.sentence import OUTSIDE, Sentence, kind_key
+from data_prep.tagged.sentence import OUTSIDE, TaggedSentence, kind_key
 
 MOST_KINDS = 100
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TaggedCorpus:
     """Sentences by part. `tags` is O, then B- and I- of each entity type."""
 
-    parts: Mapping[str, Sequence[Sentence]]
+    parts: Mapping[str, Sequence[TaggedSentence]]
     tags: Sequence[str]
 
     @classmethod
-    def of(cls, parts: Mapping[str, Sequence[Sentence]], source: object) -> "Corpus":
+    def of(cls, parts: Mapping[str, Sequence[TaggedSentence]], source: object) -> "TaggedCorpus":
         """Each type takes its first spelling."""
         spelt = dict.fromkeys(tag for part in parts.values() for s in part for tag in s.tags)
         kinds: dict[str, str] = {}
@@ -42,7 +42,7 @@ class Corpus:
         return {word for part in self.parts.values() for s in part for word in s.words}
 
 
-def digest(sentences: Iterable[Sentence], *, syntax: bool = True) -> str:
+def digest(sentences: Iterable[TaggedSentence], *, syntax: bool = True) -> str:
     """SHA-256 of the content, the same in whatever scheme and layout it was read."""
     hashed = hashlib.sha256()
     for sentence in sentences:
@@ -53,7 +53,7 @@ def digest(sentences: Iterable[Sentence], *, syntax: bool = True) -> str:
 
 
 def altered_words(
-    first: Sequence[Sentence], second: Sequence[Sentence], paths: tuple[Path, Path]
+    first: Sequence[TaggedSentence], second: Sequence[TaggedSentence], paths: tuple[Path, Path]
 ) -> int:
     """How many tokens differ between two files that must match sentence by sentence."""
     for one, other in zip(first, second, strict=False):
@@ -78,8 +78,8 @@ def altered_words(
     return sum(one != other for one, other in pairs)
 
 
-def without_repeats(sentences: Iterable[Sentence]) -> list[Sentence]:
-    distinct: dict[tuple[str, ...], Sentence] = {}
+def without_repeats(sentences: Iterable[TaggedSentence]) -> list[TaggedSentence]:
+    distinct: dict[tuple[str, ...], TaggedSentence] = {}
     for sentence in sentences:
         distinct.setdefault((*sentence.words, kind_key(" ".join(sentence.tags))), sentence)
     return list(distinct.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from data_prep.ragged import Ragged
-from data_prep.tagged.sentence import Parse, Sentence, normalised
+from data_prep.tagged.sentence import Parse, TaggedSentence, normalised
 
 UNKNOWN = ""
 """The first entry of each list in a lexicon. It stands for all that the list lacks."""
@@ -16,14 +16,14 @@ LAST_POSITION = 40
 """Later positions count as this one, since training posts are seldom longer."""
 
 WORD, SPELLING, TAG, SYNTAX = 0, 1, 2, slice(3, 7)
-"""The columns of `Encoded.tokens`. Syntax is the part of speech, role, position and head."""
+"""The columns of `EncodedSentences.tokens`. Syntax is the part of speech, role, position and head."""
 
 _LONGEST_SPELLING = 30
 _NO_PARSE = Parse(UNKNOWN, -1, UNKNOWN)
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedSentences:
     """`tokens` has a row for each token, and `spellings` the characters of each distinct one."""
 
     tokens: Ragged
@@ -50,7 +50,7 @@ class Lexicon:
 
     @classmethod
     def of(
-        cls, training: Sequence[Sentence], pretrained: Collection[str], tags: Sequence[str]
+        cls, training: Sequence[TaggedSentence], pretrained: Collection[str], tags: Sequence[str]
     ) -> "Lexicon":
         counts = Counter(normalised(word) for sentence in training for word in sentence.words)
         trained = [UNKNOWN, *(word for word, _ in counts.most_common())]
@@ -69,7 +69,7 @@ class Lexicon:
     def syntax_sizes(self) -> list[int]:
         return [len(self.pos), len(self.roles), LAST_POSITION + 1, LAST_POSITION + 2]
 
-    def encode(self, sentences: Sequence[Sentence]) -> Encoded:
+    def encode(self, sentences: Sequence[TaggedSentence]) -> EncodedSentences:
         words, characters, pos, roles, tags = (
             {entry: number for number, entry in enumerate(entries)}
             for entries in (self.words, self.characters, self.pos, self.roles, self.tags)
@@ -85,7 +85,7 @@ class Lexicon:
                 rows.append(
                     (*numbers[word], tag, pos.get(parse.pos, 0), roles.get(parse.role, 0), *places)
                 )
-        return Encoded(
+        return EncodedSentences(
             Ragged.with_lengths(np.array(rows), np.array([len(s.words) for s in sentences])),
             Ragged.of([characters.get(c, 0) for c in word[:_LONGEST_SPELLING]] for word in spelt),
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from data_prep.errors import DataError
-from data_prep.tagged.sentence import Parse, Sentence
+from data_prep.tagged.sentence import Parse, TaggedSentence
 
 SPACY_MODEL = "en_core_web_sm"
 
@@ -18,7 +18,7 @@ _TWEET_POS = {
 _TWEET_ROLES = {"CONJ": "CONJ", "FLAT": "MWE", "FIXED": "MWE", "COMPOUND": "MWE"}
 
 
-def with_syntax(sentences: Sequence[Sentence], path: Path) -> Sequence[Sentence]:
+def with_syntax(sentences: Sequence[TaggedSentence], path: Path) -> Sequence[TaggedSentence]:
     """The sentences with their own syntax, or else with spaCy's, on the same tokens."""
     if sentences[0].syntax:
         return sentences
@@ -40,7 +40,7 @@ def with_syntax(sentences: Sequence[Sentence], path: Path) -> Sequence[Sentence]
     return [replace(s, syntax=syntax) for s, syntax in zip(sentences, parses, strict=True)]
 
 
-def in_tweet_tags(sentence: Sentence) -> Sentence:
+def in_tweet_tags(sentence: TaggedSentence) -> TaggedSentence:
     """An approximation of what the tweet parser would give, for a sentence with universal tags."""
     if not any(parse.pos in _TWEET_POS for parse in sentence.syntax):
         return sentence

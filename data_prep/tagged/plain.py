@@ -5,7 +5,7 @@ from pathlib import Path
 
 from data_prep.errors import DataError
 from data_prep.tagged.reader import LEGACY, LONGEST_SENTENCE, is_column_file, read_sentences
-from data_prep.tagged.sentence import Sentence
+from data_prep.tagged.sentence import TaggedSentence
 from data_prep.text import numbered_lines
 
 _LETTER = r"[\w\u0300-\u036f]"
@@ -27,7 +27,7 @@ def tokenise(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
-def read_new_text(path: Path) -> list[Sentence]:
+def read_new_text(path: Path) -> list[TaggedSentence]:
     if is_column_file(path):
         return read_sentences(path, needs_tags=False)
     sentences = []
@@ -35,7 +35,7 @@ def read_new_text(path: Path) -> list[Sentence]:
         if len(words := tokenise(line)) > LONGEST_SENTENCE:
             cause = f"over {LONGEST_SENTENCE:,} tokens; put each sentence on its own line"
             raise DataError.at(path, number, cause)
-        sentences += [Sentence(number, words)] if words else []
+        sentences += [TaggedSentence(number, words)] if words else []
     if not sentences:
         raise DataError(f"{path}: holds no text")
     return sentences

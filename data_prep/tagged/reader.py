@@ -14,11 +14,11 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 from data_prep.errors import DataError, excerpt
-from data_prep.tagged.sentence import TAG, Parse, Sentence, to_iob2
+from data_prep.tagged.sentence import TAG, Parse, TaggedSentence, to_iob2
 from data_prep.text import raw_lines
 
 LONGEST_SENTENCE = 1000
-"""Tokens."""
+"""The most tokens that a sentence may have."""
 
 LEGACY = "cp1252"
 _SEPARATORS = " ,;|"
@@ -77,7 +77,7 @@ def is_column_file(path: Path) -> bool:
     return (layout.is_tagged and layout.has_outside) or layout.has_syntax
 
 
-def read_sentences(path: Path, *, needs_tags: bool = True) -> list[Sentence]:
+def read_sentences(path: Path, *, needs_tags: bool = True) -> list[TaggedSentence]:
     layout = _layout(path)
     if not layout.width:
         raise DataError(f"{path}: is empty")
@@ -157,7 +157,7 @@ def _from_data(path: Path, layout: _Layout) -> Iterator[tuple[int, str]]:
     return chain(head[start:], lines)
 
 
-def _sentence(path: Path, rows: list[_Row], layout: _Layout) -> Sentence:
+def _sentence(path: Path, rows: list[_Row], layout: _Layout) -> TaggedSentence:
     line, (word, pos, head, role) = rows[0][0], (1, 3, 6, 7) if layout.is_conllu else (0, 2, 3, 4)
     if layout.is_conllu:  # rows such as 1-2 and 8.1 are not words
         rows = [(number, fields) for number, fields in rows if fields[0].isdecimal()]
@@ -173,4 +173,4 @@ def _sentence(path: Path, rows: list[_Row], layout: _Layout) -> Sentence:
             raise DataError.at(path, number, f"the head {excerpt(fields[head])} is not a number")
         syntax.append(Parse(fields[pos].upper(), round(float(fields[head])), fields[role].upper()))
     tags = to_iob2(fields[-1] for _, fields in rows) if layout.is_tagged else []
-    return Sentence(line, [sys.intern(fields[word]) for _, fields in rows], tags, syntax)
+    return TaggedSentence(line, [sys.intern(fields[word]) for _, fields in rows], tags, syntax)

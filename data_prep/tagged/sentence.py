@@ -24,7 +24,7 @@ class Parse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sentence:
+class TaggedSentence:
     """`tags` and `syntax` have an entry for each word, or are empty. `line` is where it begins."""
 
     line: int

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_prep.ragged import Ints
-from data_prep.tagged.sentence import Sentence, lowered, normalised
+from data_prep.tagged.sentence import TaggedSentence, lowered, normalised
 from data_prep.vectors.table import Vectors
 
 UNKNOWN = "<unknown>"
@@ -23,7 +23,7 @@ class Windows:
 
     @classmethod
     def of(
-        cls, sentences: Sequence[Sentence], vectors: Vectors, window: int, case_features: bool
+        cls, sentences: Sequence[TaggedSentence], vectors: Vectors, window: int, case_features: bool
     ) -> "Windows":
         """`vectors` must have one for `UNKNOWN`. An even window has the extra word on the left."""
         spelt = dict.fromkeys(word for sentence in sentences for word in sentence.words)

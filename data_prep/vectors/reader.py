@@ -46,7 +46,8 @@ def read_vectors(path: Path, wanted: Collection[str], *, also_first: int = 0) ->
         if not np.isfinite(vector).all():
             raise DataError(f"{path}, {place}: the vector of {excerpt(spelling)} is not finite")
         earlier = kept.get(word)
-        if earlier is None or earlier[0] != word == spelling:
+        is_lower_case = spelling == word
+        if earlier is None or (is_lower_case and earlier[0] != word):
             kept[word] = spelling, vector
         elif word in wanted and earlier[0] == spelling and (earlier[1] != vector).any():
             raise DataError(f"{path}, {place}: a second, different vector for {excerpt(spelling)}")

@@ -21,7 +21,7 @@ from data_prep.verses.languages import LANGUAGES, Language
 from data_prep.verses.reader import Columns, Row, read_rows
 
 LONGEST_VERSE = 500
-"""Symbols."""
+"""The most symbols that a verse may have."""
 MOST_CLASSES = 100
 _FEWEST_OF_A_LABEL = 3
 _MARKUP = re.compile(

@@ -45,7 +45,7 @@ class Steps:
         return Rows(index, counts.astype(float), merge @ self.targets)
 
 
-class Task(Protocol):
+class ReadoutTask(Protocol):
     """A corpus, coded for one model."""
 
     @property

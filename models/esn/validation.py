@@ -8,7 +8,7 @@ import numpy as np
 from models.arrays import Floats, Ints
 from models.esn.reservoir import Reservoir
 from models.esn.ridge import NormalEquations, Rows, delete_blocks, solve_dual
-from models.esn.tasks import Steps, Task
+from models.esn.tasks import ReadoutTask, Steps
 
 STATE_BYTES = 320 * 2**20
 """States held at once. A corpus with more is streamed, and its states are computed again."""
@@ -34,7 +34,7 @@ class Outputs:
 class Readouts:
     """Ridge readouts of one reservoir on one task."""
 
-    def __init__(self, reservoir: Reservoir, task: Task, ridge: float) -> None:
+    def __init__(self, reservoir: Reservoir, task: ReadoutTask, ridge: float) -> None:
         self._reservoir, self._task, self._ridge = reservoir, task, ridge
         self._width = 1 + reservoir.units
         self._batches = task.batches(max(1, STATE_BYTES // (8 * self._width)))

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from data_prep.errors import DataError
 from data_prep.parts import part_files
-from data_prep.tagged.corpus import Corpus, digest
+from data_prep.tagged.corpus import TaggedCorpus, digest
 from data_prep.tagged.parsing import in_tweet_tags, with_syntax
 from data_prep.tagged.plain import read_new_text, tokenise
 from data_prep.tagged.reader import read_sentences
-from data_prep.tagged.sentence import Parse, Sentence, normalised, to_iob2
+from data_prep.tagged.sentence import Parse, TaggedSentence, normalised, to_iob2
 from data_prep.tagged.windows import UNKNOWN, Windows
 from data_prep.vectors.table import Vectors
 
@@ -94,7 +94,7 @@ def test_syntax_comes_from_wnut_columns_and_from_conllu(tmp_path):
 
 
 def test_spacy_gives_syntax_or_the_message_says_what_is_missing(tmp_path, monkeypatch):
-    sentences = [Sentence(1, ["Ann", "left"])]
+    sentences = [TaggedSentence(1, ["Ann", "left"])]
     monkeypatch.setitem(sys.modules, "spacy", None)
     with pytest.raises(DataError, match=r"no parts of speech or heads.*pip install spacy"):
         with_syntax(sentences, tmp_path)
@@ -118,8 +118,10 @@ def test_any_scheme_gives_seqevals_spans(tags):
 
 
 def test_spellings_of_a_type_are_one_type():
-    one, other = ([Sentence(1, ["Up"], [tag])] for tag in ("B-creative-work", "B-CreativeWork"))
-    corpus = Corpus.of({"train": one, "test": other}, "data")
+    one, other = (
+        [TaggedSentence(1, ["Up"], [tag])] for tag in ("B-creative-work", "B-CreativeWork")
+    )
+    corpus = TaggedCorpus.of({"train": one, "test": other}, "data")
     assert corpus.tags == ["O", "B-creative-work", "I-creative-work"]
     assert corpus.parts["test"] == one
     assert digest(one) == digest(other)
@@ -138,7 +140,7 @@ def test_plain_text_is_split_as_the_corpora_are(tmp_path):
 
 def test_a_window_stops_at_its_sentences_edge():
     vectors = Vectors(("a", "b", "0", UNKNOWN), np.array([[1], [2], [3], [9]], np.float32))
-    sentences = [Sentence(1, ["A", "b"]), Sentence(2, ["42", "new"])]
+    sentences = [TaggedSentence(1, ["A", "b"]), TaggedSentence(2, ["42", "new"])]
     windows = Windows.of(sentences, vectors, 3, case_features=False)
     assert windows.features(np.arange(4)).tolist() == [[0, 1, 2], [1, 2, 0], [0, 3, 9], [3, 9, 0]]
     cased = Windows.of(sentences, vectors, 1, case_features=True).features(np.arange(3))

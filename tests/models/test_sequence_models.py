@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from data_prep.tagged.sentence import to_iob2
-from models.tagger import CharacterCnn, CharacterLstm, Posts, Tagger, uniform_vectors
+from models.tagger import CharacterCnn, CharacterLstm, PostBatch, Tagger, uniform_vectors
 from models.tracker import Tracker
 from models.window import LOSSES
 
@@ -21,7 +21,9 @@ def posts(*sentences):
     words = np.concatenate(sentences)
     spellings = [[word] * (1 + word % 3) for word in range(9)]
     lengths = [np.array(list(map(len, each))) for each in (sentences, spellings)]
-    return Posts(lengths[0], words, words[:, None], words, np.concatenate(spellings), lengths[1])
+    return PostBatch(
+        lengths[0], words, words[:, None], words, np.concatenate(spellings), lengths[1]
+    )
 
 
 def tagger(characters=None):

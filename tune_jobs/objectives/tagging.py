@@ -5,8 +5,8 @@ from typing import Any
 
 from analysis.entity_scores import Tags, entities, entity_scores
 from data_prep.errors import DataError
-from data_prep.tagged.corpus import Corpus, digest
-from data_prep.tagged.sentence import Sentence, lowered, normalised
+from data_prep.tagged.corpus import TaggedCorpus, digest
+from data_prep.tagged.sentence import TaggedSentence, lowered, normalised
 from data_prep.vectors.named import locate_vectors
 from data_prep.vectors.reader import read_vectors
 from data_prep.vectors.table import Vectors
@@ -17,8 +17,8 @@ _SPARE_WORDS = 50_000  # kept beside the corpus's own, for predictions on new te
 
 
 def make_corpus(
-    parts: Mapping[str, Sequence[Sentence]], source: str, limit: int | None, origins: Origins
-) -> Corpus:
+    parts: Mapping[str, Sequence[TaggedSentence]], source: str, limit: int | None, origins: Origins
+) -> TaggedCorpus:
     """`limit` samples each part."""
     for name in ("train", "validation"):
         if not any(entities(sentence.tags) for sentence in parts[name]):
@@ -26,10 +26,10 @@ def make_corpus(
     kept = {name: origins.limited(part, limit, f"{name} sentences") for name, part in parts.items()}
     for name, part in kept.items():
         origins.inputs[f"{name} set"] = Input(source, digest(part), f"{len(part):,} sentences")
-    return Corpus.of(kept, source)
+    return TaggedCorpus.of(kept, source)
 
 
-def vectors_for(corpus: Corpus, given: str) -> Vectors:
+def vectors_for(corpus: TaggedCorpus, given: str) -> Vectors:
     """A file's vectors, cut to the corpus's words and its own commonest."""
     wanted = {key(word) for word in corpus.words() for key in (lowered, normalised)}
     vectors = read_vectors(locate_vectors(given), wanted, also_first=_SPARE_WORDS)
@@ -43,12 +43,16 @@ def describe_vectors(vectors: Vectors, source: str) -> Input:
     return Input(source, vectors.digest(sorted(vectors.words)), size)
 
 
-def scores(sentences: Sequence[Sentence], tags: Sequence[Tags], prefix: str) -> dict[str, float]:
+def scores(
+    sentences: Sequence[TaggedSentence], tags: Sequence[Tags], prefix: str
+) -> dict[str, float]:
     found = entity_scores([s.words for s in sentences], [s.tags for s in sentences], tags)
     return {prefix + name: value for name, value in found.items()}
 
 
-def predictions(sentences: Sequence[Sentence], tags: Sequence[Tags]) -> Iterator[dict[str, Any]]:
+def predictions(
+    sentences: Sequence[TaggedSentence], tags: Sequence[Tags]
+) -> Iterator[dict[str, Any]]:
     """What `papertune predict` prints. `start` and `end` slice the tokens."""
     for sentence, answer in zip(sentences, tags, strict=True):
         found = [

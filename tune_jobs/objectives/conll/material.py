@@ -12,7 +12,7 @@ from data_prep.architecture import read_architecture
 from data_prep.catalog import data_name, locate
 from data_prep.parts import part_files
 from data_prep.ragged import Ints
-from data_prep.tagged.corpus import Corpus, digest
+from data_prep.tagged.corpus import TaggedCorpus, digest
 from data_prep.tagged.reader import read_sentences
 from data_prep.tagged.sentence import normalised
 from data_prep.tagged.windows import for_windows
@@ -35,7 +35,7 @@ class Options(papertune.Options):
 class Material:
     """What a trial works on."""
 
-    corpus: Corpus
+    corpus: TaggedCorpus
     vectors: Vectors
 
     def labels(self, part: str) -> Ints:

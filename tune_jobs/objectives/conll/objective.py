@@ -12,7 +12,7 @@ from analysis.class_scores import accuracy_and_f1, confusion, f1_by_class, for_c
 from data_prep.balance import CHUNK, Features, balanced
 from data_prep.ragged import Ints
 from data_prep.splits import batches
-from data_prep.tagged.sentence import Sentence
+from data_prep.tagged.sentence import TaggedSentence
 from data_prep.tagged.windows import CASE_FLAGS, Windows
 from data_prep.vectors.table import Vectors
 from models.layers import on_device_of
@@ -90,7 +90,7 @@ def check(params: Mapping[str, Any]) -> None:
 
 
 def windows_of(
-    sentences: Sequence[Sentence], vectors: Vectors, params: Mapping[str, Any]
+    sentences: Sequence[TaggedSentence], vectors: Vectors, params: Mapping[str, Any]
 ) -> Windows:
     return Windows.of(sentences, vectors, params["window"], params["case_features"])
 
@@ -101,6 +101,8 @@ def answer(model: nn.Module, windows: Windows) -> Ints:
     return torch.cat(best).cpu().numpy()
 
 
-def as_tags(answers: Ints, sentences: Sequence[Sentence], tags: Sequence[str]) -> list[list[str]]:
+def as_tags(
+    answers: Ints, sentences: Sequence[TaggedSentence], tags: Sequence[str]
+) -> list[list[str]]:
     names = map(tags.__getitem__, answers.tolist())
     return [list(islice(names, len(sentence.words))) for sentence in sentences]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from analysis.state_scores import state_scores
-from data_prep.dialogues.coding import Coding, Encoded, states_of
+from data_prep.dialogues.coding import Coding, EncodedDialogues, states_of
 from data_prep.dialogues.reader import SLOTS, State
 from data_prep.ragged import Ints
 from data_prep.splits import batches
@@ -61,7 +61,7 @@ def network(params: Mapping[str, Any], coding: Coding) -> Tracker:
     return Tracker(*sizes, [len(head) for head in coding.classes], params["history"])
 
 
-def track(model: Tracker, coding: Coding, encoded: Encoded) -> list[State]:
+def track(model: Tracker, coding: Coding, encoded: EncodedDialogues) -> list[State]:
     """The state after each turn."""
     answers = [
         torch.stack([head.argmax(1) for head in model(*encoded.batch(rows)[1])], dim=1)

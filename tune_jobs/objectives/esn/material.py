@@ -9,7 +9,7 @@ import numpy as np
 
 from data_prep.catalog import data_name, locate
 from data_prep.errors import DataError
-from data_prep.roles.corpus import END, START, Corpus
+from data_prep.roles.corpus import END, START, RoleCorpus
 from data_prep.roles.grammar import generate_corpus
 from data_prep.roles.reader import read_corpus
 from data_prep.vectors.named import VECTOR_FILES, locate_vectors
@@ -39,7 +39,7 @@ _CROSS_VALIDATION = "Scores are cross-validated; each seed draws a reservoir and
 class Material:
     """What a trial works on."""
 
-    corpus: Corpus
+    corpus: RoleCorpus
     vectors: Vectors
 
 
@@ -62,7 +62,7 @@ class SearchData:
 class CorpusSentences:
     """The sentences of some corpora, for gensim."""
 
-    corpora: Collection[Corpus]
+    corpora: Collection[RoleCorpus]
 
     def __iter__(self) -> Iterator[list[str]]:
         return (corpus.tokens(row) for corpus in self.corpora for row in range(len(corpus)))
@@ -131,7 +131,7 @@ def load_for_experiments(
     return materials, origins
 
 
-def train_pipeline(text: Path, corpora: Collection[Corpus], training: Training) -> Vectors:
+def train_pipeline(text: Path, corpora: Collection[RoleCorpus], training: Training) -> Vectors:
     """The thesis's way to its vectors: general text first, then the corpora."""
     with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
         tokens = Path(folder, "tokens.txt")
@@ -140,19 +140,19 @@ def train_pipeline(text: Path, corpora: Collection[Corpus], training: Training) 
         return train_on_text_then_corpus(tokens, sentences, training, source=str(text))
 
 
-def _experiment_1_sentences(corpus: Corpus, path: Path) -> Corpus:
+def _experiment_1_sentences(corpus: RoleCorpus, path: Path) -> RoleCorpus:
     if len(corpus) <= 40:
         raise DataError(f"{path}: has {len(corpus)} sentences; experiment 1 takes the 16th to 41st")
     return corpus.select(np.arange(15, 41))
 
 
-def _limited(corpus: Corpus, limit: int | None, origins: Origins) -> Corpus:
+def _limited(corpus: RoleCorpus, limit: int | None, origins: Origins) -> RoleCorpus:
     if limit and origins.note_sample(limit, len(corpus), "sentences"):
         return corpus.sample(limit, np.random.default_rng(0))
     return corpus
 
 
-def _corpus_input(source: str, corpus: Corpus) -> Input:
+def _corpus_input(source: str, corpus: RoleCorpus) -> Input:
     return Input(source, corpus.digest(), f"{len(corpus):,} sentences")
 
 
@@ -161,7 +161,7 @@ def _vectors_input(source: str, material: Material) -> Input:
     return Input(source, digest, f"{material.vectors.values.shape[1]} dimensions")
 
 
-def _vectors_for(corpus: Corpus, corpus_name: str, given: str, origins: Origins) -> Vectors:
+def _vectors_for(corpus: RoleCorpus, corpus_name: str, given: str, origins: Origins) -> Vectors:
     found = read_vectors(locate_vectors(given), corpus.vocabulary, also_first=_SPARE_WORDS)
     vectors = found.with_stand_ins([START, END])
     vectors.require(corpus.vocabulary, given, corpus_name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from data_prep.roles.corpus import Corpus
+from data_prep.roles.corpus import RoleCorpus
 from data_prep.roles.labels import lexicon
 from data_prep.splits import shuffled_folds
 from data_prep.vectors.table import Vectors
@@ -36,7 +36,7 @@ Params = Mapping[str, Any]
 class _Network:
     """A trial's reservoir, on the trial's version of the corpus."""
 
-    corpus: Corpus
+    corpus: RoleCorpus
     vectors: Vectors
     problem: Problem
     reservoir: Reservoir
@@ -73,7 +73,7 @@ def fit_labeller(trial: Trial) -> Labeller:
     return network.labeller(trial.params, trial.data, network.readouts.fit())
 
 
-def check(params: Params, corpus: Corpus, name: str) -> None:
+def check(params: Params, corpus: RoleCorpus, name: str) -> None:
     """Refuse a configuration that the corpus cannot support."""
     sentences, folds = _share_size(params, corpus), params["folds"]
     if sentences < (2 if folds == "loo" else folds):
@@ -119,7 +119,7 @@ def _cross_validate(trial: Trial, material: Material) -> dict[str, float]:
     return score_folds(problem, readouts, weights, fold_of)
 
 
-def _example(corpus: Corpus) -> int:
+def _example(corpus: RoleCorpus) -> int:
     """The sentence whose outputs are drawn: the first of those with the most roles."""
     return int(corpus.roles.sum(axis=(1, 2, 3)).argmax())
 
@@ -150,7 +150,7 @@ def _network(trial: Trial, material: Material) -> _Network:
     return _Network(corpus, vectors, problem, reservoir, readouts)
 
 
-def _share_size(params: Params, corpus: Corpus) -> int:
+def _share_size(params: Params, corpus: RoleCorpus) -> int:
     return round(float(params.get("share", 1)) * len(corpus))
 
 

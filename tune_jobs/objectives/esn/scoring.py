@@ -7,10 +7,10 @@ import numpy as np
 
 from analysis.class_scores import macro_scores
 from analysis.role_scores import confusion_counts, role_counts, role_errors
-from data_prep.roles.corpus import END, START, Corpus
+from data_prep.roles.corpus import END, START, RoleCorpus
 from data_prep.roles.labels import FIRST_ROLE, token_labels
 from models.arrays import PAD, Floats, Ints
-from models.esn.tasks import ClassifierTask, RoleTask, Task, decode_roles
+from models.esn.tasks import ClassifierTask, ReadoutTask, RoleTask, decode_roles
 from models.esn.validation import Outputs, Readouts
 
 
@@ -23,12 +23,12 @@ class Problem:
         score: summed counts to named scores.
     """
 
-    task: Task
+    task: ReadoutTask
     count: Callable[[Floats, Floats], Floats]
     score: Callable[[Floats], dict[str, float]]
 
 
-def role_problem(corpus: Corpus, vectors: Floats, mode: str) -> Problem:
+def role_problem(corpus: RoleCorpus, vectors: Floats, mode: str) -> Problem:
     def count(targets: Floats, outputs: Floats) -> Floats:
         shape = (-1, *corpus.roles.shape[1:])
         return role_counts(targets.reshape(shape) > 0, decode_roles(outputs.reshape(shape)))
@@ -37,7 +37,7 @@ def role_problem(corpus: Corpus, vectors: Floats, mode: str) -> Problem:
     return Problem(task, count, role_errors)
 
 
-def classifier_problem(corpus: Corpus, vectors: Floats) -> Problem:
+def classifier_problem(corpus: RoleCorpus, vectors: Floats) -> Problem:
     classes = FIRST_ROLE + len(corpus.role_letters)
 
     def count(targets: Floats, outputs: Floats) -> Floats:

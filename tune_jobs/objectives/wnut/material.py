@@ -11,9 +11,9 @@ import papertune
 from data_prep.catalog import data_name, locate
 from data_prep.errors import DataError
 from data_prep.parts import part_files
-from data_prep.tagged.corpus import Corpus, altered_words, digest, without_repeats
+from data_prep.tagged.corpus import TaggedCorpus, altered_words, digest, without_repeats
 from data_prep.tagged.reader import read_sentences
-from data_prep.tagged.sentence import Sentence
+from data_prep.tagged.sentence import TaggedSentence
 from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.origins import Origins
@@ -44,7 +44,7 @@ class Options(papertune.Options):
 class Material:
     """What a trial works on. `vectors` are by their dimensions."""
 
-    corpus: Corpus
+    corpus: TaggedCorpus
     vectors: Mapping[int, Vectors]
 
     @property
@@ -114,7 +114,7 @@ def check(params: Mapping[str, object], material: Material) -> None:
         )
 
 
-def _read_part(path: Path, syntax_path: Path) -> Sequence[Sentence]:
+def _read_part(path: Path, syntax_path: Path) -> Sequence[TaggedSentence]:
     """The file's own words and tags, with syntax from the authors' copy if it has none."""
     sentences = read_sentences(path)
     if sentences[0].syntax or not syntax_path.is_file():
@@ -124,7 +124,9 @@ def _read_part(path: Path, syntax_path: Path) -> Sequence[Sentence]:
     return [replace(s, syntax=other.syntax) for s, other in zip(sentences, parsed, strict=True)]
 
 
-def _read_vectors(corpus: Corpus, given: Sequence[str], origins: Origins) -> dict[int, Vectors]:
+def _read_vectors(
+    corpus: TaggedCorpus, given: Sequence[str], origins: Origins
+) -> dict[int, Vectors]:
     by_size: dict[int, Vectors] = {}
     inputs = {}
     for source in dict.fromkeys(given):

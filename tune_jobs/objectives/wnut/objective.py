@@ -9,8 +9,8 @@ from torch import Tensor
 
 from data_prep.ragged import Ints
 from data_prep.splits import batches
-from data_prep.tagged.lexicon import SPELLING, SYNTAX, TAG, WORD, Encoded, Lexicon
-from models.tagger import CharacterCnn, CharacterLstm, Posts, Tagger, uniform_vectors
+from data_prep.tagged.lexicon import SPELLING, SYNTAX, TAG, WORD, EncodedSentences, Lexicon
+from models.tagger import CharacterCnn, CharacterLstm, PostBatch, Tagger, uniform_vectors
 from papertune import Trial
 from tune_jobs.objectives.tagging import scores
 from tune_jobs.objectives.training import evaluating, train
@@ -27,7 +27,7 @@ def objective(trial: Trial) -> dict[str, float]:
     training = lexicon.encode(parts[PART_OF[params["training"]]])
     held_out = {name: lexicon.encode(parts[name]) for name in ("validation", "test")}
 
-    def training_batches(generator: np.random.Generator) -> Iterator[tuple[Posts, Ints]]:
+    def training_batches(generator: np.random.Generator) -> Iterator[tuple[PostBatch, Ints]]:
         for rows in batches(np.arange(len(training.tokens)), params["batch_size"], generator):
             posts, tags = _batch(training, rows)
             seen_once = posts.words >= lexicon.repeated
@@ -81,7 +81,7 @@ def network(params: Mapping[str, Any], lexicon: Lexicon, word_vectors: Tensor) -
 
 
 def tag(
-    model: Tagger, params: Mapping[str, Any], lexicon: Lexicon, encoded: Encoded
+    model: Tagger, params: Mapping[str, Any], lexicon: Lexicon, encoded: EncodedSentences
 ) -> list[Sequence[str]]:
     """Each post's tags."""
     tagged: list[Sequence[str]] = [()] * len(encoded.tokens)
@@ -92,11 +92,11 @@ def tag(
     return tagged
 
 
-def _batch(encoded: Encoded, rows: Ints) -> tuple[Posts, Ints]:
+def _batch(encoded: EncodedSentences, rows: Ints) -> tuple[PostBatch, Ints]:
     tokens = encoded.tokens.select(rows)
     distinct, spelling = np.unique(tokens.values[:, SPELLING], return_inverse=True)
     spellings = encoded.spellings.select(distinct)
-    posts = Posts(
+    posts = PostBatch(
         lengths=tokens.lengths,
         words=tokens.values[:, WORD].copy(),
         syntax=tokens.values[:, SYNTAX],

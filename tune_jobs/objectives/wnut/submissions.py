@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from analysis.entity_scores import entity_scores
-from data_prep.tagged.corpus import Corpus, altered_words
+from data_prep.tagged.corpus import TaggedCorpus, altered_words
 from data_prep.tagged.reader import read_sentences
 
 
 def score_file(gold: Path, predicted: Path) -> tuple[dict[str, float], list[str]]:
     """The scores, and warnings. Tokens are paired by position, and forms use the gold words."""
     parts = {"gold": read_sentences(gold), "predicted": read_sentences(predicted)}
-    true, answered = Corpus.of(parts, predicted).parts.values()
+    true, answered = TaggedCorpus.of(parts, predicted).parts.values()
     warnings = []
     if altered := altered_words(true, answered, (gold, predicted)):
         warnings.append(
