@@ -16,7 +16,7 @@ LAST_POSITION = 40
 """Later positions count as this one, since training posts are seldom longer."""
 
 WORD, SPELLING, TAG, SYNTAX = 0, 1, 2, slice(3, 7)
-"""The columns of `EncodedSentences.tokens`. Syntax is the part of speech, role, position and head."""
+"""Columns of `EncodedSentences.tokens`. Syntax is the part of speech, role, position and head."""
 
 _LONGEST_SPELLING = 30
 _NO_PARSE = Parse(UNKNOWN, -1, UNKNOWN)
