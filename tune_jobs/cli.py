@@ -5,15 +5,9 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module, metadata
 
-JOBS = {
-    "esn-grid": "search the echo state network's parameters",
-    "esn-experiments": "run the six experiments of the ESN thesis",
-    "meter-grid": "search the poem meter grids, Arabic or English",
-    "wnut-search": "search the WNUT-17 tagger with Optuna",
-    "wnut-ablation": "run the WNUT-17 paper's feature ablation",
-    "dstc-search": "search the DSTC2 state tracker with Optuna",
-    "conll-grid": "search the CoNLL-2003 window network's grid",
-}
+from tune_jobs.objectives.registry import JOBS
+
+JOB_COMMANDS = {name.replace("_", "-"): job.summary for name, job in JOBS.items()}
 COMMANDS = {
     "status": "show a run's progress and leaders",
     "report": "rebuild a run's tables, figures and page",
@@ -22,11 +16,14 @@ COMMANDS = {
     "data": "list or fetch the data sets",
     "word2vec": "train word vectors as the ESN thesis does",
 }
+"""Each is a module of tune_jobs/commands, with `main(arguments, program)`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit status."""
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        arguments = sys.argv[1:]
+    name, *rest = arguments or ["--help"]
     name = name.replace("_", "-")
     if name in ("-h", "--help"):
         print(_usage())
@@ -34,8 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if name == "--version":
         print(metadata.version("papertune"))
         return 0
-    if name not in JOBS | COMMANDS:
-        close = get_close_matches(name, [*JOBS, *COMMANDS], n=1)
+    if name not in JOB_COMMANDS | COMMANDS:
+        close = get_close_matches(name, [*JOB_COMMANDS, *COMMANDS], n=1)
         hint = f"Did you mean {close[0]!r}?" if close else "See papertune --help."
         print(f"error: unknown command {name!r}. {hint}", file=sys.stderr)
         return 2
@@ -44,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def command() -> int | None:
         program = f"papertune {name}"
-        if name in JOBS:
+        if name in JOB_COMMANDS:
             job = import_module(f"tune_jobs.{name.replace('-', '_')}")
             return papertune.main(job.make_job, job.Options, rest, program=program)
         import_module(f"tune_jobs.commands.{name}").main(rest, program)
@@ -55,6 +52,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _usage() -> str:
     lines = ["usage: papertune COMMAND [flags]"]
-    for heading, entries in (("Jobs", JOBS), ("Commands", COMMANDS)):
+    for heading, entries in (("Jobs", JOB_COMMANDS), ("Commands", COMMANDS)):
         lines += ["", f"{heading}:", *(f"  {name:17}{text}" for name, text in entries.items())]
     return "\n".join([*lines, "", "`papertune COMMAND --help` lists a command's flags."])

@@ -5,8 +5,9 @@ import sys
 import papertune
 from analysis.conll_tables import exhibits
 from search_spaces.conll import EPOCHS, metrics, one_factor_at_a_time, space
+from tune_jobs.objectives.conll.data import CONLL_2003, Options, given_architecture
 from tune_jobs.objectives.conll.facts import data_facts
-from tune_jobs.objectives.conll.material import Options, load
+from tune_jobs.objectives.conll.layers import check
 
 
 def make_job(options: Options) -> papertune.Job:
@@ -15,28 +16,28 @@ def make_job(options: Options) -> papertune.Job:
     --data is a folder of train, dev and test column files (default: conll2003). --vectors is a
     file or gensim:NAME; the text has gensim:word2vec-google-news-300.
     """
-    from tune_jobs.objectives.conll.objective import check, objective
-    from tune_jobs.objectives.conll.predict import save_model
+    from tune_jobs.objectives.conll.study import STUDY
 
-    news = load(options)
-    tags = news.material.corpus.tags
+    architecture = given_architecture(options)
+    data = STUDY.load(options)
+    tags = data.dataset.corpus.tags
     return papertune.Job(
         name="conll_grid",
-        title=f"Window network: {news.name}",
-        data=news.material,
-        data_name=news.name,
-        inputs=news.origins.inputs,
-        notes=news.origins.notes,
-        space=space(news.network),
-        objective=objective,
+        title=f"Window network: {data.name}",
+        data=data.dataset,
+        data_name=data.name,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
+        space=space(architecture),
+        objective=STUDY.objective,
         metrics=metrics(tags),
         epochs=EPOCHS,
         confirm=3,
         gpus_per_trial=0.25,
-        evaluate=one_factor_at_a_time(news.network),
-        exhibits=[*exhibits(tags, news.is_conll_2003), *data_facts(news)],
+        evaluate=one_factor_at_a_time(architecture),
+        exhibits=[*exhibits(tags, data.benchmark == CONLL_2003), *data_facts(data)],
         check=check,
-        save_model=save_model,
+        save_model=STUDY.save,
     )
 
 

@@ -7,7 +7,6 @@ from analysis.dstc_tables import exhibits, label_table
 from data_prep.dialogues.coding import states_of
 from data_prep.dialogues.reader import SLOTS
 from search_spaces.dstc import EPOCHS, MEDIUM, METRICS, SETTINGS, SPACE
-from tune_jobs.objectives.dstc.material import load
 
 Options = papertune.Options
 
@@ -18,29 +17,28 @@ def make_job(options: Options) -> papertune.Job:
     --data is a folder of flattened JSON files or of the corpus's own call folders, or dstc2 (the
     default, split as in the text) or dstc2-official.
     """
-    from tune_jobs.objectives.dstc.objective import objective
-    from tune_jobs.objectives.dstc.predict import save_model
+    from tune_jobs.objectives.dstc.study import STUDY
 
-    calls = load(options)
-    states = {name: states_of(part) for name, part in calls.parts.items()}
+    data = STUDY.load(options)
+    states = {name: states_of(part) for name, part in data.dataset.items()}
     return papertune.Job(
         name="dstc_search",
-        title=f"Dialogue state tracker: {calls.name}",
-        data=calls.parts,
-        data_name=calls.name,
-        inputs=calls.origins.inputs,
-        notes=calls.origins.notes,
+        title=f"Dialogue state tracker: {data.name}",
+        data=data.dataset,
+        data_name=data.name,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
         space=SPACE,
         search="optuna",
         start_with=[MEDIUM],
-        objective=objective,
+        objective=STUDY.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,
         gpus_per_trial=0.25,
         evaluate=SETTINGS,
-        exhibits=[*exhibits(calls.split), label_table(states, SLOTS, calls.split)],
-        save_model=save_model,
+        exhibits=[*exhibits(data.benchmark), label_table(states, SLOTS, data.benchmark)],
+        save_model=STUDY.save,
     )
 
 

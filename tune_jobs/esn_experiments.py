@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import tyro
@@ -10,8 +9,7 @@ import tyro
 import papertune
 from analysis.esn_tables import experiment_exhibits
 from search_spaces.esn import CORPORA, EXPERIMENT_SPACE, METRICS, experiment
-from tune_jobs.objectives.esn.material import load_for_experiments
-from tune_jobs.objectives.esn.objective import check_experiment, experiment_objective
+from tune_jobs.objectives.esn import experiments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,27 +25,34 @@ def make_job(options: Options) -> papertune.Job:
     --vectors replaces the pipeline's vectors in experiment 2. --seeds and --set change every
     setting.
     """
-    asked = {number.strip() for number in options.experiment.split(",")}
-    numbers = [number for number in CORPORA if str(number) in asked]
-    if len(numbers) < len(asked):
-        raise papertune.InputError(f"--experiment {options.experiment}: expected 1 to 6, as in 2,3")
+    numbers = _experiment_numbers(options.experiment)
     families = {f"experiment-{number}": experiment(number) for number in numbers}
-    materials, origins = load_for_experiments(families, options)
+    settings = [setting for family in families.values() for setting in family]
+    data = experiments.load(options, settings)
     return papertune.Job(
         name="esn_experiments",
         title="Word2Vec-ESN: the experiments of Kumar's thesis",
-        data=materials,
-        data_name=Path(options.data or "esn").resolve().name,
-        inputs=origins.inputs,
-        notes=origins.notes,
+        data=data.dataset,
+        data_name=data.name,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
         space=EXPERIMENT_SPACE,
         search=None,
-        objective=experiment_objective,
+        objective=experiments.objective,
         metrics=METRICS,
         evaluate=families,
         exhibits=[exhibit for number in numbers for exhibit in experiment_exhibits(number)],
-        check=lambda params: check_experiment(params, materials),
+        check=lambda params: experiments.check(params, data.dataset),
     )
+
+
+def _experiment_numbers(flag: str) -> list[int]:
+    """The numbers in a list such as "3,2", in the thesis's order."""
+    asked = {number.strip() for number in flag.split(",")}
+    numbers = [number for number in CORPORA if str(number) in asked]
+    if len(numbers) < len(asked):
+        raise papertune.InputError(f"--experiment {flag}: expected 1 to 6, as in 2,3")
+    return numbers
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import sys
 import papertune
 from analysis.esn_tables import role_outputs, search_exhibits
 from search_spaces.esn import METRICS, SPACE, THESIS_SETTINGS
-from tune_jobs.objectives.esn.material import load_for_search
-from tune_jobs.objectives.esn.objective import check, objective
-from tune_jobs.objectives.esn.predict import save_model
+from tune_jobs.objectives.esn.data import CORPUS_462, has_thesis_vectors
+from tune_jobs.objectives.esn.objective import check
+from tune_jobs.objectives.esn.study import STUDY
 
 Options = papertune.Options
 
@@ -19,26 +19,26 @@ def make_job(options: Options) -> papertune.Job:
     corpus-90582. --vectors is a file, vectors-462, vectors-373 or gensim:NAME; by default
     vectors are trained on the corpus.
     """
-    data = load_for_search(options)
+    data = STUDY.load(options)
     evaluate, exhibits = {}, []
-    if data.is_corpus_462:
+    if data.benchmark == CORPUS_462:
         evaluate = {"thesis": THESIS_SETTINGS}
-        exhibits = search_exhibits(thesis_vectors=data.has_thesis_vectors)
+        exhibits = search_exhibits(thesis_vectors=has_thesis_vectors(data))
     return papertune.Job(
         name="esn_grid",
         title=f"Word2Vec-ESN search: {data.name}",
-        data=data.material,
+        data=data.dataset,
         data_name=data.name,
-        inputs=data.origins.inputs,
-        notes=data.origins.notes,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
         space=SPACE,
         search="refine",
-        objective=objective,
+        objective=STUDY.objective,
         metrics=METRICS,
         evaluate=evaluate,
         exhibits=[*exhibits, role_outputs("confirm")],
-        check=lambda params: check(params, data.material.corpus, data.name),
-        save_model=save_model,
+        check=lambda params: check(params, data.dataset.corpus, data.name),
+        save_model=STUDY.save,
     )
 
 

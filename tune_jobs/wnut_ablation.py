@@ -3,14 +3,14 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
 import papertune
 from analysis.wnut_tables import ablation_table
 from search_spaces.wnut import EPOCHS, METRICS, PAPER, ablation, space
-from tune_jobs.objectives.wnut import material as wnut
+from tune_jobs.objectives.wnut import data as wnut
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,29 +24,40 @@ def make_job(options: Options) -> papertune.Job:
 
     --data and --vectors are as for wnut_search. --seeds and --set change every row.
     """
-    from tune_jobs.objectives.wnut.objective import objective
+    from tune_jobs.objectives.wnut.study import STUDY
 
-    base = wnut.winner_of(options.winner) if options.winner else PAPER
-    posts = wnut.load(options)
-    material = posts.material
+    base = _best_params(options.winner) if options.winner else PAPER
+    data = STUDY.load(options)
+    dataset = data.dataset
     return papertune.Job(
         name="wnut_ablation",
-        title=f"Multi-channel BiLSTM-CRF ablation: {posts.name}",
-        data=material,
-        data_name=posts.name + ("-winner" if options.winner else ""),
-        inputs=posts.origins.inputs,
-        notes=posts.origins.notes,
-        space=space(material.has_syntax),
+        title=f"Multi-channel BiLSTM-CRF ablation: {data.name}",
+        data=dataset,
+        data_name=f"{data.name}-winner" if options.winner else data.name,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
+        space=space(dataset.has_syntax),
         search=None,
-        objective=objective,
+        objective=STUDY.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,
         gpus_per_trial=0.25,
-        evaluate={"ablation": ablation(base, material.trainings, material.has_syntax)},
-        exhibits=[ablation_table(posts.is_wnut_17, base)],
-        check=lambda params: wnut.check(params, material),
+        evaluate={"ablation": ablation(base, dataset.training_sets, dataset.has_syntax)},
+        exhibits=[ablation_table(data.benchmark == wnut.WNUT_17, base)],
+        check=lambda params: wnut.check(params, dataset),
     )
+
+
+def _best_params(path: Path) -> dict[str, Any]:
+    """The winner of a finished search; of several groups, the first's."""
+    search = papertune.open_run(path)
+    if search.job != "wnut_search":
+        raise papertune.InputError(f"--winner {path}: holds a run of {search.job}, not wnut_search")
+    group = search.summary()["groups"][0]
+    if not group["finished"] or not group["best"]:
+        raise papertune.InputError(f"--winner {path}: has no winner yet. Run its job to the end")
+    return dict(group["best"])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 import papertune
 from analysis.wnut_tables import search_table, team_table
 from search_spaces.wnut import EPOCHS, METRICS, PAPER, papers_choice, space
-from tune_jobs.objectives.wnut.material import Options, check, load
+from tune_jobs.objectives.wnut.data import WNUT_17, Options, check, submission_scores
 
 
 def make_job(options: Options) -> papertune.Job:
@@ -14,31 +14,31 @@ def make_job(options: Options) -> papertune.Job:
     --data is a folder of train, dev and test column files (default: wnut17). --vectors is a file
     or gensim:NAME; the paper has gensim:glove-twitter-100.
     """
-    from tune_jobs.objectives.wnut.objective import objective
-    from tune_jobs.objectives.wnut.predict import save_model
+    from tune_jobs.objectives.wnut.study import STUDY
 
-    posts = load(options)
-    material = posts.material
-    teams = [team_table(posts.submissions)] if posts.is_wnut_17 else []
+    data = STUDY.load(options)
+    dataset = data.dataset
+    is_wnut_17 = data.benchmark == WNUT_17
+    teams = [team_table(submission_scores(options))] if is_wnut_17 else []
     return papertune.Job(
         name="wnut_search",
-        title=f"Multi-channel BiLSTM-CRF search: {posts.name}",
-        data=material,
-        data_name=posts.name,
-        inputs=posts.origins.inputs,
-        notes=posts.origins.notes,
-        space=space(material.has_syntax),
+        title=f"Multi-channel BiLSTM-CRF search: {data.name}",
+        data=dataset,
+        data_name=data.name,
+        inputs=data.provenance.inputs,
+        notes=data.provenance.notes,
+        space=space(dataset.has_syntax),
         search="optuna",
         start_with=[PAPER],
-        objective=objective,
+        objective=STUDY.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,
         gpus_per_trial=0.25,
-        evaluate={"paper": papers_choice(material.trainings, material.has_syntax)},
-        exhibits=[search_table(posts.is_wnut_17), *teams],
-        check=lambda params: check(params, material),
-        save_model=save_model,
+        evaluate={"paper": papers_choice(dataset.training_sets, dataset.has_syntax)},
+        exhibits=[search_table(is_wnut_17), *teams],
+        check=lambda params: check(params, dataset),
+        save_model=STUDY.save,
     )
 
 

@@ -16,7 +16,7 @@ from models.esn.tasks import decode_roles
 from models.esn.validation import Readouts
 from papertune import Options
 from tests.models.oracles import reservoirpy_states, role_targets
-from tune_jobs.objectives.esn.material import load_for_search
+from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.esn.scoring import role_problem, score_folds, score_leave_one_out
 
 RIDGE = 1e-6
@@ -57,8 +57,8 @@ def median_time(function, arguments, repeats):
 
 
 def main():
-    material = load_for_search(Options(data="corpus-462", vectors="vectors-462")).material
-    corpus, vectors = material.corpus, material.vectors.unit_rows(material.corpus.vocabulary)
+    dataset = load(Options(data="corpus-462", vectors="vectors-462")).dataset
+    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
     scales = {"spectral_radius": 2.4, "input_scaling": 2.5, "leak_rate": 0.07}
     reservoir = Reservoir.random(units=1000, inputs=50, seed=0, **scales)
     for name, folds, repeats in (("10 folds", 10, 5), ("leave-one-out", len(corpus), 1)):

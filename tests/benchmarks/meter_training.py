@@ -17,7 +17,7 @@ from torch import nn
 from data_prep.splits import TRAIN, VALIDATION
 from data_prep.verses.languages import LANGUAGES
 from papertune import Trial
-from tune_jobs.objectives.meter.material import Options, load
+from tune_jobs.objectives.meter.data import Options, load
 from tune_jobs.objectives.meter.objective import objective
 
 USUAL = {"encoding": "one-hot", "batch_size": 64, "learning_rate": 0.003, "pooling": "last"}
@@ -99,7 +99,7 @@ def longest_of(verses):
 
 def speed():
     """One epoch with its validation, on a sample of MetRec, padded as the whole set would be."""
-    longest, sample = longest_of(load(Options())[0]), load(Options(limit=3000))[0]
+    longest, sample = longest_of(load(Options()).dataset), load(Options(limit=3000)).dataset
     for cell in ("bilstm", "bigru"):
         params, times = USUAL | {"cell": cell, "layers": 4, "size": 50}, {ours: [], plain: []}
         for loop in [ours, plain] * 2:
@@ -112,7 +112,7 @@ def speed():
 
 def learning(language, epochs, seeds):
     verses, params = (
-        load(Options(language=language))[0],
+        load(Options(language=language)).dataset,
         {"cell": "bilstm", "layers": 2, "size": 32},
     )
     for seed in range(seeds):

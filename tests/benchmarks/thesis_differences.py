@@ -13,7 +13,7 @@ from models.esn.validation import Readouts
 from papertune import Options, Trial
 from search_spaces.esn import SCL, SFL, WORD2VEC, experiment
 from tests.models.oracles import authors_folds, authors_network, reservoirpy_states
-from tune_jobs.objectives.esn.material import load_for_experiments
+from tune_jobs.objectives.esn import experiments
 from tune_jobs.objectives.esn.objective import objective
 from tune_jobs.objectives.esn.scoring import (
     classifier_problem,
@@ -29,9 +29,9 @@ def scales(params):
     return [params[name] for name in ("spectral_radius", "input_scaling", "leak_rate")]
 
 
-def on_authors_draw(material, params, seed):
-    corpus = material.corpus
-    problem = role_problem(corpus, material.vectors.unit_rows(corpus.vocabulary), params["mode"])
+def on_authors_draw(dataset, params, seed):
+    corpus = dataset.corpus
+    problem = role_problem(corpus, dataset.vectors.unit_rows(corpus.vocabulary), params["mode"])
     network = authors_network(seed, *scales(params), params["units"])
     readouts = Readouts(network, problem.task, params["ridge"])
     if params["folds"] == "loo":
@@ -40,9 +40,9 @@ def on_authors_draw(material, params, seed):
     return score_folds(problem, readouts, readouts.fit_folds(fold_of), fold_of)
 
 
-def compare_draws(name, material, params):
-    authors = [on_authors_draw(material, params, seed) for seed in range(SEEDS)]
-    ours = [objective(Trial(params=params, seed=1000 + n, data=material)) for n in range(SEEDS)]
+def compare_draws(name, dataset, params):
+    authors = [on_authors_draw(dataset, params, seed) for seed in range(SEEDS)]
+    ours = [objective(Trial(params=params, seed=1000 + n, data=dataset)) for n in range(SEEDS)]
     for whose, scores in (("author's draws", authors), ("our draws", ours)):
         errors = 100 * np.array([[s["meaning_error"], s["sentence_error"]] for s in scores])
         first, mean, sd = errors[:5].mean(axis=0), errors.mean(axis=0), errors.std(axis=0, ddof=1)
@@ -52,9 +52,9 @@ def compare_draws(name, material, params):
         )
 
 
-def held_out_passes(material, params, seed):
+def held_out_passes(dataset, params, seed):
     """For each sentence, the true and the decoded labels of each verb's pass. By brute force."""
-    corpus, vectors = material.corpus, material.vectors.unit_rows(material.corpus.vocabulary)
+    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
     sentences, verbs = np.nonzero(corpus.verb_at >= 0)
     inputs, labels = [], []
     for sentence, verb in zip(sentences, verbs, strict=True):
@@ -73,8 +73,8 @@ def held_out_passes(material, params, seed):
         yield [(labels[at][1:-1], (states[at] @ weights).argmax(axis=1)[1:-1]) for at in own]
 
 
-def compare_averages(material, params):
-    folds = [fold for seed in range(5) for fold in held_out_passes(material, params, seed)]
+def compare_averages(dataset, params):
+    folds = [fold for seed in range(5) for fold in held_out_passes(dataset, params, seed)]
     units = {
         "sentence": [tuple(map(np.concatenate, zip(*fold, strict=True))) for fold in folds],
         "verb": [each for fold in folds for each in fold],
@@ -85,9 +85,9 @@ def compare_averages(material, params):
             print(f"experiment 1, classifier F1 by {unit}, over {name}: {100 * np.mean(f1):.2f}")
 
 
-def small_classifiers(material):
-    corpus = material.corpus
-    problem = classifier_problem(corpus, material.vectors.unit_rows(corpus.vocabulary))
+def small_classifiers(dataset):
+    corpus = dataset.corpus
+    problem = classifier_problem(corpus, dataset.vectors.unit_rows(corpus.vocabulary))
     for units, leak_rate in product((50, 100), (0.1, 0.4)):
         f1 = []
         for seed in range(5):
@@ -100,8 +100,8 @@ def small_classifiers(material):
 
 def main():
     settings = {"1": experiment(1), "3": experiment(3)}
-    materials, _ = load_for_experiments(settings, Options())
-    small, usual = materials["corpus-45", "thesis"], materials["corpus-462", "thesis"]
+    datasets = experiments.load(Options(), [*settings["1"], *settings["3"]]).dataset
+    small, usual = datasets["corpus-45", "thesis"], datasets["corpus-462", "thesis"]
     compare_draws("experiment 1, scl", small, settings["1"][0].params)
     compare_averages(small, settings["1"][1].params)
     compare_draws("experiment 2, scl", usual, SCL)

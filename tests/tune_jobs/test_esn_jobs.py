@@ -16,7 +16,7 @@ from papertune import Options, Trial, open_run
 from search_spaces.esn import SCL
 from tests.data_prep.test_roles import KUMAR
 from tune_jobs.cli import main
-from tune_jobs.objectives.esn.material import load_for_search
+from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.esn.objective import fit_labeller
 
 
@@ -88,8 +88,8 @@ def test_predict_refuses_before_it_prints(search, tmp_path, capsys, line, flags,
 
 
 def test_a_model_of_the_robot_corpus_names_actions(esn_data):
-    material = load_for_search(Options(data="corpus-373", vectors="vectors-373")).material
-    labeller = fit_labeller(Trial(params=SCL | {"mode": "final", "ridge": 1e-3}, data=material))
+    dataset = load(Options(data="corpus-373", vectors="vectors-373")).dataset
+    labeller = fit_labeller(Trial(params=SCL | {"mode": "final", "ridge": 1e-3}, data=dataset))
     first_action = labeller.predict(["please", "push", "the", "circle", "to", "the", "left"])[0]
     assert first_action == {"predicate": ["push"], "object": ["circle"], "location": ["left"]}
 

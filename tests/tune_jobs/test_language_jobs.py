@@ -75,12 +75,12 @@ def test_wnut_search_then_predict_then_ablation(shared_ray, tagged, tmp_path, ca
 
 
 def test_vectors_are_widened_or_projected_to_the_trials_size(tagged):
-    material = wnut_search.make_job(wnut_search.Options(data=tagged[1], vectors=tagged[3:])).data
-    given = material.vectors[8]
+    dataset = wnut_search.make_job(wnut_search.Options(data=tagged[1], vectors=tagged[3:])).data
+    given = dataset.vectors[8]
 
     def initial(size):
         params = {"word_dim": size, "training": "official"}
-        lexicon, table = vocabulary(Trial(params=params, data=material))
+        lexicon, table = vocabulary(Trial(params=params, data=dataset))
         return table[[lexicon.words.index(word) for word in given.words]].numpy()
 
     np.testing.assert_array_equal(initial(12)[:, :8], given.values)
@@ -132,7 +132,7 @@ def test_smote_is_given_training_windows_alone(tagged, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def calls(tmp_path):
+def dialogue_folder(tmp_path):
     draw = random.Random(0)
     (folder := tmp_path / "calls").mkdir()
     for part, count in PARTS.items():
@@ -150,10 +150,10 @@ def calls(tmp_path):
     return folder
 
 
-def test_dstc_search_then_predict(shared_ray, calls, tmp_path, capsys):
+def test_dstc_search_then_predict(shared_ray, dialogue_folder, tmp_path, capsys):
     out, axes = tmp_path / "run", sets("batch_size=4 history=true,false heads=joint")
     flags = ["--trials", "1", "--epochs", "4", "--confirm", "0", "--out", str(out), *axes]
-    assert main(["dstc-search", "--data", str(calls), *flags]) == 0
+    assert main(["dstc-search", "--data", str(dialogue_folder), *flags]) == 0
     accuracy = open_run(out).trials().set_index("history").val_accuracy
     assert accuracy[False] < accuracy[True] == 1
     dialogue = json.dumps([["Food?", "Greek"], ["Area?", "east"]])
@@ -162,8 +162,8 @@ def test_dstc_search_then_predict(shared_ray, calls, tmp_path, capsys):
     ]
 
 
-def test_a_gold_value_that_training_lacks_counts_as_wrong(calls, tmp_path):
-    job = dstc_search.make_job(Options(data=str(calls)))
+def test_a_gold_value_that_training_lacks_counts_as_wrong(dialogue_folder, tmp_path):
+    job = dstc_search.make_job(Options(data=str(dialogue_folder)))
     new = [
         [turn._replace(state=("welsh", *turn.state[1:])) for turn in d] for d in job.data["test"]
     ]

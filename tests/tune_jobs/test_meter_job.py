@@ -16,7 +16,7 @@ from papertune.store.records import read_records
 from search_spaces.meter import batch_size
 from tune_jobs.cli import main
 from tune_jobs.meter_grid import make_job
-from tune_jobs.objectives.meter.material import Options
+from tune_jobs.objectives.meter.data import Options
 
 METERS = {"الطويل": LETTERS[:12], "الكامل": LETTERS[12:24], "الهزج": LETTERS[24:]}
 

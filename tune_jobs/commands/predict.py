@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +10,7 @@ import tyro
 
 import papertune
 from tune_jobs.bad_input import reading_input
-
-_PREDICTORS = {
-    "esn_grid": "esn",
-    "meter_grid": "meter",
-    "wnut_search": "wnut",
-    "dstc_search": "dstc",
-    "conll_grid": "conll",
-}
+from tune_jobs.objectives.registry import JOBS, study_of
 
 
 @reading_input()
@@ -35,11 +27,10 @@ def predict(
     """
     opened = papertune.open_run(run)
     model = opened.model_folder(group)
-    if opened.job not in _PREDICTORS:
+    if opened.job not in JOBS:
         raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
-    predictor = import_module(f"tune_jobs.objectives.{_PREDICTORS[opened.job]}.predict")
     is_unicode = sys.stdout.encoding.lower().startswith("utf")
-    for result in predictor.predict(model, file):
+    for result in study_of(opened.job).predict(model, file):
         print(json.dumps(result, ensure_ascii=not is_unicode))
 
 

@@ -13,7 +13,7 @@ from data_prep.roles.reader import read_corpus
 from data_prep.vectors.prose import wikipedia_sample
 from data_prep.vectors.word2vec import Training
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.esn.material import CORPUS_FILES, train_pipeline
+from tune_jobs.objectives.esn.data import CORPUS_FILES, train_pipeline
 
 _SAMPLE = "wikipedia-sample"
 

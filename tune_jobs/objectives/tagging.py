@@ -11,21 +11,27 @@ from data_prep.vectors.named import locate_vectors
 from data_prep.vectors.reader import read_vectors
 from data_prep.vectors.table import Vectors
 from papertune import Input
-from tune_jobs.objectives.origins import Origins
+from tune_jobs.objectives.provenance import Provenance, limited
 
 _SPARE_WORDS = 50_000  # kept beside the corpus's own, for predictions on new text
 
 
 def make_corpus(
-    parts: Mapping[str, Sequence[TaggedSentence]], source: str, limit: int | None, origins: Origins
+    parts: Mapping[str, Sequence[TaggedSentence]],
+    source: str,
+    limit: int | None,
+    provenance: Provenance,
 ) -> TaggedCorpus:
-    """`limit` samples each part."""
+    """A corpus of at most `limit` sentences in each part. Each part becomes an input."""
     for name in ("train", "validation"):
         if not any(entities(sentence.tags) for sentence in parts[name]):
             raise DataError(f"{source}: the {name} file has no entity; every tag is O")
-    kept = {name: origins.limited(part, limit, f"{name} sentences") for name, part in parts.items()}
-    for name, part in kept.items():
-        origins.inputs[f"{name} set"] = Input(source, digest(part), f"{len(part):,} sentences")
+    kept = {}
+    for name, part in parts.items():
+        sentences = limited(part, limit, f"{name} sentences", provenance)
+        size = f"{len(sentences):,} sentences"
+        provenance.inputs[f"{name} set"] = Input(source, digest(sentences), size)
+        kept[name] = sentences
     return TaggedCorpus.of(kept, source)
 
 
@@ -39,14 +45,18 @@ def vectors_for(corpus: TaggedCorpus, given: str) -> Vectors:
 
 
 def describe_vectors(vectors: Vectors, source: str) -> Input:
-    size = "{:,} words, {} dimensions".format(*vectors.values.shape)
+    words, dimensions = vectors.values.shape
+    size = f"{words:,} words, {dimensions} dimensions"
     return Input(source, vectors.digest(sorted(vectors.words)), size)
 
 
 def scores(
     sentences: Sequence[TaggedSentence], tags: Sequence[Tags], prefix: str
 ) -> dict[str, float]:
-    found = entity_scores([s.words for s in sentences], [s.tags for s in sentences], tags)
+    """The entity scores of the predicted `tags`, with `prefix` before each name."""
+    words = [sentence.words for sentence in sentences]
+    gold = [sentence.tags for sentence in sentences]
+    found = entity_scores(words, gold, tags)
     return {prefix + name: value for name, value in found.items()}
 
 

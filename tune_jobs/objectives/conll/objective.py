@@ -17,8 +17,9 @@ from data_prep.tagged.windows import CASE_FLAGS, Windows
 from data_prep.vectors.table import Vectors
 from models.layers import on_device_of
 from models.window import LOSSES, window_network
-from papertune import InputError, Trial
-from tune_jobs.objectives.conll.material import Material
+from papertune import Trial
+from tune_jobs.objectives.conll.data import ConllDataset
+from tune_jobs.objectives.conll.layers import layers_of
 from tune_jobs.objectives.tagging import scores
 from tune_jobs.objectives.training import evaluating, train
 
@@ -26,11 +27,11 @@ _SCORING_BATCH = 4096
 
 
 def objective(trial: Trial) -> dict[str, float]:
-    material: Material = trial.data
-    params, parts, tags = trial.params, material.corpus.parts, material.corpus.tags
-    model = network(params, material.vectors, len(tags))
-    windows = {name: windows_of(part, material.vectors, params) for name, part in parts.items()}
-    labels = {name: material.labels(name) for name in parts}
+    dataset: ConllDataset = trial.data
+    params, parts, tags = trial.params, dataset.corpus.parts, dataset.corpus.tags
+    model = network(params, dataset.vectors, len(tags))
+    windows = {name: windows_of(part, dataset.vectors, params) for name, part in parts.items()}
+    labels = {name: dataset.labels(name) for name in parts}
 
     def training_batches(generator: np.random.Generator) -> Iterator[tuple[Features, Ints]]:
         for chunk in batches(np.arange(len(windows["train"])), CHUNK, generator):
@@ -45,7 +46,7 @@ def objective(trial: Trial) -> dict[str, float]:
         return LOSSES[params["loss"]](model(features), classes)
 
     def score(part: str, prefix: str) -> tuple[dict[str, float], Ints]:
-        answers = answer(model, windows[part])
+        answers = classify(model, windows[part])
         counts = confusion(labels[part], answers, len(tags))
         by_entity = scores(parts[part], as_tags(answers, parts[part], tags), prefix)
         return by_entity | accuracy_and_f1(counts, prefix), counts
@@ -70,23 +71,11 @@ def objective(trial: Trial) -> dict[str, float]:
 
 
 def network(params: Mapping[str, Any], vectors: Vectors, tags: int) -> nn.Module:
-    per_word = vectors.values.shape[1] + CASE_FLAGS * params["case_features"]
-    return window_network(params["window"] * per_word, *layers_of(params), tags)
-
-
-def layers_of(params: Mapping[str, Any]) -> tuple[list[int], list[str]]:
-    """Each hidden layer's size and activation."""
-    hidden, names = list(map(int, params["hidden"].split("-"))), params["activation"].split("-")
-    if len(names) not in (1, len(hidden)):
-        raise InputError(
-            f"activation={params['activation']} names {len(names)} layers, but "
-            f"hidden={params['hidden']} has {len(hidden)}"
-        )
-    return hidden, names * (len(hidden) // len(names))
-
-
-def check(params: Mapping[str, Any]) -> None:
-    layers_of(params)
+    per_word = vectors.values.shape[1]
+    if params["case_features"]:
+        per_word += CASE_FLAGS
+    sizes, activations = layers_of(params)
+    return window_network(params["window"] * per_word, sizes, activations, tags)
 
 
 def windows_of(
@@ -95,7 +84,8 @@ def windows_of(
     return Windows.of(sentences, vectors, params["window"], params["case_features"])
 
 
-def answer(model: nn.Module, windows: Windows) -> Ints:
+def classify(model: nn.Module, windows: Windows) -> Ints:
+    """The number of each window's most likely tag."""
     every = batches(np.arange(len(windows)), _SCORING_BATCH)
     best = [model(on_device_of(model, windows.features(rows))).argmax(1) for rows in every]
     return torch.cat(best).cpu().numpy()
@@ -104,5 +94,6 @@ def answer(model: nn.Module, windows: Windows) -> Ints:
 def as_tags(
     answers: Ints, sentences: Sequence[TaggedSentence], tags: Sequence[str]
 ) -> list[list[str]]:
-    names = map(tags.__getitem__, answers.tolist())
+    """The tag numbers of all tokens, as a list of tags for each sentence."""
+    names = (tags[number] for number in answers.tolist())
     return [list(islice(names, len(sentence.words))) for sentence in sentences]

@@ -7,13 +7,13 @@ from typing import Any
 from data_prep.tagged.plain import read_new_text
 from data_prep.vectors.table import Vectors
 from papertune import Trial
-from tune_jobs.objectives.conll.objective import answer, as_tags, network, windows_of
+from tune_jobs.objectives.conll.objective import as_tags, classify, network, windows_of
 from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.tagging import predictions
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
 
-def save_model(trial: Trial, folder: Path) -> None:
+def save(trial: Trial, folder: Path) -> None:
     vectors = trial.data.vectors
     description = {"params": trial.params, "tags": trial.data.corpus.tags, "words": vectors.words}
     write_model(folder, description, best_weights(trial) | {"vectors": vectors.values})
@@ -27,5 +27,5 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
         load_weights(model, arrays)
     sentences = read_new_text(file)
     with evaluating(model):
-        answers = answer(model, windows_of(sentences, vectors, params))
+        answers = classify(model, windows_of(sentences, vectors, params))
     return predictions(sentences, as_tags(answers, sentences, tags))

@@ -25,7 +25,8 @@ def objective(trial: Trial) -> dict[str, float]:
     coding = coding_of(trial)
     model = network(params, coding)
     encoded = {name: coding.encode(part) for name, part in parts.items()}
-    labels, trained = coding.labels(parts["train"]), set(states_of(parts["train"]))
+    labels = coding.labels(parts["train"])
+    training_states = set(states_of(parts["train"]))
     dialogues = np.arange(len(parts["train"]))
 
     def loss(rows: Ints) -> Tensor:
@@ -35,7 +36,7 @@ def objective(trial: Trial) -> dict[str, float]:
     def score(part: str, prefix: str) -> dict[str, float]:
         gold, answers = states_of(parts[part]), track(model, coding, encoded[part])
         turns = [len(dialogue) for dialogue in parts[part]]
-        scores = state_scores(gold, answers, turns=turns, trained=trained, slots=SLOTS)
+        scores = state_scores(gold, answers, turns=turns, trained=training_states, slots=SLOTS)
         return {prefix + name: value for name, value in scores.items()}
 
     metrics = train(
@@ -48,7 +49,9 @@ def objective(trial: Trial) -> dict[str, float]:
         clip=1 if params["history"] else None,
     )
     with evaluating(model):
-        metrics |= score("train", "train_") | (score("test", "test_") if trial.may_test else {})
+        metrics |= score("train", "train_")
+        if trial.may_test:
+            metrics |= score("test", "test_")
     return metrics | {"gap": metrics["train_accuracy"] - metrics["val_accuracy"]}
 
 
@@ -63,8 +66,9 @@ def network(params: Mapping[str, Any], coding: Coding) -> Tracker:
 
 def track(model: Tracker, coding: Coding, encoded: EncodedDialogues) -> list[State]:
     """The state after each turn."""
-    answers = [
-        torch.stack([head.argmax(1) for head in model(*encoded.batch(rows)[1])], dim=1)
-        for rows in batches(np.arange(len(encoded.turns)), _SCORING_BATCH)
-    ]
+    answers = []
+    for rows in batches(np.arange(len(encoded.turns)), _SCORING_BATCH):
+        _, inputs = encoded.batch(rows)
+        best_of_each_head = [logits.argmax(1) for logits in model(*inputs)]
+        answers.append(torch.stack(best_of_each_head, dim=1))
     return coding.states(torch.cat(answers).cpu().numpy())

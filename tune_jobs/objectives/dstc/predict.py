@@ -14,7 +14,7 @@ from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
 
-def save_model(trial: Trial, folder: Path) -> None:
+def save(trial: Trial, folder: Path) -> None:
     description = {"params": trial.params, "coding": asdict(coding_of(trial))}
     write_model(folder, description, best_weights(trial))
 

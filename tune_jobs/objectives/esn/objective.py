@@ -16,8 +16,8 @@ from models.esn.reservoir import Reservoir
 from models.esn.ridge import IllConditionedError
 from models.esn.validation import Readouts
 from papertune import DivergedError, InputError, Trial
+from tune_jobs.objectives.esn.data import EsnDataset
 from tune_jobs.objectives.esn.labeller import Labeller
-from tune_jobs.objectives.esn.material import Material
 from tune_jobs.objectives.esn.scoring import (
     Problem,
     classifier_problem,
@@ -42,8 +42,8 @@ class _Network:
     reservoir: Reservoir
     readouts: Readouts
 
-    def labeller(self, params: Params, material: Material, weights: Floats) -> Labeller:
-        corpus = material.corpus
+    def labeller(self, params: Params, dataset: EsnDataset, weights: Floats) -> Labeller:
+        corpus = dataset.corpus
         return Labeller(
             model=params["model"],
             localist=params["words"] == "localist",
@@ -58,13 +58,7 @@ class _Network:
 
 
 def objective(trial: Trial) -> dict[str, float]:
-    """For a search, whose data is one Material."""
-    return _cross_validate(trial, trial.data)
-
-
-def experiment_objective(trial: Trial) -> dict[str, float]:
-    """For the experiments, whose parameters choose among several."""
-    return _cross_validate(trial, trial.data[trial.params["corpus"], trial.params["vectors"]])
+    return cross_validate(trial, trial.data)
 
 
 def fit_labeller(trial: Trial) -> Labeller:
@@ -76,14 +70,18 @@ def fit_labeller(trial: Trial) -> Labeller:
 def check(params: Params, corpus: RoleCorpus, name: str) -> None:
     """Refuse a configuration that the corpus cannot support."""
     sentences, folds = _share_size(params, corpus), params["folds"]
-    if sentences < (2 if folds == "loo" else folds):
+    fewest_sentences = 2 if folds == "loo" else folds
+    if sentences < fewest_sentences:
         raise InputError(f"folds={folds} needs more sentences than the {sentences} from {name}")
     if folds == "loo" and sentences > MOST_LEFT_OUT:
         raise InputError(
             f"folds=loo takes at most {MOST_LEFT_OUT:,} sentences, and {name} has {sentences:,}"
         )
     needs_classes = params["model"] == "classifier" or params["words"] == "localist"
-    if needs_classes and len(unclear := corpus.without_word_classes()):
+    if not needs_classes:
+        return
+    unclear = corpus.without_word_classes()
+    if len(unclear) > 0:
         raise InputError(
             f"{name}: the classifier and localist input need to know the nouns and verbs, and "
             f"those of {' '.join(corpus.tokens(unclear[0])[1:-1])!r} could not be matched with its "
@@ -91,15 +89,9 @@ def check(params: Params, corpus: RoleCorpus, name: str) -> None:
         )
 
 
-def check_experiment(params: Params, materials: Mapping[tuple[str, str], Material]) -> None:
-    corpus, vectors = params["corpus"], params["vectors"]
-    if (corpus, vectors) not in materials:
-        raise InputError(f"the experiments chosen do not use {corpus} with vectors={vectors}")
-    check(params, materials[corpus, vectors].corpus, corpus)
-
-
-def _cross_validate(trial: Trial, material: Material) -> dict[str, float]:
-    network = _network(trial, material)
+def cross_validate(trial: Trial, dataset: EsnDataset) -> dict[str, float]:
+    """The scores of the trial's reservoir, on the held-out sentences and on the training ones."""
+    network = _network(trial, dataset)
     problem, readouts = network.problem, network.readouts
     attaches = trial.may_test and trial.params["model"] == "roles"
     with _diverging_if_ill_conditioned():
@@ -114,7 +106,7 @@ def _cross_validate(trial: Trial, material: Material) -> dict[str, float]:
         weights = readouts.fit_folds(fold_of)
     if attaches and trial.instance == 0 and not trial.params["scrambled"]:
         example = _example(network.corpus)
-        labeller = network.labeller(trial.params, material, weights[fold_of[example]])
+        labeller = network.labeller(trial.params, dataset, weights[fold_of[example]])
         trial.attach("outputs", labeller.trace(network.corpus.tokens(example)[1:-1]))
     return score_folds(problem, readouts, weights, fold_of)
 
@@ -124,9 +116,10 @@ def _example(corpus: RoleCorpus) -> int:
     return int(corpus.roles.sum(axis=(1, 2, 3)).argmax())
 
 
-def _network(trial: Trial, material: Material) -> _Network:
-    params, corpus, vectors = trial.params, material.corpus, material.vectors
-    if (size := _share_size(params, corpus)) < len(corpus):
+def _network(trial: Trial, dataset: EsnDataset) -> _Network:
+    params, corpus, vectors = trial.params, dataset.corpus, dataset.vectors
+    size = _share_size(params, corpus)
+    if size < len(corpus):
         corpus = corpus.sample(size, _stream(trial, "share"))
     if params["scrambled"]:
         corpus = corpus.scrambled(_stream(trial, "scrambling"))

@@ -22,7 +22,7 @@ _MATRICES = ("recurrent", "input_weights")
 _PARTS = ("data", "indices", "indptr")
 
 
-def save_model(trial: Trial, folder: Path) -> None:
+def save(trial: Trial, folder: Path) -> None:
     labeller = fit_labeller(trial)
     arrays = {"readout": labeller.weights, "vectors": labeller.vectors.values}
     shapes = {}

@@ -14,16 +14,18 @@ from data_prep.splits import TEST, TRAIN, VALIDATION, batches
 from data_prep.verses.collection import Verses
 from data_prep.verses.languages import LANGUAGES
 from models.meter import MeterNetwork, class_weights
-from papertune import InputError, Trial
+from papertune import Trial
 from tune_jobs.objectives.training import evaluating, train
 
 SCORING_BATCH = 256
 
 
 def objective(trial: Trial) -> dict[str, float]:
-    params, verses = trial.params, trial.data
+    verses: Verses = trial.data
+    params = trial.params
     trimming, diacritics = params.get("trimming", False), params.get("diacritics", False)
     classes = verses.kept_classes(trimming)
+    # Trimming drops some meters, so the classes that remain are numbered anew.
     class_of = np.cumsum(np.isin(verses.classes, classes)) - 1
     training = verses.rows(TRAIN, trimming)
     sizes = np.bincount(class_of[verses.labels[training]], minlength=len(classes))
@@ -37,11 +39,10 @@ def objective(trial: Trial) -> dict[str, float]:
 
     def loss(rows: Ints) -> Tensor:
         labels = torch.from_numpy(class_of[verses.labels[rows]]).to(trial.device)
-        return functional.cross_entropy(logits(rows), labels, weight_of, reduction="sum") / len(
-            rows
-        )
+        total = functional.cross_entropy(logits(rows), labels, weight_of, reduction="sum")
+        return total / len(rows)
 
-    def counts(part: int) -> Ints:
+    def confusion_on(part: int) -> Ints:
         rows = verses.rows(part, trimming)
         rows = rows[np.argsort(verses.symbols.lengths[rows], kind="stable")]
         answers = torch.cat([logits(some).argmax(1) for some in batches(rows, SCORING_BATCH)])
@@ -52,14 +53,14 @@ def objective(trial: Trial) -> dict[str, float]:
         model,
         batches=lambda generator: batches(training, params["batch_size"], generator),
         loss=loss,
-        validate=lambda: accuracy_and_f1(counts(VALIDATION), "val_"),
+        validate=lambda: accuracy_and_f1(confusion_on(VALIDATION), "val_"),
         maximise="val_accuracy",
         clip=1,
     )
     if not trial.may_test:
         return metrics
     with evaluating(model):
-        tested = counts(TEST)
+        tested = confusion_on(TEST)
     trial.attach("confusion", for_class_report(classes, sizes, tested))
     return metrics | accuracy_and_f1(tested, "test_")
 
@@ -68,13 +69,3 @@ def network(params: Mapping[str, Any], language: str, classes: int) -> MeterNetw
     encoding = LANGUAGES[language].encoding(params["encoding"], params.get("diacritics", False))
     shape = {name: params[name] for name in ("cell", "layers", "size", "pooling")}
     return MeterNetwork(encoding, classes, **shape)
-
-
-def check(verses: Verses, trimming: bool) -> None:
-    """Refuse a task that the verses cannot support."""
-    remedy = "use --set trimming=false, or more verses" if trimming else "use more verses"
-    if len(verses.kept_classes(trimming)) < 2:
-        raise InputError(f"trimming leaves fewer than two meters; {remedy}")
-    for name, part in (("training", TRAIN), ("validation", VALIDATION), ("test", TEST)):
-        if not len(verses.rows(part, trimming)):
-            raise InputError(f"no verse is left for {name}; {remedy}")

@@ -18,7 +18,7 @@ from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
 
-def save_model(trial: Trial, folder: Path) -> None:
+def save(trial: Trial, folder: Path) -> None:
     classes = trial.data.kept_classes(trial.params.get("trimming", False))
     description = {"language": trial.data.language, "classes": classes, "params": trial.params}
     write_model(folder, description, best_weights(trial))

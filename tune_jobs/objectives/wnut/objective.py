@@ -14,7 +14,7 @@ from models.tagger import CharacterCnn, CharacterLstm, PostBatch, Tagger, unifor
 from papertune import Trial
 from tune_jobs.objectives.tagging import scores
 from tune_jobs.objectives.training import evaluating, train
-from tune_jobs.objectives.wnut.material import PART_OF, Material
+from tune_jobs.objectives.wnut.data import PART_OF, WnutDataset
 
 _SCORING_BATCH = 128
 _SYNTAX_CHANNELS = {"none": 0, "pos": 1, "all": 4}
@@ -30,6 +30,7 @@ def objective(trial: Trial) -> dict[str, float]:
     def training_batches(generator: np.random.Generator) -> Iterator[tuple[PostBatch, Ints]]:
         for rows in batches(np.arange(len(training.tokens)), params["batch_size"], generator):
             posts, tags = _batch(training, rows)
+            # Half the time, a word seen once stands in for the unknown word, which is row 0.
             seen_once = posts.words >= lexicon.repeated
             posts.words[seen_once & (generator.random(len(tags)) < 0.5)] = 0
             yield posts, tags
@@ -46,15 +47,17 @@ def objective(trial: Trial) -> dict[str, float]:
         maximise="val_entity_f1",
         clip=5,
     )
+    if not trial.may_test:
+        return metrics
     with evaluating(model):
-        return metrics | (score("test", "test_") if trial.may_test else {})
+        return metrics | score("test", "test_")
 
 
 def vocabulary(trial: Trial) -> tuple[Lexicon, Tensor]:
     """The trial's lexicon, and the initial vector of each of its words."""
-    material: Material = trial.data
-    dimensions, corpus = trial.params["word_dim"], material.corpus
-    given = material.nearest_vectors(dimensions)
+    dataset: WnutDataset = trial.data
+    dimensions, corpus = trial.params["word_dim"], dataset.corpus
+    given = dataset.nearest_vectors(dimensions)
     training = corpus.parts[PART_OF[trial.params["training"]]]
     lexicon = Lexicon.of(training, given.words if given else (), corpus.tags)
     generator = torch.Generator().manual_seed(trial.seed)
@@ -86,7 +89,8 @@ def tag(
     """Each post's tags."""
     tagged: list[Sequence[str]] = [()] * len(encoded.tokens)
     for rows in batches(np.argsort(encoded.tokens.lengths, kind="stable"), _SCORING_BATCH):
-        answers = model.decode(_batch(encoded, rows)[0], params["entity_bonus"])
+        posts, _ = _batch(encoded, rows)
+        answers = model.decode(posts, params["entity_bonus"])
         for row, answer in zip(rows, answers, strict=True):
             tagged[row] = [lexicon.tags[number] for number in answer]
     return tagged

@@ -17,7 +17,7 @@ from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 from tune_jobs.objectives.wnut.objective import network, tag, vocabulary
 
 
-def save_model(trial: Trial, folder: Path) -> None:
+def save(trial: Trial, folder: Path) -> None:
     lexicon, initial = vocabulary(trial)
     weights = best_weights(trial)
     fixed = {"fixed_words": initial[len(weights["tuned_words"]) :].numpy()}

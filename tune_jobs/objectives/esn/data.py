@@ -1,0 +1,133 @@
+"""Loading a role corpus with its word vectors."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from data_prep.catalog import data_name, locate
+from data_prep.roles.corpus import END, START, RoleCorpus
+from data_prep.roles.grammar import generate_corpus
+from data_prep.roles.reader import read_corpus
+from data_prep.vectors.named import locate_vectors
+from data_prep.vectors.prose import write_tokens
+from data_prep.vectors.reader import read_vectors
+from data_prep.vectors.table import Vectors
+from data_prep.vectors.word2vec import Training, train_on_corpus, train_on_text_then_corpus
+from papertune import Input, Options
+from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.provenance import Provenance
+from tune_jobs.objectives.study import StudyData
+
+GENERATED = "generated"
+CORPUS_462 = "corpus-462"
+CORPUS_FILES = {
+    "corpus-45": "esn/corpus-45-parsed.txt",
+    "corpus-373": "esn/corpus-373-parsed.txt",
+    "corpus-462": "esn/corpus-462.txt",
+    "corpus-90582": "esn/corpus-90582.zip",
+}
+CROSS_VALIDATION_NOTE = "Scores are cross-validated; each seed draws a reservoir and the folds."
+
+_CORPUS_462_DIGEST = "c8bde5dd373a5941e92adacc538e9e344fa4023064329c94d667a234dfdcfbef"
+_VECTORS_462_DIGEST = "aa53246d8b16a19cbe43373b491389d31c9737d6f772435c4c694166a80630e0"
+_SPARE_WORDS = 20_000  # kept beside the corpus's own, for predictions on new sentences
+
+
+@dataclass(frozen=True)
+class EsnDataset:
+    """A corpus, with a vector for each of its words."""
+
+    corpus: RoleCorpus
+    vectors: Vectors
+
+
+@reading_input()
+def load(options: Options) -> StudyData[EsnDataset]:
+    """`--data` is by default generated; `--vectors` are by default trained on the corpus."""
+    source = GENERATED if options.data is None else options.data
+    provenance = Provenance()
+    if source == GENERATED:
+        corpus = generate_corpus()
+        provenance.notes.append("Generated data: the corpus comes from papertune's own grammar.")
+    else:
+        corpus = read_corpus(locate(source, CORPUS_FILES))
+    provenance.notes.append(CROSS_VALIDATION_NOTE)
+    corpus = limited_corpus(corpus, options.limit, provenance)
+
+    if options.vectors is None:
+        vectors = train_on_corpus(_Sentences([corpus]), Training())
+        vectors_source = "skip-gram on the corpus"
+        provenance.notes.append("The word vectors were trained on this corpus alone.")
+    else:
+        vectors = vectors_for(corpus, source, options.vectors, provenance)
+        vectors_source = options.vectors
+
+    dataset = EsnDataset(corpus, vectors)
+    provenance.inputs["corpus"] = describe_corpus(corpus, source)
+    provenance.inputs["vectors"] = describe_vectors(dataset, vectors_source)
+    is_corpus_462 = provenance.inputs["corpus"].sha256 == _CORPUS_462_DIGEST
+    return StudyData(
+        name=data_name(source),
+        dataset=dataset,
+        provenance=provenance,
+        benchmark=CORPUS_462 if is_corpus_462 else None,
+    )
+
+
+def has_thesis_vectors(data: StudyData[EsnDataset]) -> bool:
+    """Whether the vectors are those that the thesis trained for corpus-462."""
+    return data.provenance.inputs["vectors"].sha256 == _VECTORS_462_DIGEST
+
+
+def limited_corpus(corpus: RoleCorpus, limit: int | None, provenance: Provenance) -> RoleCorpus:
+    """A seeded sample of `limit` sentences, which is noted; or all, if there are no more."""
+    if limit is None or limit >= len(corpus):
+        return corpus
+    provenance.note_sample(limit, len(corpus), "sentences")
+    return corpus.sample(limit, np.random.default_rng(0))
+
+
+def vectors_for(
+    corpus: RoleCorpus, corpus_name: str, source: str, provenance: Provenance
+) -> Vectors:
+    """The vectors in `source`, which must have every word but the marks of start and end."""
+    found = read_vectors(locate_vectors(source), corpus.vocabulary, also_first=_SPARE_WORDS)
+    vectors = found.with_stand_ins([START, END])
+    vectors.require(corpus.vocabulary, source, corpus_name)
+    stand_ins = vectors.words[len(found.words) :]
+    if stand_ins:
+        provenance.notes.append(f"Fixed random vectors stand in for {' and '.join(stand_ins)}.")
+    return vectors
+
+
+def train_pipeline(text: Path, corpora: Collection[RoleCorpus], training: Training) -> Vectors:
+    """The thesis's way to its vectors: general text first, then the corpora."""
+    with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
+        tokens = Path(folder, "tokens.txt")
+        write_tokens(text, tokens)
+        return train_on_text_then_corpus(tokens, _Sentences(corpora), training, source=str(text))
+
+
+def describe_corpus(corpus: RoleCorpus, source: str) -> Input:
+    return Input(source, corpus.digest(), f"{len(corpus):,} sentences")
+
+
+def describe_vectors(dataset: EsnDataset, source: str) -> Input:
+    """Only the vectors of the corpus's own words are hashed."""
+    digest = dataset.vectors.digest(dataset.corpus.vocabulary)
+    return Input(source, digest, f"{dataset.vectors.values.shape[1]} dimensions")
+
+
+@dataclass(frozen=True)
+class _Sentences:
+    """The sentences of some corpora, for gensim, which passes over them several times."""
+
+    corpora: Collection[RoleCorpus]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for corpus in self.corpora:
+            for row in range(len(corpus)):
+                yield corpus.tokens(row)
