@@ -23,6 +23,7 @@ def make_job(options: Options) -> papertune.Job:
     tags = data.dataset.corpus.tags
     return papertune.Job(
         name="conll_grid",
+        version="1",
         title=f"Window network: {data.name}",
         data=data.dataset,
         data_name=data.name,

@@ -23,6 +23,7 @@ def make_job(options: Options) -> papertune.Job:
     states = {name: states_of(part) for name, part in data.dataset.items()}
     return papertune.Job(
         name="dstc_search",
+        version="1",
         title=f"Dialogue state tracker: {data.name}",
         data=data.dataset,
         data_name=data.name,

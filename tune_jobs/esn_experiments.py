@@ -31,6 +31,7 @@ def make_job(options: Options) -> papertune.Job:
     data = experiments.load(options, settings)
     return papertune.Job(
         name="esn_experiments",
+        version="1",
         title="Word2Vec-ESN: the experiments of Kumar's thesis",
         data=data.dataset,
         data_name=data.name,

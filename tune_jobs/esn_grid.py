@@ -26,6 +26,7 @@ def make_job(options: Options) -> papertune.Job:
         exhibits = search_exhibits(thesis_vectors=has_thesis_vectors(data))
     return papertune.Job(
         name="esn_grid",
+        version="1",
         title=f"Word2Vec-ESN search: {data.name}",
         data=data.dataset,
         data_name=data.name,

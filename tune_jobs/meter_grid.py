@@ -23,6 +23,7 @@ def make_job(options: Options) -> papertune.Job:
     epochs = options.epochs or EPOCHS
     return papertune.Job(
         name="meter_grid",
+        version="1",
         title=f"{options.language.title()} poem meters: {data.name}",
         data=verses,
         data_name=data.name,

@@ -31,6 +31,7 @@ def make_job(options: Options) -> papertune.Job:
     dataset = data.dataset
     return papertune.Job(
         name="wnut_ablation",
+        version="1",
         title=f"Multi-channel BiLSTM-CRF ablation: {data.name}",
         data=dataset,
         data_name=f"{data.name}-winner" if options.winner else data.name,

@@ -22,6 +22,7 @@ def make_job(options: Options) -> papertune.Job:
     teams = [team_table(submission_scores(options))] if is_wnut_17 else []
     return papertune.Job(
         name="wnut_search",
+        version="1",
         title=f"Multi-channel BiLSTM-CRF search: {data.name}",
         data=dataset,
         data_name=data.name,
