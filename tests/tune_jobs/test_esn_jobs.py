@@ -17,7 +17,7 @@ from search_spaces.esn import SCL
 from tests.data_prep.test_roles import KUMAR
 from tune_jobs.cli import main
 from tune_jobs.objectives.esn.data import load
-from tune_jobs.objectives.esn.objective import fit_labeller
+from tune_jobs.objectives.esn.objective import fit_labeller, objective
 
 
 def axes(**values):
@@ -85,6 +85,13 @@ def test_predict_refuses_before_it_prints(search, tmp_path, capsys, line, flags,
     assert main(["predict", str(search), str(tmp_path / "in.txt"), *flags]) == 2
     printed = capsys.readouterr()
     assert (printed.out, message in printed.err) == ("", True)
+
+
+def test_a_sample_may_lack_words_of_the_corpus():
+    data = load(Options(limit=100))
+    assert "Fixed random vectors stand in for sings" in data.provenance.notes[-1]
+    params = SCL | {"units": 200, "folds": 2}
+    assert objective(Trial(params=params, data=data.dataset))["train_meaning_error"] < 0.5
 
 
 def test_a_model_of_the_robot_corpus_names_actions(esn_data):

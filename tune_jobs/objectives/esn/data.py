@@ -1,7 +1,7 @@
 """Loading a role corpus with its word vectors."""
 
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,9 +58,11 @@ def load(options: Options) -> StudyData[EsnDataset]:
     corpus = limited_corpus(corpus, options.limit, provenance)
 
     if options.vectors is None:
-        vectors = train_on_corpus(_Sentences([corpus]), Training())
-        vectors_source = "skip-gram on the corpus"
+        trained = train_on_corpus(_Sentences([corpus]), Training())
         provenance.notes.append("The word vectors were trained on this corpus alone.")
+        # A sample keeps the whole corpus's vocabulary, so some words may not have been trained.
+        vectors = _with_stand_ins(trained, corpus.vocabulary, provenance)
+        vectors_source = "skip-gram on the corpus"
     else:
         vectors = vectors_for(corpus, source, options.vectors, provenance)
         vectors_source = options.vectors
@@ -95,11 +97,8 @@ def vectors_for(
 ) -> Vectors:
     """The vectors in `source`, which must have every word but the marks of start and end."""
     found = read_vectors(locate_vectors(source), corpus.vocabulary, also_first=_SPARE_WORDS)
-    vectors = found.with_stand_ins([START, END])
+    vectors = _with_stand_ins(found, [START, END], provenance)
     vectors.require(corpus.vocabulary, source, corpus_name)
-    stand_ins = vectors.words[len(found.words) :]
-    if stand_ins:
-        provenance.notes.append(f"Fixed random vectors stand in for {' and '.join(stand_ins)}.")
     return vectors
 
 
@@ -119,6 +118,15 @@ def describe_vectors(dataset: EsnDataset, source: str) -> Input:
     """Only the vectors of the corpus's own words are hashed."""
     digest = dataset.vectors.digest(dataset.corpus.vocabulary)
     return Input(source, digest, f"{dataset.vectors.values.shape[1]} dimensions")
+
+
+def _with_stand_ins(vectors: Vectors, words: Sequence[str], provenance: Provenance) -> Vectors:
+    """Add a random vector for each of `words` that has none, and note which."""
+    completed = vectors.with_stand_ins(words)
+    stand_ins = completed.words[len(vectors.words) :]
+    if stand_ins:
+        provenance.notes.append(f"Fixed random vectors stand in for {' and '.join(stand_ins)}.")
+    return completed
 
 
 @dataclass(frozen=True)
