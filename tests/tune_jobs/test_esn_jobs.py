@@ -108,9 +108,9 @@ def test_a_model_of_the_robot_corpus_names_actions(esn_data):
         (["--data", "bad.txt"], "bad.txt, line 3: no labels"),
         (["--data", "two.txt", "--vectors", "few.txt"], "few.txt: no vector"),
         (["--data", "two.txt"], "folds=10 needs more sentences than the 2"),
-        (["--set", "leek_rate=0.1"], "Did you mean 'leak_rate'?"),
-        (["--set", "leak_rate=1.5"], "at most 1"),
-        (["--cpus-per-trial", "4096"], "there are only"),
+        (["--data", "two.txt", "--set", "leek_rate=0.1"], "Did you mean 'leak_rate'?"),
+        (["--data", "two.txt", "--set", "leak_rate=1.5"], "at most 1"),
+        (["--data", "two.txt", "--set", "folds=2", "--cpus-per-trial", "4096"], "there are only"),
         (["--seeds", "0"], "--seeds 0 is out of range"),
     ],
 )
