@@ -10,6 +10,7 @@ from tune_jobs.objectives.registry import JOBS
 JOB_COMMANDS = {name.replace("_", "-"): job.summary for name, job in JOBS.items()}
 COMMANDS = {
     "status": "show a run's progress and leaders",
+    "logs": "show what a trial printed; by default the last that failed",
     "report": "rebuild a run's tables, figures and page",
     "predict": "apply a run's best model to a file",
     "score": "score a file of entity tags against the gold ones",

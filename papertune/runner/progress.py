@@ -195,13 +195,15 @@ class Progress:
         )
 
     def _show_failure(self, task: Task, record: Record) -> None:
-        """The first trial of each of the first few kinds of failure; under --debug, every one."""
-        is_new = record.fault not in self._faults and len(self._faults) < _FAULTS_SHOWN
-        if not is_new and task.log:
+        """The first trial of each kind of failure, the first few in full. Under --debug, all."""
+        if task.log and record.fault in self._faults:
             return
         self._faults.add(record.fault)
-        self.say(f"Trial {task.id} failed, with {show_all(task.params)}, seed {task.seed}:")
-        self.say(record.error)
+        heading = f"Trial {task.id} failed, with {show_all(task.params)}, seed {task.seed}:"
+        if task.log and len(self._faults) > _FAULTS_SHOWN:
+            self.say(f"{heading} {record.cause}")
+            return
+        self.say(f"{heading}\n{record.error}")
         if not task.log:
             return
         if printed := last_lines(task.log, _LOG_LINES_SHOWN):

@@ -244,7 +244,8 @@ class Session:
         self._extra.append(task)
 
     def _fail(self, task: Task, error: str) -> None:
-        self._record(task, Outcome(task.record("failed", error.strip(), fault="lost worker")))
+        record = task.record("failed", error.strip(), fault="lost worker")
+        self._record(task, Outcome(replace(record, started=round(time.time(), 3))))
 
     def _plan_retraining(self) -> None:
         self._retrained = {}

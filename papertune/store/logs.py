@@ -42,6 +42,8 @@ def read_log(path: Path) -> str:
 
 
 def last_lines(path: Path, count: int) -> list[str]:
-    """The end of what the last attempt printed."""
+    """The end of what the last attempt printed; after a crash, the start of Python's account."""
     attempt = read_log(path).rpartition(NEW_ATTEMPT)[2]
-    return [line[:200] for line in attempt.splitlines() if line.strip()][-count:]
+    _, crash, stack = attempt.partition("Fatal Python error")
+    lines = [line[:200] for line in (crash + stack or attempt).splitlines() if line.strip()]
+    return lines[:count] if crash else lines[-count:]

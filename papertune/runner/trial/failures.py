@@ -4,12 +4,11 @@ import bdb
 import traceback
 from pathlib import Path
 
-import papertune
 from papertune.runner.trial.scores import BadMetricsError
 from papertune.spec.json_values import plain_text
 from papertune.store.fingerprint import is_users_file
 
-_ENGINE = str(Path(papertune.__file__).parent) + "/"
+_ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000
 DEBUG_HINT = (
     "A trial on a worker has no terminal. Add --debug to run trials in this process, where "
