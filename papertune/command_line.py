@@ -10,7 +10,7 @@ from typing import TypeVar
 import tyro
 
 from papertune.launch import run
-from papertune.runner.signals import on_stop_signals, raise_interrupt
+from papertune.runner.signals import interruptible
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.options import Options
@@ -58,7 +58,7 @@ def main(
             raise InputError(
                 f"{job.name} has its data, so it takes no --data, --vectors or --limit"
             )
-        with on_stop_signals(raise_interrupt):
+        with interruptible():
             finished = run(job if isinstance(job, Job) else job(flags), flags)
         if finished and not finished.succeeded:
             _complain("error: no trial succeeded")

@@ -20,7 +20,7 @@ from papertune.runner.ray.local import running_nodes
 from papertune.runner.ray.payload import check_picklable
 from papertune.runner.run import run_trials
 from papertune.runner.session import Limits
-from papertune.runner.signals import on_stop_signals, raise_interrupt
+from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
 from papertune.search.resolve import resolve
 from papertune.spec.controls import Controls
@@ -57,7 +57,7 @@ def run(job: Job, options: Options | None = None) -> Run | None:
         {'x': 1.0}
     """
     command = Command(job, options or Options())
-    with on_stop_signals(raise_interrupt):
+    with interruptible():
         if command.options.dry_run:
             command.outline_only()
             return None
@@ -99,8 +99,10 @@ class Command:
             finished = open_run(self.folder.path)
             try:
                 self.save_models(finished)
-            finally:
+            except Exception:  # in the job's own save_model; the results stand all the same
                 finished.write_report()
+                raise
+            finished.write_report()
         return finished
 
     def debug(self) -> Run:

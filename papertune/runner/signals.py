@@ -4,9 +4,30 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_raised: list[KeyboardInterrupt] = []
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Each of the signals raises KeyboardInterrupt.
+
+    Python drops an exception that lands in a destructor, and an import may turn it into another.
+    So it is remembered, and takes effect when the block ends or `on_stop_signals` begins.
+    """
+
+    def interrupt() -> None:
+        _raised.append(KeyboardInterrupt())
+        raise _raised[-1]
+
+    try:
+        with on_stop_signals(interrupt):
+            yield
+    finally:
+        if _raised:
+            _raised.clear()
+            raise KeyboardInterrupt
 
 
 @contextmanager
@@ -14,19 +35,17 @@ def on_stop_signals(handle: Callable[[], None]) -> Iterator[None]:
     """Under `nohup`, SIGHUP stays ignored. Off the main thread, Python allows no handlers."""
     numbers = _STOPPING if in_main_thread() else ()
     before = {}
-    for number in numbers:
-        is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-        if not is_nohup:
-            before[number] = signal.signal(number, lambda *_: handle())
     try:
+        for number in numbers:
+            is_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+            if not is_nohup:
+                before[number] = signal.signal(number, lambda *_: handle())
+        if _raised:
+            handle()
         yield
     finally:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-
-def raise_interrupt() -> NoReturn:
-    raise KeyboardInterrupt
 
 
 def in_main_thread() -> bool:

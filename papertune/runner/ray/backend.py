@@ -5,11 +5,13 @@ watches, and can therefore always answer a signal or the time budget.
 """
 
 import atexit
+import ctypes
 import socket
 import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,8 +65,8 @@ class TuneBackend(Backend):
                 self._watch(thread, session)
             finally:
                 session.close()
-                if thread.is_alive() and (ray := sys.modules.get("ray")):
-                    atexit.unregister(getattr(ray, "shutdown", print))  # it would block as well
+                if thread.is_alive():
+                    _drop_exit_hooks()
                 end_processes(scratch)
 
     def _drive(self, work: Work, session: Session, scratch: Path) -> None:
@@ -90,6 +92,8 @@ class TuneBackend(Backend):
                 finally:
                     self._vital = {}
         except BaseException as error:
+            if not self._last_answer and isinstance(error, Exception):
+                error = ConnectionError(f"Ray could not start: {error}")
             session.abort(error)
 
     def _watch(self, thread: threading.Thread, session: Session) -> None:
@@ -120,3 +124,13 @@ class TuneBackend(Backend):
                 return name if is_dead else ""
         self._last_answer = time.monotonic()
         return ""
+
+
+def _drop_exit_hooks() -> None:
+    """With Ray hung, its Python hooks would block this process's exit, and its C++ ones crash."""
+    for module, name in (("ray", "shutdown"), ("ray.tune.registry", "_unregister_all")):
+        if hook := getattr(sys.modules.get(module), name, None):
+            atexit.unregister(hook)
+    libc = ctypes.CDLL(None)
+    with suppress(AttributeError):  # only glibc has on_exit, which passes the status on
+        libc.on_exit(libc["_exit"], None)

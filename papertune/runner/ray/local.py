@@ -19,6 +19,7 @@ QUIET_SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it would take SIGTERM for a crash
     "RAY_DEDUP_LOGS_SKIP_REGEX": "A worker died or was killed",  # the session says so itself
 }
 # One node, with every port on loopback, and no probe of a public address to learn its own.
