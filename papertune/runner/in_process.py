@@ -2,11 +2,13 @@
 
 import bdb
 import math
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from papertune.runner.backend import Backend
+from papertune.runner.environment import restoring_environment
 from papertune.runner.session import Session
 from papertune.runner.signals import in_main_thread, on_stop_signals
 from papertune.runner.trial.execute import Attempt, Work
@@ -33,7 +35,9 @@ class InProcessBackend(Backend):
             session.interrupt()
             self._end_objective()
 
-        with on_stop_signals(interrupt):
+        with on_stop_signals(interrupt), restoring_environment():
+            if os.environ.get("PYTHONBREAKPOINT", "").startswith("ray."):  # ray.init sets that
+                del os.environ["PYTHONBREAKPOINT"]
             while task := session.take():
                 self._run_trial(work, session, task)
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
@@ -34,7 +35,6 @@ class Invocation:
     gpus_per_trial: float = 0
 
 
-@with_config(ConfigDict(ser_json_inf_nan="constants"))
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """A job with its flags applied, less its code and data. The attributes follow `Job`'s.
@@ -102,5 +102,5 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
-    content = _MANIFEST.dump_json(manifest, warnings=False)
+    content = to_json(_MANIFEST.dump_python(manifest, warnings=False), inf_nan_mode="constants")
     write_whole(path, content + b"\n", durable=True)

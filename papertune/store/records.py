@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from papertune.spec.errors import InputError
 from papertune.spec.params import Value
@@ -14,7 +15,6 @@ Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
 
 
-@with_config(ConfigDict(ser_json_inf_nan="constants"))
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """One finished trial.
@@ -75,7 +75,8 @@ def read_records(path: Path) -> dict[str, Record]:
 
 
 def encode(record: Record) -> bytes:
-    return _RECORD.dump_json(record, exclude=_absent(record)) + b"\n"
+    plain = _RECORD.dump_python(record, exclude=_absent(record))
+    return to_json(plain, inf_nan_mode="constants") + b"\n"
 
 
 def _absent(record: Record) -> set[str]:

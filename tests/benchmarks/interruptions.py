@@ -37,7 +37,8 @@ def objective(trial):
 
 space = Space({"x": Real([0, 1, 2.5, 4, 6], continuous=True), "n": Integer([1, 2, 4, 8], low=1)})
 metrics = [Metric("loss", "min", percent=False)]
-sys.exit(main(Job(name="s", space=space, objective=objective, metrics=metrics, epochs=4, confirm=2)))
+job = Job(name="s", space=space, objective=objective, metrics=metrics, epochs=4, confirm=2)
+sys.exit(main(job))
 """
 SEARCHES = {
     "grid": ["--scheduler", "none"],

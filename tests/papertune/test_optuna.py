@@ -136,3 +136,14 @@ def test_the_report_ranks_the_parameter_that_matters_first(tmp_path):
 def test_bad_ranges_are_refused(flags, message):
     with pytest.raises(InputError, match=message):
         resolve(toy_job(), Options(**{"search": "optuna"} | flags))
+
+
+@pytest.mark.parametrize("bad", [{"loss": float("nan")}, {}], ids=["diverges", "fails"])
+def test_tpe_keeps_away_from_where_trials_go_wrong(tmp_path, bad):
+    job = toy_job(
+        space=Space({"x": Real([0, 1], continuous=True)}),
+        objective=lambda t: bad if t.params["x"] > 0.75 else {"loss": (t.params["x"] - 0.4) ** 2},
+    )
+    records = search(tmp_path, job, set=[], trials=60)
+    assert len(records) == 60
+    assert sum(record.params["x"] > 0.75 for record in records[20:]) < 10  # as random search would

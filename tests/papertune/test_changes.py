@@ -1,0 +1,176 @@
+"""Running again in a folder after the job has changed."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from papertune import InputError, Metric, Real, Space, Table, open_run
+from papertune.spec.params import trial_id
+from papertune.store import continuing
+from tests.papertune.toy import run_without_ray, toy_job
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+def buggy(trial):
+    trial.checkpoint_dir.mkdir(parents=True)
+    (trial.checkpoint_dir / "model").write_text("buggy")
+    return {"loss": trial.params["x"] + 10, "error": -trial.params["x"]}
+
+
+def mended(trial):
+    return {"loss": -trial.params["x"]}
+
+
+def job_of(objective=buggy, xs=(0, 1, 2), **changes):
+    fields = {"space": Space({"x": Real(xs)}), "metrics": [Metric("loss", "min")], "confirm": 0}
+    return toy_job(objective=objective, **fields | changes)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def best(path):
+    return open_run(path).summary()["groups"][0]["best"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "named"),
+    [
+        ({}, {"objective": mended}, "the objective has changed"),
+        ({"data": np.zeros(3)}, {"data": np.ones(3)}, "the data has changed"),
+        ({"version": "1"}, {"version": "2"}, "its version is 1, not 2"),
+        ({}, {"version": "1", "objective": mended}, "the objective has changed"),
+        ({}, {"metrics": [Metric("loss", "max")]}, r"selects on loss \(min\), not loss \(max\)"),
+        ({}, {"metrics": [Metric("error", "min")]}, r"selects on loss \(min\), not error"),
+        ({}, {"metrics": [Metric("val_loss", "min")]}, "its trials measured loss, not val_loss"),
+    ],
+)
+def test_a_change_is_refused_by_name_and_nothing_is_written(tmp_path, before, after, named):
+    run_without_ray(job_of(**before), tmp_path)
+    written = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{named}.*--rerun.*--keep-trials"):
+        run_without_ray(job_of(**before | after), tmp_path)
+    assert contents(tmp_path) == written
+
+
+def test_a_wider_space_a_new_table_and_a_first_version_are_no_change(tmp_path):
+    run_without_ray(job_of(), tmp_path)
+    wider = job_of(xs=(0, 1, 2, 3), exhibits=[Table("t", "T", rows=["x"], values=["loss"])])
+    assert [record.params for record in run_without_ray(wider, tmp_path)] == [{"x": 3}]
+    assert run_without_ray(replace(wider, version="1"), tmp_path) == []
+    assert run_without_ray(replace(wider, version="1", objective=mended), tmp_path) == []
+
+
+def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own_and_only_once(tmp_path):
+    run_without_ray(job_of(), tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    assert len(run_without_ray(job_of(mended), tmp_path, 1, rerun=True)) == 1
+    assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 2
+    assert (best(tmp_path), best(tmp_path / "set-aside/1")) == ({"x": 2}, {"x": 0})
+    assert (open_run(tmp_path / "set-aside/1").model_folder() / "model").read_text() == "buggy"
+    assert not (tmp_path / "best").exists()
+    assert (tmp_path / "notes.txt").exists()
+    run_without_ray(job_of(rerun=True), tmp_path)
+    assert sorted(path.name for path in (tmp_path / "set-aside").iterdir()) == ["1", "2"]
+
+
+def test_a_crash_while_setting_aside_loses_nothing(tmp_path, monkeypatch):
+    run_without_ray(job_of(), tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(continuing, "_WRITTEN_BY_A_RUN", ("trials.jsonl", None))
+        with pytest.raises(TypeError):
+            run_without_ray(job_of(mended), tmp_path, rerun=True)
+    assert len(run_without_ray(job_of(mended), tmp_path)) == 3
+    assert len(open_run(tmp_path / "set-aside/1").trials()) == 3
+    assert open_run(tmp_path / "set-aside/1").model_folder().exists()
+
+
+def test_kept_trials_are_remarked_on_for_good(tmp_path):
+    run_without_ray(job_of(), tmp_path)
+    assert len(run_without_ray(job_of(mended, (0, 1, 2, 3)), tmp_path, keep_trials=True)) == 1
+    assert run_without_ray(job_of(mended, (0, 1, 2, 3)), tmp_path) == []
+    assert "were kept with --keep-trials" in open_run(tmp_path).write_report().read_text()
+    assert "--keep-trials" in (tmp_path / "tables/winners.md").read_text()
+
+
+def test_trials_without_the_selecting_metric_cannot_be_kept(tmp_path):
+    run_without_ray(job_of(), tmp_path)
+    with pytest.raises(InputError, match="cannot make these trials comparable"):
+        run_without_ray(job_of(metrics=[Metric("val_loss", "min")]), tmp_path, keep_trials=True)
+
+
+@pytest.mark.parametrize("version", [None, "1"])
+def test_a_mended_trial_is_scored_on_its_own_curve(tmp_path, version):
+    def failing(trial):
+        trial.checkpoint_dir.mkdir(parents=True)
+        for epoch in (1, 2, 3):
+            trial.report(epoch, {"loss": -epoch})
+        raise MemoryError
+
+    def working(trial):
+        for epoch in (1, 2):
+            trial.report(epoch, {"loss": 9 - epoch})
+
+    run_without_ray(job_of(failing, [0], epochs=9, version=version), tmp_path)
+    [record] = run_without_ray(job_of(working, [0], epochs=9, version=version), tmp_path)
+    assert ([point["loss"] for point in record.curve], record.metrics) == ([8, 7], {"loss": 7})
+
+
+def test_a_trial_that_goes_on_from_its_checkpoint_keeps_its_curve(tmp_path):
+    def resuming(trial):
+        if not trial.checkpoint_dir.exists():
+            trial.checkpoint_dir.mkdir(parents=True)
+            trial.report(1, {"loss": 1})
+            raise MemoryError
+        trial.report(2, {"loss": 2})
+
+    for _ in range(2):
+        [record] = run_without_ray(job_of(resuming, [0], epochs=2), tmp_path)
+    assert ([point["loss"] for point in record.curve], record.metrics) == ([1, 2], {"loss": 1})
+
+
+def as_format_1(path, old_value, new_value):
+    """Rewrite a folder as the first release wrote it, with a float's noise in one record."""
+    manifest = json.loads((path / "manifest.json").read_text())
+    for key in ("known_groups", "version", "fingerprint", "caveats"):
+        del manifest[key]
+    manifest |= {"format": 1, "usual": manifest.pop("default_group")}
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    records = (path / "trials.jsonl").read_text()
+    records = records.replace(trial_id({"x": old_value}, 0), "0123456789abcdef")
+    (path / "trials.jsonl").write_text(records.replace(f'"x":{old_value}', f'"x":{new_value}'))
+
+
+def test_a_record_of_a_noisy_float_counts_for_the_short_one(tmp_path):
+    job = job_of(mended, np.arange(0.1, 0.35, 0.1))
+    assert [r.params["x"] for r in run_without_ray(job, tmp_path)].count(0.3) == 1
+    as_format_1(tmp_path, 0.3, 0.1 + 0.2)
+    assert best(tmp_path) == {"x": 0.3}
+    assert run_without_ray(job, tmp_path, set=["x=0.3"]) == []
+    assert "0.30000000000000004" in (tmp_path / "trials.jsonl").read_text()
+
+
+def test_format_1_cannot_tell_a_change_so_rerun_is_taken_at_its_word(tmp_path):
+    run_without_ray(job_of(), tmp_path)
+    as_format_1(tmp_path, 9, 9)
+    assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 3
+
+
+@pytest.mark.parametrize("name", ["format-1"])
+def test_a_released_format_opens_whole(tmp_path, name):
+    """Each fixture was written by the first release of its format. Never write one again."""
+    fixture = Path(__file__).parent / name
+    run = open_run(shutil.copytree(fixture / "run", tmp_path / "run"))
+    run.write_report()
+    assert run.summary() == json.loads((fixture / "summary.json").read_text())
+    expected = sorted((fixture / "tables").glob("*.csv"))
+    assert len(expected) >= 4
+    for table in expected:
+        assert (run.path / "tables" / table.name).read_text() == table.read_text()
+    assert (run.model_folder() / "weights.json").exists()
