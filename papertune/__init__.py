@@ -4,6 +4,7 @@ The names below are the public interface. Everything else, in this package and t
 others, is internal.
 """
 
+from papertune.adapters.tune import from_tune
 from papertune.command_line import exit_status, main
 from papertune.launch import run
 from papertune.results import Run, open_run
@@ -23,7 +24,7 @@ from papertune.spec.job import Input, Job, Setting
 from papertune.spec.metrics import Metric
 from papertune.spec.options import Options
 from papertune.spec.space import Space
-from papertune.spec.trial import Trial
+from papertune.spec.trial import FinishedTrial, Trial
 
 __all__ = [
     "Choice",
@@ -31,6 +32,7 @@ __all__ = [
     "DivergedError",
     "Exhibit",
     "Facts",
+    "FinishedTrial",
     "Input",
     "InputError",
     "Integer",
@@ -48,6 +50,7 @@ __all__ = [
     "TracePlot",
     "Trial",
     "exit_status",
+    "from_tune",
     "main",
     "open_run",
     "run",

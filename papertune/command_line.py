@@ -59,13 +59,17 @@ def main(
                 f"{job.name} has its data, so it takes no --data, --vectors or --limit"
             )
         with interruptible():
-            finished = run(job if isinstance(job, Job) else job(flags), flags)
-        if finished and not finished.succeeded:
-            _complain("error: no trial succeeded")
-            return 1
-        return 0
+            return run_to_status(job if isinstance(job, Job) else job(flags), flags)
 
     return exit_status(command)
+
+
+def run_to_status(job: Job, options: Options) -> int:
+    finished = run(job, options)
+    if finished and not finished.succeeded:
+        _complain("error: no trial succeeded")
+        return 1
+    return 0
 
 
 def exit_status(command: Callable[[], int | None]) -> int:

@@ -160,7 +160,7 @@ class Command:
             gpus = 0
         nodes = cluster or [this_machine()]
         shares = share_out(nodes, self.options.cpus_per_trial, gpus, self.job.gpus_per_trial)
-        return nodes, replace(shares, concurrency=1) if self.controls.debug else shares
+        return nodes, shares.at_most(1 if self.controls.debug else self.controls.concurrency)
 
     def _outline(self, start: Continuation, shares: Shares | None) -> None:
         folder = None if self.controls.debug else self.folder.path

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from papertune.report.snapshot import Snapshot
-from papertune.report.summary import summarise, trial_rows
+from papertune.report.summary import curve_rows, summarise, trial_rows
 from papertune.report.terminal import print_results
-from papertune.report.trial_log import trial_log
-from papertune.search.configuration import ranked
+from papertune.report.trial_log import find_trial, trial_log
+from papertune.search.group import Group
 from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
 from papertune.store.folder import Folder
@@ -82,23 +82,50 @@ class Run:
         """
         return trial_log(self._snapshot, trial_id)
 
+    def best(self, group: str | None = None) -> dict[str, Any]:
+        """A group's best configuration so far, as an objective gets it.
+
+        Args:
+            group: by default, the one with the best search score.
+        """
+        chosen = self._group(group)
+        if not chosen.ranking:
+            raise InputError(f"{self.path}: no configuration of {chosen.name} has completed")
+        return self._snapshot.manifest.space.as_declared(chosen.ranking[0].params)
+
+    def curves(self) -> "pd.DataFrame":
+        """A row for each epoch of each trial, with its id, status, parameters and metrics."""
+        import pandas as pd
+
+        rows = curve_rows(self._snapshot)
+        return pd.DataFrame(rows, columns=None if rows else ["trial_id", "epoch"])
+
+    def attachments(self, trial_id: str) -> dict[str, Any]:
+        """What a trial attached, by name. The beginning of its id is enough."""
+        return self._snapshot.folder.attachments(find_trial(self._snapshot, trial_id))
+
     def model_folder(self, group: str | None = None) -> Path:
         """Where a group's winner is saved; by default the one with the best search score."""
+        chosen = self._group(group)
+        record = chosen.model_trial
+        if record and (folder := saved_model(self._snapshot.folder, chosen.name, record)):
+            return folder
+        raise InputError(f"{self.path}: has no model for {chosen.name} yet. Run its job to the end")
+
+    def _group(self, name: str | None) -> Group:
         groups = {each.name: each for each in self._plan.groups}
         if not groups:
             raise InputError(f"{self.path}: {self.job} searches nothing, so it keeps no model")
-        if group is None:
-            won = [(each.winner, each) for each in groups.values() if each.winner]
-            if len({each.metric.name for _, each in won}) > 1:
-                raise InputError(f"name a group with --group: {', '.join(groups)}")
-            best = ranked([config for config, _ in won], won[0][1].metric)[0] if won else None
-            group = next((each.name for config, each in won if config is best), next(iter(groups)))
-        if group not in groups:
-            raise unknown("group", group, groups)
-        record = groups[group].model_trial
-        if record and (folder := saved_model(self._snapshot.folder, group, record)):
-            return folder
-        raise InputError(f"{self.path}: has no model for {group} yet. Run its job to the end")
+        if name is not None:
+            if name not in groups:
+                raise unknown("group", name, groups)
+            return groups[name]
+        scored = [each for each in groups.values() if each.winner]
+        scored = scored or [each for each in groups.values() if each.ranking]
+        if len({each.metric.name for each in scored}) > 1:
+            raise InputError(f"name a group with --group: {', '.join(groups)}")
+        first = next(iter(groups.values()))
+        return min(scored, key=lambda g: g.metric.cost(g.score(g.ranking[0])), default=first)
 
 
 def open_run(path: Path | str) -> Run:

@@ -13,6 +13,8 @@ from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
 from papertune.report.effects import effects_sheet
 from papertune.report.formats import csv_text, to_csv, to_latex, to_markdown
+from papertune.report.front import front_sheet
+from papertune.report.front_figure import front_picture
 from papertune.report.overview import (
     compute_sheet,
     declared_sheets,
@@ -96,15 +98,15 @@ def write_derived(snapshot: Snapshot) -> Path:
 
 
 def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
-    return [
-        leaders_sheet(snapshot, group, _LEADERS),
-        *filter(None, [effects_sheet(snapshot, group)]),
-    ]
+    leaders = leaders_sheet(snapshot, group, _LEADERS)
+    return list(
+        filter(None, [front_sheet(snapshot, group), leaders, effects_sheet(snapshot, group)])
+    )
 
 
 def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
     notes = snapshot.manifest.notes
-    pictures = [draw(group, notes) for draw in (heat_maps, effects, learning_curves)]
+    pictures = [draw(group, notes) for draw in (front_picture, heat_maps, effects, learning_curves)]
     if strategy_of(snapshot.manifest).draws:
         from papertune.report.optuna_figures import optuna_pictures
 

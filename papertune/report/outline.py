@@ -73,13 +73,17 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     for name, axis in axes.items():
         if all(any(matches({p: v}, {p: w}) for v in axes[p].values) for p, w in axis.when.items()):
             lines.append(f"  {name}: {show_values(axis, as_range=strategy.draws)}")
+    lines += [f"  constraint: {text}" for text in manifest.space.constraints]
     if len(fresh.groups) > 1:
         lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
     confirming = len(fresh.groups) * manifest.confirm
     refining = sum(group.expected for group in fresh.groups) - confirming - suggested
+    to_confirm = f"{confirming} to confirm"
+    if manifest.pareto:
+        to_confirm = f"{manifest.confirm} to confirm each point of the front"
     later = [
         f"about {refining} to refine" if refining else "",
-        f"{confirming} to confirm" if confirming else "",
+        to_confirm if confirming else "",
         f"{evaluated} to evaluate" if evaluated else "",
     ]
     return [*lines, *([f"Then {', '.join(filter(None, later))}"] if any(later) else [])]

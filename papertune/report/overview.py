@@ -156,7 +156,8 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
         texts = [name, values, "; ".join(remarks)]
         rows.append([Entry.plain(text) for text in texts])
     columns = [Column(label, is_key=True) for label in ("parameter", "values", "remarks")]
-    return Sheet("space", "Space", columns, rows)
+    notes = [f"Constraint: {text}." for text in manifest.space.constraints]
+    return Sheet("space", "Space", columns, rows, notes)
 
 
 def _searched(group: Group) -> list[str]:

@@ -20,7 +20,7 @@ _MOST_REPLAYED_TRIALS = 40_000  # over all the orders of one grace period
 
 def stopping_sheets(snapshot: Snapshot) -> list[Sheet]:
     schedule, groups = snapshot.manifest.schedule, snapshot.plan.groups
-    if not schedule or not groups:
+    if not schedule or not groups or snapshot.manifest.pareto:
         return []
     if schedule.stops_early:
         return [_savings(snapshot, schedule)]
@@ -50,7 +50,9 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
 
 def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | None:
     """A row for each of several grace periods."""
-    arrivals = in_running_order(group.configs) if group.grids else group.configs
+    arrivals = group.configs
+    if group.grids:
+        arrivals = in_running_order(arrivals, snapshot.manifest.search_seed)
     configs = [
         config for config in arrivals if config.status == "completed" and config.finished[0].curve
     ]

@@ -6,7 +6,10 @@ from typing import Any
 
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
+from papertune.search.group import Group
+from papertune.spec.compound import all_unwrapped
 from papertune.spec.params import Value
+from papertune.store.models import saved_model
 from papertune.store.records import Record
 
 _TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
@@ -20,15 +23,21 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
             "metric": group.metric.name,
             "finished": not group.unsuggested
             and not any(c.missing_seeds for c in group.all_configs),
-            "best": dict(group.ranking[0].params) if group.ranking else None,
+            "best": all_unwrapped(group.ranking[0].params) if group.ranking else None,
             "on_edge": list(group.on_edge),
             "search": _stats(group.ranking[0] if group.ranking else None),
             "confirmed": _stats(group.confirmation),
+            **({"front": _front(snapshot, group)} if group.objectives else {}),
         }
         for group in plan.groups
     ]
     evaluated = [
-        {"family": name, "params": dict(c.params), "status": c.status, "metrics": _stats(c)}
+        {
+            "family": name,
+            "params": all_unwrapped(c.params),
+            "status": c.status,
+            "metrics": _stats(c),
+        }
         for name, family in plan.families.items()
         for c in family
     ]
@@ -47,7 +56,7 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     metrics = dict.fromkeys(
         name for record in records for name in (*record.metrics, *record.extras)
     )
-    headings = [*_TRIAL_COLUMNS, *params]
+    headings = [*_TRIAL_COLUMNS, *(f"param_{n}" if n in _TRIAL_COLUMNS else n for n in params)]
     for name in metrics:
         heading = name
         while heading in headings or (heading != name and heading in metrics):
@@ -61,11 +70,40 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     return rows
 
 
+def curve_rows(snapshot: Snapshot) -> list[dict[str, Value]]:
+    """A row for each epoch of each recorded trial, with the trial's parameters."""
+    rows = []
+    for record in snapshot.records.values():
+        own = {name: getattr(record, name) for name in ("trial_id", "stage", "status", "seed")}
+        for point in record.curve:
+            row = own | {"epoch": int(point["epoch"])}
+            row |= {f"param_{n}" if n in row else n: value for n, value in record.params.items()}
+            measured = {name: value for name, value in point.items() if name != "epoch"}
+            rows.append(row | {f"metric_{n}" if n in row else n: v for n, v in measured.items()})
+    return rows
+
+
 def _measured(record: Record, name: str) -> Value | None:
     value = record.metrics.get(name, record.extras.get(name))
     if value in ("nan", "inf", "-inf"):
         return float(value)
     return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _front(snapshot: Snapshot, group: Group) -> list[dict[str, Any]]:
+    points = []
+    for config in group.front:
+        name, record = group.front_model(config)
+        model = saved_model(snapshot.folder, name, record) if record else None
+        points.append(
+            {
+                "params": all_unwrapped(config.params),
+                "search": _stats(config),
+                "confirmed": _stats(group.confirmation_of(config)),
+                "model": model.relative_to(snapshot.folder.path).as_posix() if model else None,
+            }
+        )
+    return points
 
 
 def _stats(config: Configuration | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from papertune.console import make_console, printable
+from papertune.report.front import front_sheet
 from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
 from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
@@ -20,6 +21,7 @@ _LEADERS = 5
 def print_results(snapshot: Snapshot) -> None:
     console, plan = make_console(), snapshot.plan
     sheets = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
+    sheets += filter(None, (front_sheet(snapshot, group) for group in plan.groups))
     common = {SEARCH_NOTE, TIE_NOTE, *snapshot.manifest.notes}
     said: dict[str, None] = {}
     for sheet in filter(

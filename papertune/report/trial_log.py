@@ -9,7 +9,7 @@ from papertune.store.logs import read_log
 def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
     """A heading, what the trial printed, and its error if it has one."""
     records = {record.trial_id: record for record in snapshot.records.values()}
-    trial_id = _last_failure(snapshot) if wanted is None else _find(snapshot, wanted)
+    trial_id = _last_failure(snapshot) if wanted is None else find_trial(snapshot, wanted)
     record = records.get(trial_id) or snapshot.folder.progress(trial_id)
     heading = (
         f"Trial {trial_id}: {records[trial_id].status if trial_id in records else 'unfinished'}"
@@ -30,7 +30,7 @@ def _last_failure(snapshot: Snapshot) -> str:
     )
 
 
-def _find(snapshot: Snapshot, start: str) -> str:
+def find_trial(snapshot: Snapshot, start: str) -> str:
     known = {*snapshot.plan.trials, *(record.trial_id for record in snapshot.records.values())}
     found = sorted(trial_id for trial_id in known if trial_id.startswith(start.lower()))
     if not found:

@@ -40,6 +40,7 @@ class InProcessBackend(Backend):
                 del os.environ["PYTHONBREAKPOINT"]
             while task := session.take():
                 self._run_trial(work, session, task)
+                session.listener.deliver()
 
     def _run_trial(self, work: Work, session: Session, task: Task) -> None:
         def on_epoch(record: Record) -> bool:

@@ -19,7 +19,7 @@ from papertune.spec.metrics import selecting_metric
 from papertune.spec.params import show_all
 from papertune.spec.resources import Shares
 from papertune.store.labels import TrialLabels
-from papertune.store.logs import last_lines
+from papertune.store.logs import LAST_PRINTED, last_lines
 from papertune.store.records import Record
 
 _SECONDS_BETWEEN_LINES = 10
@@ -206,8 +206,9 @@ class Progress:
         self.say(f"{heading}\n{record.error}")
         if not task.log:
             return
-        if printed := last_lines(task.log, _LOG_LINES_SHOWN):
-            self.say("\n  ".join(["The last that it printed:", *printed]))
+        printed = last_lines(task.log, _LOG_LINES_SHOWN)
+        if printed and LAST_PRINTED not in record.error:
+            self.say("\n  ".join([LAST_PRINTED, *printed]))
         self.say(f"Its log: {shlex.join(['papertune', 'logs', str(self._folder), task.id])}")
 
     def _label(self, task: Task) -> str:

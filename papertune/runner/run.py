@@ -2,6 +2,7 @@
 
 from papertune.console import make_console
 from papertune.runner.backend import Backend
+from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress
 from papertune.runner.recorder import Recorder
 from papertune.runner.session import Limits, Session
@@ -45,6 +46,7 @@ def run_trials(
         queue,
         recorder,
         progress,
+        Listener(job.on_trial_end, manifest.space, progress.say),
         stopping,
         limits,
         to_retrain=lambda: winners_to_retrain(job, folder, queue.plan()),
@@ -52,12 +54,16 @@ def run_trials(
     if session.is_done:
         return
 
-    work = Work(job.objective, job.data, job.metrics, manifest.epochs, shares.gpus)
+    epochs = schedule.epochs if schedule else None
+    work = Work(job.objective, job.data, manifest.space, job.metrics, epochs, shares.gpus)
     try:
         with progress:
             backend.run(work, session)
     finally:
         session.close()
+    session.listener.close()
+    if session.listener.was_interrupted:
+        raise KeyboardInterrupt
     if session.stopped_by:
         raise session.stopped_by
     if session.early_end and not session.is_done:

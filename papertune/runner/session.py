@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
 from papertune.runner.trial.execute import Outcome
@@ -62,11 +63,13 @@ class Session:
         queue: TrialQueue,
         recorder: Recorder,
         progress: Progress,
+        listener: Listener,
         stopping: EarlyStopping | None,
         limits: Limits,
         to_retrain: Callable[[], list[Record]],
     ) -> None:
         self.queue, self.recorder, self.progress = queue, recorder, progress
+        self.listener = listener
         self._stopping, self._limits, self._to_retrain = stopping, limits, to_retrain
         self._lock = threading.RLock()
         self._handed_out: dict[str, _HandedOut] = {}
@@ -104,8 +107,10 @@ class Session:
         return self.must_stop or self.is_done
 
     def interrupt(self) -> None:
-        """Safe in a signal handler."""
+        """For a signal handler. It raises only to get out of the job's `on_trial_end`."""
         self.stopped_by = KeyboardInterrupt()
+        if self.listener.is_calling:
+            raise self.stopped_by
 
     def abort(self, error: BaseException) -> None:
         self.stopped_by = self.stopped_by or error
@@ -207,6 +212,7 @@ class Session:
             self._faults[record.fault] += 1
         else:
             self._has_any_result = True
+        self.listener.add(record)
         self.progress.note_finished(task, record)
 
     def _record_if_overdue(self, trial: _HandedOut) -> Record | None:

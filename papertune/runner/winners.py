@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from papertune.search.group import Group
 from papertune.search.plan import Plan
 from papertune.spec.job import Job
 from papertune.spec.trial import Trial
@@ -17,44 +16,46 @@ from papertune.store.records import Record
 
 def winners_to_retrain(job: Job, folder: Folder, plan: Plan) -> list[Record]:
     """Those whose model is wanted, and whose checkpoint was deleted while another trial led."""
-    return [
-        record
-        for group, record in _unsaved(folder, plan)
-        if _had_checkpoint(job, folder, group, record)
+    records = {
+        record.trial_id: record
+        for name, record in _unsaved(folder, plan)
+        if _had_checkpoint(job, folder, name, record)
         if not Checkpoints(folder).exists(record.trial_id)
-    ]
+    }
+    return list(records.values())
 
 
 def save_winners(job: Job, folder: Folder, plan: Plan, epochs: int) -> None:
-    for group, record in _unsaved(folder, plan):
+    for name, record in _unsaved(folder, plan):
         checkpoint = Checkpoints(folder).path(record.trial_id)
-        needs_checkpoint = not job.save_model or _had_checkpoint(job, folder, group, record)
+        needs_checkpoint = not job.save_model or _had_checkpoint(job, folder, name, record)
         if needs_checkpoint and not checkpoint.exists():
             continue
         trial = Trial(
-            params=record.params,
+            params=job.space.as_declared(record.params),
             seed=record.seed,
             data=job.data,
             epochs=epochs,
             checkpoint_dir=checkpoint,
         )
-        save_model(folder, group.name, record, partial(job.save_model or _copy_checkpoint, trial))
+        save_model(folder, name, record, partial(job.save_model or _copy_checkpoint, trial))
 
 
-def _unsaved(folder: Folder, plan: Plan) -> Iterator[tuple[Group, Record]]:
+def _unsaved(folder: Folder, plan: Plan) -> Iterator[tuple[str, Record]]:
+    """The name and trial of each missing model: a group's winner, or a point of its front."""
     for group in plan.groups:
-        record = group.model_trial
-        if record and not saved_model(folder, group.name, record):
-            yield group, record
+        for name, record in [(group.name, group.model_trial), *map(group.front_model, group.front)]:
+            if record and not saved_model(folder, name, record):
+                yield name, record
 
 
-def _had_checkpoint(job: Job, folder: Folder, group: Group, record: Record) -> bool:
+def _had_checkpoint(job: Job, folder: Folder, name: str, record: Record) -> bool:
     """A record of format 1 does not say, so it is inferred from how the job saves its models."""
     if record.has_checkpoint is not None:
         return record.has_checkpoint
     if job.save_model:
         return job.epochs is not None
-    return folder.best(group.name).exists() or any(folder.checkpoints.glob("[!.]*"))
+    return folder.best(name).exists() or any(folder.checkpoints.glob("[!.]*"))
 
 
 def _copy_checkpoint(trial: Trial, target: Path) -> None:

@@ -72,6 +72,6 @@ def are_settled(configs: Iterable[Configuration]) -> bool:
     return not any(config.missing_seeds for config in configs)
 
 
-def in_running_order(configs: Sequence[Configuration]) -> list[Configuration]:
+def in_running_order(configs: Sequence[Configuration], seed: int = 0) -> list[Configuration]:
     """A seeded shuffle, since ASHA never stops trials that arrive in improving order."""
-    return random.Random(0).sample(configs, len(configs))
+    return random.Random(seed).sample(configs, len(configs))

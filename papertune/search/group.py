@@ -7,7 +7,7 @@ from functools import cached_property
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params
+from papertune.spec.params import Params, key_of, trial_id
 from papertune.spec.space import Space
 from papertune.store.records import Record, Stage
 
@@ -32,6 +32,9 @@ class Group:
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader is the outermost value tried, short of a limit.
         confirmation: the winner on fresh seeds.
+        objectives: the metrics of `--pareto`; none in a search for one winner.
+        front: the configurations that no other beats on all of those.
+        front_confirmations: each of these on fresh seeds, once the search has ended.
         unsuggested: the configurations that a sampler has yet to propose.
         expected: a guess at the trials that cannot be listed yet.
     """
@@ -48,18 +51,28 @@ class Group:
     confirmation: Configuration | None
     unsuggested: int
     expected: int
+    objectives: Sequence[Metric] = ()
+    front: Sequence[Configuration] = ()
+    front_confirmations: Sequence[Configuration] = ()
 
     @property
     def all_configs(self) -> list[Configuration]:
-        return [*self.configs, *([self.confirmation] if self.confirmation else [])]
+        confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
+        return [*self.configs, *{key_of(each.params): each for each in confirmations}.values()]
+
+    def confirmation_of(self, config: Configuration) -> Configuration | None:
+        """That of a point of the front."""
+        return next((c for c in self.front_confirmations if c.params == config.params), None)
 
     @property
     def model_trial(self) -> Record | None:
-        """The trial whose model stands for the group: a first seed, never the best on test data."""
-        for config in (self.confirmation, self.winner):
-            if config and config.status == "completed":
-                return config.finished[0]
-        return None
+        """The trial whose model stands for the group."""
+        return _model_trial(self.confirmation, self.winner)
+
+    def front_model(self, config: Configuration) -> tuple[str, Record | None]:
+        """The name that a point's model is saved under, and the trial that it comes from."""
+        name = f"{self.name}-front-{trial_id(config.params, 0)[:8]}"
+        return name, _model_trial(self.confirmation_of(config), config) if self.winner else None
 
     def score(self, config: Configuration) -> float:
         """The selecting metric in the tables' units; NaN unless the configuration completed."""
@@ -87,3 +100,11 @@ class Group:
         """The deviation that seeds alone give the selecting metric, from the confirmation."""
         stat = self.confirmation.stat(self.metric.name) if self.confirmation else None
         return stat.sd if stat else None
+
+
+def _model_trial(*configs: Configuration | None) -> Record | None:
+    """A first seed, never the best on test data."""
+    for config in configs:
+        if config and config.status == "completed":
+            return config.finished[0]
+    return None

@@ -1,10 +1,10 @@
 """Optuna's view of a group's search. Every study is rebuilt from the manifest and the records."""
 
-import math
 import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,14 @@ from optuna.trial import FrozenTrial, TrialState
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.axes import Axis, Integer, Real, span_of
+from papertune.spec.draws import distinct_draws, printable_draw
 from papertune.spec.params import Params, Value, key_of, matches
 from papertune.spec.space import Space
 from papertune.store.files import replacing
 
 _TRIES_BEFORE_RANDOM = 12
+_SEED_STRIDE = 100_003  # more than a run has trials
+_DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
 _STATES = {
     "completed": TrialState.COMPLETE,
     "stopped_early": TrialState.PRUNED,
@@ -38,19 +41,22 @@ _STATES = {
 class Suggester:
     """TPE's suggestions for one group, none of them made twice."""
 
-    def __init__(self, group: Group, start_with: Sequence[Params], random_start: int) -> None:
-        self._group, self._space = group, group.space
+    def __init__(
+        self, group: Group, start_with: Sequence[Params], random_start: int, search_seed: int
+    ) -> None:
+        self._group, self._space, self._random_start = group, group.space, random_start
         self._seen = {key_of(config.params) for config in group.configs}
         self._first = [params for params in start_with if key_of(params) not in self._seen]
         self._asked: dict[str, optuna.Trial] = {}
+        self._results = sum(not config.missing_seeds for config in group.configs)
         # A continued study must not draw the random points of its start again.
-        seed = len(group.configs)
-        self._random = optuna.samplers.RandomSampler(seed)
+        seed = (search_seed * _SEED_STRIDE + len(group.configs)) % 2**32
+        self._random_draws = distinct_draws(group.space, seed, self._seen)
         with _quiet():
-            self._tpe = optuna.samplers.TPESampler(
+            self._study = _study(group, [])
+            self._study.sampler = optuna.samplers.TPESampler(
                 seed=seed, constant_liar=True, n_startup_trials=random_start
             )
-            self._study = _study(group, [])
             for config in group.configs:
                 if config.missing_seeds:
                     self._ask_for(config.params)
@@ -63,27 +69,29 @@ class Suggester:
             if self._first:
                 self._seen.add(key_of(params := self._first.pop(0)))
                 return self._ask_for(params)
-            tries = 0
-            while True:
-                self._study.sampler = self._tpe if tries < _TRIES_BEFORE_RANDOM else self._random
+            for _ in range(_TRIES_BEFORE_RANDOM):
                 trial = self._study.ask()
-                params = self._draw(trial, rounded=tries < 2 * _TRIES_BEFORE_RANDOM)
-                if (key := key_of(params)) not in self._seen:
+                params = self._draw(trial, rounded=True)
+                is_legal = self._space.allows(params)
+                if is_legal and (key := key_of(params)) not in self._seen:
                     self._seen.add(key)
                     self._asked[key] = trial
                     return params
-                # TPE passes over failed trials, so a repeat gives its point no extra weight.
-                self._study.tell(trial, state=TrialState.FAIL)
-                tries += 1
+                # TPE passes over a failed trial, and keeps away from a pruned one. But pruned
+                # ones would also count towards its random start.
+                is_lesson = not is_legal and self._results >= self._random_start
+                self._study.tell(trial, state=TrialState.PRUNED if is_lesson else TrialState.FAIL)
+            return self._ask_for(next(self._random_draws))
 
     def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
         trial = self._asked.pop(key_of(config.params))
+        self._results += 1
         with _quiet():
             lesson = _as_lesson(config, self._group)
             for epoch, value in lesson.intermediate_values.items():
                 trial.report(value, epoch)
-            self._study.tell(trial, lesson.value, lesson.state)
+            self._study.tell(trial, lesson.values, lesson.state)
 
     def _ask_for(self, params: Params) -> Params:
         self._study.enqueue_trial({name: params[name] for name in _open(self._space, params)})
@@ -117,6 +125,7 @@ def importances(group: Group, scores: Sequence[tuple[Configuration, float]]) -> 
     """Optuna's share of importance for each parameter; none if there are too few scores."""
     if len(scores) < 4:
         return {}
+    group = replace(group, objectives=())
     with _quiet():
         study = _study(group, [])
         for config, score in scores:
@@ -129,22 +138,25 @@ def importances(group: Group, scores: Sequence[tuple[Configuration, float]]) -> 
 
 
 def _study(group: Group, configs: Sequence[Configuration], storage: Any = None) -> optuna.Study:
-    direction = StudyDirection.MINIMIZE if group.metric.goal == "min" else StudyDirection.MAXIMIZE
-    study = optuna.create_study(study_name=group.name, direction=direction, storage=storage)
-    study.set_metric_names([group.metric.name])
+    metrics = group.objectives or [group.metric]
+    directions = [_DIRECTIONS[metric.goal] for metric in metrics]
+    study = optuna.create_study(study_name=group.name, directions=directions, storage=storage)
+    study.set_metric_names([metric.name for metric in metrics])
     study.add_trials(_frozen(config, group) for config in configs)
     return study
 
 
 def _frozen(config: Configuration, group: Group) -> FrozenTrial:
     names, first = _open(group.space, config.params), config.finished[0]
-    stat, curve = config.stat(group.metric.name), _curve(config, group)
+    stats = [config.stat(metric.name) for metric in group.objectives or [group.metric]]
+    values = [stat.mean for stat in stats if stat] if all(stats) else None
+    lacks_a_metric = config.status == "completed" and not values
     trial = optuna.trial.create_trial(
-        state=_STATES[config.status],
-        value=stat.mean if stat else None,
+        state=TrialState.FAIL if lacks_a_metric else _STATES[config.status],
+        values=values,
         params={name: config.params[name] for name in names},
         distributions={name: _distribution(group.space.axes[name]) for name in names},
-        intermediate_values=curve,
+        intermediate_values={} if group.objectives else _curve(config, group),
         user_attrs={"trial_id": first.trial_id, "status": config.status},
     )
     trial.datetime_start = datetime.fromtimestamp(first.started)
@@ -190,10 +202,7 @@ def _suggest(trial: optuna.Trial, name: str, axis: Axis, rounded: bool) -> Any:
             return trial.suggest_int(name, low, high, log=log)
         case FloatDistribution(low=least, high=most, log=log):
             value = trial.suggest_float(name, least, most, log=log)
-            # Three digits, of the value or of the range, are what a paper would print.
-            size = min(value, most - least) if log else most - least
-            tidy = round(value, 2 - math.floor(math.log10(size)))
-            return min(max(tidy, least), most) if rounded else value
+            return printable_draw(value, least, most, log=log) if rounded else value
     return trial.suggest_categorical(name, axis.values)
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
 from papertune.search.group import Group
+from papertune.search.pareto import front_of
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import selecting_metric
 from papertune.spec.params import Params, key_of, trial_id
@@ -63,13 +64,21 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
     metric = selecting_metric(manifest.metrics, params)
     space = narrowed(manifest.space, params)
     layout = strategy_of(manifest).lay_out(manifest, space, metric, records)
-    ranking = ranked(layout.configs, metric)
+    by_name = {each.name: each for each in manifest.metrics}
+    objectives = [by_name[each] for each in manifest.pareto]
+    front = front_of(layout.configs, objectives)
+    on_front = set(map(id, front))
+    # Of two that tie on the selecting metric, the one on the front leads.
+    ranking = ranked(sorted(layout.configs, key=lambda c: id(c) not in on_front), metric)
     has_ended = not layout.unsuggested and are_settled(layout.configs)
     winner = ranking[0] if has_ended and ranking else None
-    confirmation = None
+    confirmations = []
     if winner and manifest.confirm:
         seeds = fresh_seeds(manifest.confirm)
-        confirmation = Configuration.of(winner.params, "confirm", seeds, records)
+        confirmations = [
+            Configuration.of(config.params, "confirm", seeds, records)
+            for config in (winner, *front)
+        ]
     return Group(
         name=name,
         params=params,
@@ -80,7 +89,10 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
         ranking=ranking,
         winner=winner,
         on_edge=layout.on_edge,
-        confirmation=confirmation,
+        confirmation=confirmations[0] if confirmations else None,
+        objectives=objectives,
+        front=front,
+        front_confirmations=confirmations[1:],
         unsuggested=layout.unsuggested,
         expected=0 if has_ended else layout.unlisted * manifest.seeds + manifest.confirm,
     )

@@ -1,11 +1,12 @@
 """Which trial comes next. It follows the plan as records arrive, and knows nothing of Ray."""
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from papertune.search.configuration import Configuration, Records, in_running_order, ranked
 from papertune.search.group import Group
+from papertune.search.pareto import front_of
 from papertune.search.plan import Plan, make_plan, plan_group, without_failures
 from papertune.search.strategies import strategy_of
 from papertune.search.strategies.protocol import Sampler
@@ -31,6 +32,7 @@ class Section:
     name: str
     group: Group | None = None
     leader: Configuration | None = None
+    front: Sequence[Configuration] = ()
     open_ids: set[str] = field(default_factory=set)
     unsuggested: int = 0
     expected: int = 0
@@ -78,7 +80,11 @@ class TrialQueue:
 
     @property
     def is_done(self) -> bool:
-        return not self._sections_of and not any(s.unsuggested for s in self.sections)
+        return not self._sections_of and not self.awaits_suggestions
+
+    @property
+    def awaits_suggestions(self) -> bool:
+        return any(section.unsuggested for section in self.sections)
 
     def plan(self) -> Plan:
         return make_plan(self.manifest, self._records)
@@ -88,7 +94,7 @@ class TrialQueue:
 
         Trials that failed in an earlier command come last, lest they end this one the same way.
         """
-        while not self._waiting and any(section.unsuggested for section in self.sections):
+        while not self._waiting and self.awaits_suggestions:
             # Groups take turns, so that each suggestion can learn from more finished trials.
             self._suggest(max(self.sections, key=lambda section: section.unsuggested))
         line = self._waiting or self._second_tries
@@ -113,7 +119,8 @@ class TrialQueue:
 
     def may_win(self, record: Record) -> bool:
         """Whether a completed trial's configuration is its group's winner, or may become it."""
-        if any(s.leader and s.leader.params == record.params for s in self.sections):
+        leaders = [config for s in self.sections for config in (s.leader, *s.front) if config]
+        if any(config.params == record.params for config in leaders):
             return True
         if is_fresh(record.seed):  # a setting's trials also confirm a winner that equals it
             return any(s.group and not s.group.winner and s.remaining for s in self.sections)
@@ -135,6 +142,7 @@ class TrialQueue:
             contenders = [section.leader, config] if section.leader else [config]
             ranking = ranked(contenders, group.metric)
             section.leader = ranking[0] if ranking else None
+            section.front = front_of([*section.front, config], group.objectives)
             if section.sampler and section.unsuggested:
                 section.sampler.tell(config)
         if not section.open_ids and not section.unsuggested:
@@ -146,16 +154,19 @@ class TrialQueue:
     def _follow(self, section: Section, group: Group) -> None:
         section.group = group
         section.leader = group.ranking[0] if group.ranking else None
+        section.front = group.front
         section.unsuggested, section.expected = group.unsuggested, group.expected
         configs = group.all_configs
-        self._enqueue(section, configs if self.strategy.draws else in_running_order(configs))
+        if not self.strategy.draws:
+            configs = in_running_order(configs, self.manifest.search_seed)
+        self._enqueue(section, configs)
 
     def _suggest(self, section: Section) -> None:
         assert section.group
         if not section.sampler:
             group = self._planned_again(section.group)
             first = [params for params in self.manifest.start_with if contains(group.space, params)]
-            section.sampler = self.strategy.sampler(group, first)
+            section.sampler = self.strategy.sampler(group, first, self.manifest.search_seed)
         assert section.sampler
         params = section.sampler.suggest()
         self.manifest = replace(self.manifest, suggested=[*self.manifest.suggested, params])

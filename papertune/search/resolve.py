@@ -8,20 +8,25 @@ from papertune.search.starts import start_points
 from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.assignments import comma_notes, parse_assignments
+from papertune.spec.axes import Axis, Choice
 from papertune.spec.checks import check_job
-from papertune.spec.errors import InputError
+from papertune.spec.draws import distinct_draws
+from papertune.spec.errors import InputError, unknown
 from papertune.spec.job import Job, Setting
-from papertune.spec.options import Options
+from papertune.spec.options import Options, flag_or_default, whole_number
 from papertune.spec.params import Params, Value, key_of, matches, show_all
 from papertune.spec.schedule import Schedule, default_grace
 from papertune.spec.space import (
     MOST_TRIALS,
     Space,
+    combinations_of,
     groups_of,
     narrowed,
     parents_in,
+    size_of,
     tidy_params,
 )
+from papertune.spec.trial import Adapted
 from papertune.store.manifest import Manifest
 
 Changes = Mapping[str, Sequence[Value]]
@@ -37,15 +42,15 @@ class Request:
 
 
 def resolve(job: Job, options: Options) -> Request:
-    search = _search(job, options)
+    axes = parse_assignments(job.space, options.set)
+    search = _search(job, options, {**job.space.axes, **axes})
     strategy = strategy_named(search)
     if options.trials and not strategy.draws:
-        drawing = " or ".join(name for name, each in STRATEGIES.items() if each.draws)
-        raise InputError(f"--trials counts suggestions, so it needs --search {drawing}")
-    axes = parse_assignments(job.space, options.set, ranges=strategy.draws)
+        raise InputError(f"--trials counts draws, so it needs --search {_drawing_searches()}")
+    pareto = _pareto(job, options, search)
     changes = {name: axis.values for name, axis in axes.items()}
     notes = [*check_job(job), *comma_notes(job.space, options.set)]
-    schedule = _schedule(job, options)
+    schedule = _schedule(job, options, has_front=bool(pareto))
     seeds = options.seeds or 1
     trials = (options.trials or job.trials) if strategy.draws else 0
     confirm = job.confirm if options.confirm is None else options.confirm
@@ -55,6 +60,7 @@ def resolve(job: Job, options: Options) -> Request:
     if search:
         space = replace(job.space, axes={**job.space.axes, **axes})
         _check_size(strategy.size(space, trials) * seeds)
+        _check_constraints_can_be_met(strategy, space)
         searched = _searched(strategy, space)
         families = _families_beside_search(job, space, changes, confirm)
     else:
@@ -65,8 +71,8 @@ def resolve(job: Job, options: Options) -> Request:
     evaluated = [setting.params for family in families.values() for setting in family]
     _check_changes_apply(job, changes, searched or evaluated)
     if job.check:
-        for params in (*searched, *evaluated):
-            job.check(params)
+        for params in (*filter(space.allows, searched), *evaluated):
+            job.check(space.as_declared(params))
     starts, skipped = start_points(job, space, draws=strategy.draws)
 
     grouping = {name: job.space.axes[name].values for name in job.space.group_by}
@@ -81,6 +87,10 @@ def resolve(job: Job, options: Options) -> Request:
         seeds=seeds,
         confirm=confirm,
         trials=trials,
+        search_seed=whole_number(
+            "--search-seed", flag_or_default(options, "search_seed", job.search_seed), 0
+        ),
+        pareto=pareto,
         start_with=starts,
         schedule=schedule,
         fixed={"limit": options.limit, **_schedule_flags(schedule)},
@@ -93,23 +103,75 @@ def resolve(job: Job, options: Options) -> Request:
     return Request(manifest, [*notes, *skipped])
 
 
-def _search(job: Job, options: Options) -> str | None:
-    if job.search:
-        return options.search or job.search
-    if options.search or options.confirm is not None:
-        raise InputError(f"{job.name} searches nothing, so it takes no --search or --confirm")
-    return None
+def _search(job: Job, options: Options, axes: Mapping[str, Axis]) -> str | None:
+    ranges = [
+        name for name, axis in axes.items() if not isinstance(axis, Choice) and not axis.has_grid
+    ]
+    if not job.search:
+        if options.search or options.confirm is not None:
+            raise InputError(f"{job.name} searches nothing, so it takes no --search or --confirm")
+        if any(".." in assignment for assignment in options.set) and ranges:
+            raise InputError(f"{job.name} searches nothing, so --set takes no range")
+        return None
+    search = options.search or job.search
+    if search == "auto":
+        return "optuna" if ranges else "grid"
+    if ranges and not strategy_named(search).draws:
+        raise InputError(
+            f"{ranges[0]} is a range, which needs --search {_drawing_searches()}. For a grid, list "
+            f"its values with --set {ranges[0]}=V1,V2, or give `between` some points="
+        )
+    return search
 
 
-def _schedule(job: Job, options: Options) -> Schedule | None:
-    if job.epochs is None:
+def _drawing_searches() -> str:
+    return " or ".join(sorted(name for name, strategy in STRATEGIES.items() if strategy.draws))
+
+
+def _pareto(job: Job, options: Options, search: str | None) -> list[str]:
+    given = flag_or_default(options, "pareto", job.pareto)
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)
+    if not any(names):
+        return []
+    declared = [metric.name for metric in job.metrics if not metric.flags]
+    for name in names:
+        if name not in declared:
+            raise unknown("metric in --pareto", name, declared)
+    if len(set(names)) < max(2, len(names)):
+        raise InputError("--pareto takes two or more different metrics, as in --pareto error,size")
+    if not search or not strategy_named(search).finds_fronts:
+        able = ", ".join(name for name, strategy in STRATEGIES.items() if strategy.finds_fronts)
+        raise InputError(f"--pareto needs one of these searches: {able}")
+    return names
+
+
+def _check_constraints_can_be_met(strategy: Strategy, space: Space) -> None:
+    if not space.constraints:
+        return
+    groups = groups_of(space)
+    for group in groups or [{}]:
+        within = narrowed(space, group)
+        if not size_of(within, ranges=strategy.draws):
+            where = f" with {show_all(group)}" if group else ""
+            rules = " and ".join(map(repr, space.constraints))
+            raise InputError(f"no configuration{where} meets the constraints: {rules}")
+        if strategy.draws:
+            next(distinct_draws(within, 0, set()))  # it raises if it finds none
+
+
+def _schedule(job: Job, options: Options, *, has_front: bool) -> Schedule | None:
+    epochs = job.epochs
+    if options.epochs and (epochs or Adapted.of(job.objective).takes_epochs):
+        epochs = options.epochs
+    if epochs is None:
         if options.scheduler == "asha" or options.epochs or options.grace:
             raise InputError(f"{job.name} has no epochs, so takes no --epochs, --grace or ASHA")
         return None
     if not job.search and (options.scheduler == "asha" or options.grace):
         raise InputError(f"{job.name} searches nothing, so ASHA has nothing to stop")
-    epochs = options.epochs or job.epochs
-    scheduler = options.scheduler or ("asha" if job.search else "none")
+    if has_front and options.scheduler == "asha":
+        raise InputError("ASHA judges by one metric, so would stop points of the --pareto front")
+    scheduler = options.scheduler or ("asha" if job.search and not has_front else "none")
     if job.search and scheduler == "asha" and (options.seeds or 1) > 1:
         raise InputError("ASHA takes one seed: with --seeds, add --scheduler none")
     if (options.grace or 1) > epochs:
@@ -132,7 +194,9 @@ def _searched(strategy: Strategy, space: Space) -> list[Params]:
     points = [{}, *({name: v} for name, axis in space.axes.items() for v in axis.values)]
     parents = parents_in(space)
     fixed = {n: axis.values[0] for n, axis in space.axes.items() if n not in parents}
-    return [params for point in points for params in narrowed(space, fixed | point).grid()]
+    return [
+        params for point in points for params in combinations_of(narrowed(space, fixed | point))
+    ]
 
 
 def _check_changes_apply(job: Job, changes: Changes, configurations: Sequence[Params]) -> None:

@@ -5,7 +5,15 @@ from papertune.spec.checks import check_params
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.params import Params, matches, show, show_all
-from papertune.spec.space import Space, can_draw, contains, groups_of, narrowed, tidy_params
+from papertune.spec.space import (
+    Space,
+    can_draw,
+    combinations_of,
+    contains,
+    groups_of,
+    narrowed,
+    tidy_params,
+)
 
 
 def start_points(job: Job, space: Space, *, draws: bool) -> tuple[list[Params], list[str]]:
@@ -24,7 +32,8 @@ def start_points(job: Job, space: Space, *, draws: bool) -> tuple[list[Params], 
         _check_drawable(params, job.space, space)
         whole = [point for point in _completed(params, space) if contains(space, point)]
         if not whole:
-            notes.append(f"--set excludes the start point {show_all(params)}, so it is skipped.")
+            cause = "--set" if space.allows(params) else "A constraint"
+            notes.append(f"{cause} excludes the start point {show_all(params)}, so it is skipped.")
         points += whole
     return points, notes
 
@@ -46,4 +55,4 @@ def _completed(params: Params, space: Space) -> list[Params]:
     first = {name: axis.values[0] for name, axis in space.axes.items()}
     given = {name: value for name, value in params.items() if len(space.axes[name].values) > 1}
     groups = [group for group in groups_of(space) if matches({**group, **given}, group)]
-    return [next(narrowed(space, first | given | group).grid()) for group in groups]
+    return [next(combinations_of(narrowed(space, first | given | group))) for group in groups]

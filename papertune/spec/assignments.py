@@ -3,30 +3,30 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.errors import InputError, unknown
+from papertune.spec.params import split_values
 from papertune.spec.space import Space, with_values
 
-_RANGE = re.compile(r"(?P<low>[^,]+?)\.\.(?P<high>[^,:]+)(?::(?P<scale>.*))?")
+RANGE = re.compile(r"(?P<low>[^,]+?)\.\.(?P<high>[^,:]+)(?::(?P<scale>.*))?")
 _DECIMAL_COMMA = re.compile(r"^-?\d+,\d+(e-?\d+)?$|(^|,\s*)-?0,\d+(e-?\d+)?(,|$)")
 _THOUSANDS_COMMA = re.compile(r"^\d{1,2},\d00$|^\d,\d{3}$|\d,0\d\d")
 
 
-def parse_assignments(space: Space, assignments: Sequence[str], *, ranges: bool) -> dict[str, Axis]:
-    """The axes that `NAME=V1,V2` gives, or `NAME=LOW..HIGH[:log]` if `ranges` are allowed."""
+def parse_assignments(space: Space, assignments: Sequence[str]) -> dict[str, Axis]:
+    """The axes that `NAME=V1,V2` gives, or `NAME=LOW..HIGH[:log]`."""
     changes: dict[str, Axis] = {}
     for assignment in assignments:
         name, text = _split(space, assignment)
         if name in changes:
             raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
         axis = space.axes[name]
-        if isinstance(axis, Choice) or not (found := _RANGE.fullmatch(text)):
+        if isinstance(axis, Choice) or not (found := RANGE.fullmatch(text)):
             changes[name] = _listed_axis(space, name, text)
-        elif ranges:
-            changes[name] = _range_axis(axis, name, found)
         else:
-            raise InputError(f"--set {assignment}: a range needs --search optuna")
+            changes[name] = range_axis(axis, name, found)
     return changes
 
 
@@ -35,7 +35,7 @@ def comma_notes(space: Space, assignments: Sequence[str]) -> list[str]:
     notes = []
     for assignment in assignments:
         name, text = _split(space, assignment)
-        if note := _comma_note(space.axes[name], name, text):
+        if note := _axis_comma_note(space.axes[name], name, text):
             notes.append(note)
     return notes
 
@@ -54,15 +54,19 @@ def _split(space: Space, assignment: str) -> tuple[str, str]:
 def _listed_axis(space: Space, name: str, text: str) -> Axis:
     axis = space.axes[name]
     try:
-        values = dict.fromkeys(axis.parse(name, part.strip()) for part in text.split(","))
+        values = dict.fromkeys(axis.parse(name, part) for part in _parts(axis, text))
     except InputError as error:
-        if note := _comma_note(axis, name, text):
+        if note := _axis_comma_note(axis, name, text):
             raise InputError(f"{error}. {note}") from None
         raise
     return with_values(space, {name: list(values)}).axes[name]
 
 
-def _range_axis(axis: Real | Integer, name: str, found: re.Match[str]) -> Axis:
+def _parts(axis: Axis, text: str) -> list[str]:
+    return split_values(text) if isinstance(axis, Choice) else [p.strip() for p in text.split(",")]
+
+
+def range_axis(axis: Real | Integer, name: str, found: re.Match[str]) -> Axis:
     flag = f"--set {name}={found[0]}"
     low, high = (axis.parse(name, found[end].strip()) for end in ("low", "high"))
     if isinstance(low, str) or isinstance(high, str) or low >= high:
@@ -70,11 +74,15 @@ def _range_axis(axis: Real | Integer, name: str, found: re.Match[str]) -> Axis:
     is_log = found["scale"] == "log"
     if found["scale"] not in (None, "log") or (is_log and low <= 0):
         raise InputError(f"{flag}: only :log may follow a range, above 0")
-    return replace(axis, values=(low, high), continuous=True, log=is_log)  # type: ignore[arg-type]
+    fields: dict[str, Any] = {"values": (low, high), "bounds": None, "has_grid": False}
+    return replace(axis, **fields, continuous=True, log=is_log)
 
 
-def _comma_note(axis: Axis, name: str, text: str) -> str:
-    may_be_decimal = any(isinstance(value, float) for value in axis.values)
+def _axis_comma_note(axis: Axis, name: str, text: str) -> str:
+    return comma_note(name, text, may_be_decimal=any(isinstance(v, float) for v in axis.values))
+
+
+def comma_note(name: str, text: str, *, may_be_decimal: bool) -> str:
     marks = []
     if may_be_decimal and _DECIMAL_COMMA.search(text):
         marks.append("a decimal mark, write a point")

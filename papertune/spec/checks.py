@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 from papertune.spec.axes import Axis, Choice
+from papertune.spec.compound import wrapped
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
 from papertune.spec.job import Job
@@ -40,6 +41,7 @@ def check_params(space: Space, params: Params, owner: str) -> None:
 
 
 def _check_value(name: str, axis: Axis, value: Value) -> None:
+    value = wrapped(value)
     legal = axis.parse(name, show(value))
     if legal != axis.tidy(value):
         raise InputError(f"{name} has no value {value!r}. Did you mean {legal!r}?")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
-from papertune.spec.options import Options, engine_flag, seconds_in
+from papertune.spec.options import Options, engine_flag, flag_or_default, seconds_in, whole_number
 
 OnChange = Literal["refuse", "rerun", "keep"]
 
@@ -22,20 +22,23 @@ class Controls:
     time_budget: float
     trial_timeout: float
     on_change: OnChange
+    concurrency: int | None
 
     @classmethod
     def of(cls, job: Job, options: Options) -> "Controls":
         debug = engine_flag(options, "debug") or job.debug
         if debug and options.address is not None:
             raise InputError("--debug runs trials in this process, so it takes no --address")
-        timeout = engine_flag(options, "trial_timeout")
+        timeout = flag_or_default(options, "trial_timeout", job.trial_timeout)
+        concurrency = flag_or_default(options, "concurrency", job.concurrency)
+        if concurrency is not None:
+            whole_number("--concurrency", concurrency, 1)
         flagged = _on_change(engine_flag(options, "rerun"), engine_flag(options, "keep_trials"))
         return cls(
             debug=debug,
             time_budget=seconds_in("--time-budget", options.time_budget),
-            trial_timeout=seconds_in(
-                "--trial-timeout", job.trial_timeout if timeout is None else timeout
-            ),
+            trial_timeout=seconds_in("--trial-timeout", timeout),
+            concurrency=concurrency,
             on_change=flagged or _on_change(job.rerun, job.keep_trials) or "refuse",
         )
 

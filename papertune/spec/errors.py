@@ -30,6 +30,18 @@ class DivergedError(ArithmeticError):
     """
 
 
+class TrialError(Exception):
+    """Fails a trial with a message that needs no traceback. Its last line is the cause.
+
+    Attributes:
+        fault: the same for trials that fail alike.
+    """
+
+    def __init__(self, message: str, fault: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """An error for a name that is not among `known`, with the likeliest correction."""
     known = list(known)

@@ -9,9 +9,9 @@ from typing import Any
 from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, Where
+from papertune.spec.params import Params, StoredParams, Where
 from papertune.spec.space import Space
-from papertune.spec.trial import Objective, Trial
+from papertune.spec.trial import FinishedTrial, Objective, Trial
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Setting:
         3
     """
 
-    params: Params
+    params: StoredParams
     _: KW_ONLY
     seeds: int | None = None
     when: Where = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Job:
 
     Attributes:
         name: names the default run folder, and ties a folder to this job.
-        space: the parameters.
+        space: the parameters: a `Space`, or the dict that one takes.
         objective: scores one trial. It is pickled to reach the workers.
         metrics: what the objective gives. The first that applies to a group selects its winner.
         title: the report's heading; by default the name.
@@ -80,7 +80,8 @@ class Job:
         inputs: what `data` was made from, by name.
         version: stands for the objective's code and the data, in place of their fingerprint.
             A run folder refuses another version, so raise it whenever the results would change.
-        search: the default of `--search`. None makes a job that only evaluates.
+        search: the default of `--search`. "auto" is Optuna if a parameter is a range without
+            points, and otherwise a grid. None makes a job that only evaluates.
         trials: the default of `--trials`.
         start_with: the configurations that Optuna tries first. Parameters that they leave out,
             or that `--set` fixes, take each axis's first value.
@@ -97,14 +98,18 @@ class Job:
         debug: the default of `--debug`.
         rerun: the default of `--rerun`.
         keep_trials: the default of `--keep-trials`.
+        search_seed: the default of `--search-seed`.
+        concurrency: the default of `--concurrency`.
+        pareto: the default of `--pareto`: the names of two or more metrics.
+        on_trial_end: called in the job's own process with each trial that has been recorded.
+            If it raises, the search goes on.
         save_model: writes a winner's model into an empty folder, given the winner's first trial.
             By default, what that trial left in its checkpoint folder is copied there.
 
     Example:
-        >>> from papertune import Real
         >>> job = Job(
         ...     name="bowl",
-        ...     space=Space({"x": Real([0, 1, 2])}),
+        ...     space={"x": [0, 1, 2]},
         ...     objective=lambda trial: {"loss": (trial.params["x"] - 1) ** 2},
         ...     metrics=[Metric("loss", "min", percent=False)],
         ... )
@@ -121,7 +126,7 @@ class Job:
     data_name: str = ""
     inputs: Mapping[str, Input] = field(default_factory=dict)
     version: str | None = None
-    search: str | None = "grid"
+    search: str | None = "auto"
     trials: int = 20
     start_with: Sequence[Params] = ()
     confirm: int = 5
@@ -136,8 +141,14 @@ class Job:
     debug: bool = False
     rerun: bool = False
     keep_trials: bool = False
+    search_seed: int = 0
+    concurrency: int | None = None
+    pareto: Sequence[str] = ()
+    on_trial_end: Callable[[FinishedTrial], object] | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.space, Space):
+            object.__setattr__(self, "space", Space(self.space))
         self._check_types()
         for metric in self.metrics:
             if metric.name in self.space.axes:
@@ -154,8 +165,8 @@ class Job:
             raise InputError(f"two exhibits are called {max(names, key=names.count)!r}")
 
     def _check_types(self) -> None:
-        if not isinstance(self.space, Space):
-            raise InputError('space takes a Space, as in space=Space({"x": Real([0.1, 1])})')
+        if any(kind.__name__ == "Trainable" for kind in getattr(self.objective, "__mro__", ())):
+            raise InputError("objective is one of Tune's Trainables; pass from_tune(it)")
         if not callable(self.objective):
             raise InputError(f"objective takes a function of a trial, not {self.objective!r}")
         metrics = self.metrics if isinstance(self.metrics, Iterable) else [None]

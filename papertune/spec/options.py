@@ -16,7 +16,10 @@ MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 10_000
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
-_YIELDING_FLAGS = ("debug", "trial_timeout", "rerun", "keep_trials")
+_YIELDING_FLAGS = (
+    *("debug", "trial_timeout", "rerun", "keep_trials"),
+    *("search_seed", "concurrency", "pareto"),
+)
 """Flags that the first release lacked. A subclass's own field of such a name keeps its meaning."""
 
 _Switch = Annotated[bool, tyro.conf.FlagCreatePairsOff]
@@ -40,11 +43,11 @@ class Options:
     set: Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=V1,V2")] = (
         field(default_factory=list)
     )
-    """Replace the values of one parameter. Optuna also takes NAME=LOW..HIGH, with :log or not."""
+    """Replace the values of one parameter. NAME=LOW..HIGH is a range, with :log or not."""
     search: Annotated[str | None, tyro.conf.arg(metavar="KIND")] = None
-    """grid (exhaustive), refine (coarse, then fine) or optuna. Each job has its own default."""
+    """grid, refine (coarse, then fine), random or optuna. Each job has its own default."""
     trials: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
-    """Distinct configurations that Optuna tries in each group."""
+    """Distinct configurations that a random search or Optuna tries in each group."""
     seeds: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Instances per configuration. A search takes one by default, and selects on their mean."""
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
@@ -80,6 +83,18 @@ class Options:
     """If the objective's code or data has changed, set the old trials aside and start again."""
     keep_trials: _Switch = field(default_factory=bool)
     """If the objective's code or data has changed, keep the old trials, and say so."""
+    search_seed: Annotated[int | None, tyro.conf.arg(metavar="N")] = field(
+        default_factory=lambda: None
+    )
+    """The seed of the search's own draws, and of a grid's order; by default 0."""
+    concurrency: Annotated[int | None, tyro.conf.arg(metavar="N")] = field(
+        default_factory=lambda: None
+    )
+    """The most trials at once; by default as many as the CPUs and GPUs allow."""
+    pareto: Annotated[str | None, tyro.conf.arg(metavar="METRIC,METRIC")] = field(
+        default_factory=lambda: None
+    )
+    """Search for the configurations that no other beats on all of these metrics."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """Let a subclass declare a flag of ours after a required one of its own.
@@ -124,6 +139,20 @@ def engine_flag(options: Options, name: str) -> Any:
         if kind is not Options and name in vars(kind).get("__annotations__", ()):
             return None
     return getattr(options, name)
+
+
+def flag_or_default(options: Options, name: str, default: Any) -> Any:
+    """As `engine_flag`, but the job's own default where the flag is not given."""
+    given = engine_flag(options, name)
+    return default if given is None else given
+
+
+def whole_number(flag: str, value: Any, least: int) -> int:
+    if not isinstance(value, int) or value < least:
+        raise InputError(
+            f"{flag} {value!r} is out of range: it must be a whole number from {least}"
+        )
+    return value
 
 
 def seconds_in(flag: str, time: str | None) -> float:

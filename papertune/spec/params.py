@@ -3,13 +3,23 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, PlainSerializer
+
+from papertune.spec.compound import all_unwrapped, all_wrapped, wrapped
 
 Value = bool | int | float | str
 Params = Mapping[str, Value]
-Where = Mapping[str, Value | Sequence[Value]]
+StoredParams = Annotated[
+    Mapping[str, Any], AfterValidator(all_wrapped), PlainSerializer(all_unwrapped)
+]
+"""Parameters in a file, where a choice that is None, a list or a dict stands as itself."""
+
+Where = Mapping[str, Any]
 """A condition: each named parameter has the given value, or one of the given values."""
 
 
@@ -17,10 +27,10 @@ def matches(params: Params, where: Where) -> bool:
     return all(params.get(name) in allowed_values(allowed) for name, allowed in where.items())
 
 
-def allowed_values(allowed: Value | Sequence[Value]) -> list[Value]:
+def allowed_values(allowed: Any) -> list[Value]:
     """What a condition allows for one parameter, as a list."""
-    listed = [allowed] if isinstance(allowed, Value) else allowed
-    return [without_noise(value) for value in listed]
+    is_one = allowed is None or isinstance(allowed, Value | dict)
+    return [without_noise(wrapped(value)) for value in ([allowed] if is_one else allowed)]
 
 
 def without_noise(value: Value) -> Value:
@@ -30,6 +40,26 @@ def without_noise(value: Value) -> Value:
     (0.3, 0.3333333333333333)
     """
     return _short_decimal(float(value)) if isinstance(value, float) else value
+
+
+def split_values(text: str) -> list[str]:
+    r"""The values in a flag. A comma inside brackets, or after a backslash, separates nothing.
+
+    >>> split_values(r"[64, 64], a\,b, 3")
+    ['[64, 64]', 'a,b', '3']
+    """
+    is_balanced = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
+    parts, depth = [""], 0
+    for piece in re.findall(r"\\,|.", text, re.DOTALL):
+        if is_balanced and piece in "([{":
+            depth += 1
+        elif is_balanced and piece in ")]}":
+            depth -= 1
+        if piece == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += piece[-1]
+    return [part.strip() for part in parts]
 
 
 def show(value: Value) -> str:

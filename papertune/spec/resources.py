@@ -2,10 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from papertune.spec.errors import InputError
 
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+)
 _SMALLEST_SHARE = 1e-4  # that Ray can count
 
 
@@ -19,11 +26,21 @@ class Node:
 
 @dataclass(frozen=True)
 class Shares:
-    """Each trial's CPUs and GPUs, and how many trials that lets run at once."""
+    """Each trial's CPUs and GPUs, and how many trials run at once.
+
+    Attributes:
+        is_capped: more would fit, but `--concurrency` forbids it.
+    """
 
     cpus: float
     gpus: float
     concurrency: int
+    is_capped: bool = False
+
+    def at_most(self, trials: int | None) -> "Shares":
+        if trials is None or trials >= self.concurrency:
+            return self
+        return replace(self, concurrency=trials, is_capped=True)
 
     @property
     def threads(self) -> int:
@@ -34,14 +51,20 @@ def threads_for(cpus: float) -> int:
     return max(1, int(cpus))
 
 
-def share_out(nodes: Sequence[Node], cpus: float, gpus: float | None, usual_gpus: float) -> Shares:
+def thread_variables(threads: int) -> dict[str, str]:
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
+def share_out(
+    nodes: Sequence[Node], cpus: float, gpus: float | None, default_gpus: float
+) -> Shares:
     """Refuse a request that no node can meet, on which Ray would wait for ever.
 
     Args:
-        gpus: the share asked for. None means `usual_gpus` where there is a GPU, and else none.
+        gpus: the share asked for. None means `default_gpus` where there is a GPU, and else none.
     """
     if gpus is None:
-        gpus = usual_gpus if any(node.gpus for node in nodes) else 0
+        gpus = default_gpus if any(node.gpus for node in nodes) else 0
     _check_request("CPU", cpus, [node.cpus for node in nodes])
     _check_request("GPU", gpus, [node.gpus for node in nodes])
     concurrency = sum(_fitting(node, cpus, gpus) for node in nodes)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from papertune.spec.json_values import json_value
+from papertune.spec.metrics import Metric
 from papertune.spec.seeds import instance_of, is_fresh
 
 Metrics = Mapping[str, Any]
@@ -26,6 +27,9 @@ class Trial:
         epochs: how many to train for, if the job declares `epochs`.
         checkpoint_dir: a folder of this trial's own, which it creates if it needs it. It
             outlives a crash, and a winner's is kept.
+        has_epochs: whether the job declares them.
+        metric: the one that selects, for an objective that saves its model when that improves.
+        on_saved: receives the epoch that `saved` is given.
         on_report: receives each epoch's metrics.
         attachments: what `attach` was given.
 
@@ -44,6 +48,9 @@ class Trial:
     device: str = "cpu"
     epochs: int = 1
     checkpoint_dir: Path = Path("checkpoint")
+    has_epochs: bool = False
+    metric: Metric | None = None
+    on_saved: Callable[[int], None] = field(default=lambda _: None, repr=False)
     on_report: Callable[[int, Metrics], None] = field(default=lambda *_: None, repr=False)
     attachments: dict[str, Any] = field(default_factory=dict, repr=False)
 
@@ -65,6 +72,13 @@ class Trial:
         """
         self.on_report(epoch, metrics)
 
+    def saved(self, epoch: int) -> None:
+        """Say which epoch's model `checkpoint_dir` holds, if not that of the last write.
+
+        An objective that restores its best weights and saves them at the end needs this.
+        """
+        self.on_saved(epoch)
+
     def attach(self, name: str, value: Any) -> None:
         """Keep something that a table or figure needs beyond metrics. It is stored as JSON.
 
@@ -81,3 +95,49 @@ class Trial:
 
 
 Objective = Callable[[Trial], Metrics | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinishedTrial:
+    """What a job's `on_trial_end` receives.
+
+    Attributes:
+        stage: "search", "coarse", "fine", "confirm" or "evaluate".
+        status: "completed", "stopped_early", "diverged" or "failed"; `error` says why.
+        params: as the objective got them.
+        curve: the metrics after each epoch, with the key "epoch".
+
+    Example:
+        >>> def on_trial_end(trial):
+        ...     print(trial.params, trial.metrics)
+        >>> on_trial_end(FinishedTrial(trial_id="3f", params={"x": 1}, metrics={"loss": 0.5}))
+        {'x': 1} {'loss': 0.5}
+    """
+
+    trial_id: str
+    params: dict[str, Any]
+    metrics: dict[str, float]
+    stage: str = "search"
+    status: str = "completed"
+    seed: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    seconds: float = 0
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """What the engine must know of an objective that an adapter has made. It is its `adapted`.
+
+    Attributes:
+        takes_epochs: `--epochs` applies, even if the job declares none.
+        is_program: it runs another program, so the worker itself needs no GPU.
+    """
+
+    takes_epochs: bool = False
+    is_program: bool = False
+
+    @classmethod
+    def of(cls, objective: Objective) -> "Adapted":
+        found = getattr(objective, "adapted", None)
+        return found if isinstance(found, cls) else cls()

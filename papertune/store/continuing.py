@@ -159,8 +159,13 @@ def _code_changes(old: Manifest, new: Manifest) -> list[str]:
     def content(given: Input) -> str:
         return f"{given.source} (sha256 {given.sha256[:12]})"
 
+    def describe(name: str, before: Input, now: Input) -> str:
+        if name == before.source:  # a file that stands for itself, as a sweep's script does
+            return f"{name} has changed"
+        return f"its {name} came from {content(before)}, not {content(now)}"
+
     changes = [
-        f"its {name} came from {content(given)}, not {content(new.inputs[name])}"
+        describe(name, given, new.inputs[name])
         for name, given in old.inputs.items()
         if name in new.inputs and given.sha256 != new.inputs[name].sha256
     ]

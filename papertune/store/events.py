@@ -45,7 +45,9 @@ class Events:
         """The trial's row in HParams. A failed trial gets none: it will run again."""
         if record.status == "failed":
             return
-        row = {name: show(v) if isinstance(v, bool) else v for name, v in record.params.items()}
+        row = {
+            name: show(v) if isinstance(v, bool | str) else v for name, v in record.params.items()
+        }
         row |= {"seed": record.seed, "stage": record.stage, "status": record.status}
         hparams = hparams_pb(row, trial_id=self._name(record), start_time_secs=record.started)
         self._append(record, record.epochs, [hparams, _scalars(record.metrics)])

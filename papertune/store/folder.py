@@ -108,13 +108,16 @@ class Folder:
     def write_attachments(self, trial_id: str, attachments: Mapping[str, Any]) -> None:
         write_whole(self._artifact(trial_id), json.dumps(attachments) + "\n", durable=True)
 
-    def attachment(self, trial_id: str, name: str) -> Any:
-        """What the trial attached under `name`, or None."""
+    def attachments(self, trial_id: str) -> dict[str, Any]:
         path = self._artifact(trial_id)
         try:
-            return json.loads(path.read_bytes()).get(name) if path.exists() else None
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
         except ValueError as error:
             raise InputError(f"{path}: is damaged: {error}") from None
+
+    def attachment(self, trial_id: str, name: str) -> Any:
+        """What the trial attached under `name`, or None."""
+        return self.attachments(trial_id).get(name)
 
     def write_progress(self, record: Record) -> None:
         write_whole(self._progress(record.trial_id), encode(record))

@@ -7,6 +7,7 @@ MOST_BYTES = 1_000_000
 """Of a trial's log. A longer one keeps its beginning and its end."""
 
 MOST_BYTES_WHILE_RUNNING = 8 * MOST_BYTES
+LAST_PRINTED = "The last that it printed:"
 NEW_ATTEMPT = "\n[papertune: the trial runs again]\n"
 _CUT = b"\n[papertune: the middle of this log is cut out; a log keeps 1 MB]\n"
 

@@ -12,7 +12,7 @@ from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, Value
+from papertune.spec.params import StoredParams, Value
 from papertune.spec.schedule import Schedule
 from papertune.spec.space import Space, tidy_params
 from papertune.store.files import write_whole
@@ -52,15 +52,17 @@ class Manifest:
     job: str
     title: str
     space: Space
-    default_group: Mapping[str, Value] = field(default_factory=dict)
-    known_groups: Sequence[Params] = ()
+    default_group: StoredParams = field(default_factory=dict)
+    known_groups: Sequence[StoredParams] = ()
     metrics: Sequence[Metric]
     search: str | None
     seeds: int
     confirm: int
     trials: int = 0
-    start_with: Sequence[Params] = ()
-    suggested: Sequence[Params] = ()
+    search_seed: int = 0
+    pareto: Sequence[str] = ()
+    start_with: Sequence[StoredParams] = ()
+    suggested: Sequence[StoredParams] = ()
     schedule: Schedule | None = None
     fixed: Mapping[str, Value | None] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)

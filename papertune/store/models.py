@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from papertune.spec.compound import all_unwrapped
 from papertune.store.files import replacing_folder
 from papertune.store.folder import Folder
 from papertune.store.records import Record
@@ -23,7 +24,11 @@ def saved_model(folder: Folder, group: str, record: Record) -> Path | None:
 
 def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path], Any]) -> None:
     """`write` fills an empty folder."""
-    origin = {"trial_id": record.trial_id, "seed": record.seed, "params": record.params}
+    origin = {
+        "trial_id": record.trial_id,
+        "seed": record.seed,
+        "params": all_unwrapped(record.params),
+    }
     if note := epoch_mismatch(record):
         origin |= {"score_epoch": record.best_epoch, "model_epoch": record.checkpoint_epoch}
         origin["note"] = note

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from papertune.spec.errors import InputError
-from papertune.spec.params import Value
+from papertune.spec.params import StoredParams
 
 Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
@@ -41,7 +41,7 @@ class Record:
     stage: Stage
     status: Status
     seed: int
-    params: dict[str, Value]
+    params: StoredParams
     metrics: dict[str, float] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
     curve: list[dict[str, float]] = field(default_factory=list)

@@ -189,7 +189,7 @@ def test_a_job_without_epochs_refuses_their_flags():
     ],
 )
 def test_shares(node, asked, gpus, concurrency):
-    shares = share_out([node], 1, asked, usual_gpus=0.25)
+    shares = share_out([node], 1, asked, default_gpus=0.25)
     assert (shares.gpus, shares.concurrency) == (gpus, concurrency)
 
 
@@ -203,7 +203,7 @@ def test_shares(node, asked, gpus, concurrency):
 )
 def test_a_share_that_cannot_be_met_is_refused(node, asked, message):
     with pytest.raises(InputError, match=message):
-        share_out([node], 1, asked, usual_gpus=0)
+        share_out([node], 1, asked, default_gpus=0)
 
 
 def waits_for_company(trial):

@@ -107,7 +107,7 @@ def test_optuna_says_why_it_tries_fewer_and_how_many_are_random(outline):
     listed = toy_job(space=Space({"lr": Real([1e-4, 1e-1], log=True)}))
     said = outline(listed, search="optuna", trials=30)
     assert "will try 2 configurations, not 30" in said
-    assert "--set lr=0.0001..0.1:log" in said
+    assert "Real.between(0.0001, 0.1, log=True), or --set lr=0.0001..0.1:log" in said
     manifest = resolve(job_of(), Options(search="optuna")).manifest
     notes = {count: strategies.strategy_of(manifest).notes(manifest, count)[0] for count in (4, 11)}
     assert "With 4 at a time, about 13 of the 20 will be random" in notes[4]

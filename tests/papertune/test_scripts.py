@@ -90,7 +90,7 @@ def test_a_script_keeps_its_own_flags_and_names_and_may_use_a_pool_and_a_late_to
     assert trials.loss.dropna().to_dict() == {"phone": 13, "watch": 13}
     assert trials.pid["phone"] == trials.pid["watch"]
     assert trials.drawn["phone"] == trials.drawn["watch"]
-    assert "cannot call tune.report" in result.stdout
+    assert "cannot call tune.report. Pass objective=from_tune" in result.stdout
 
 
 HANGS = """

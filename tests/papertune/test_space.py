@@ -31,7 +31,7 @@ def test_a_conditional_axis_multiplies_only_where_it_applies():
 
 def test_assignments_are_typed_and_lose_repeats():
     flags = ["rate=1e-2, 0.01,1", "folds=LOO,5", "bias=False", "model=wide"]
-    axes = parse_assignments(SPACE, flags, ranges=False)
+    axes = parse_assignments(SPACE, flags)
     assert {name: list(axis.values) for name, axis in axes.items()} == {
         "rate": [0.01, 1.0],
         "folds": ["loo", 5],
@@ -58,7 +58,7 @@ def test_assignments_are_typed_and_lose_repeats():
 )
 def test_a_bad_assignment_names_its_cause(flags, message):
     with pytest.raises(InputError, match=message):
-        parse_assignments(SPACE, flags, ranges=False)
+        parse_assignments(SPACE, flags)
 
 
 @pytest.mark.parametrize(

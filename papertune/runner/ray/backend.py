@@ -83,7 +83,8 @@ class TuneBackend(Backend):
                 folder = session.recorder.folder.path
                 session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._last_answer, self._vital = time.monotonic(), vital_addresses()
-                reserved = gpus_to_reserve(self._nodes, self._shares, session.queue.remaining)
+                at_once = min(self._shares.concurrency, session.queue.remaining)
+                reserved = gpus_to_reserve(self._nodes, self._shares, at_once)
                 shares = replace(self._shares, gpus=reserved)
                 try:
                     run_experiment(
@@ -101,6 +102,7 @@ class TuneBackend(Backend):
         give_up_at = None
         while thread.is_alive() and self._signals < 2:
             thread.join(_SECONDS_BETWEEN_LOOKS)
+            session.listener.deliver()
             if dead := self._dead_process():
                 message = f"Ray's {dead} has died. Run the same command to continue"
                 session.abort(ConnectionError(message))

@@ -55,7 +55,7 @@ def run_experiment(
         name_in_dashboard = re.sub(r"\W", "_", session.queue.manifest.job)
         trainable.__name__ = trainable.__qualname__ = name_in_dashboard
         for restarts_left in reversed(range(_RESTARTS + 1)):
-            trials = _Trials(session, shares.concurrency)
+            trials = _Trials(session, shares)
             try:
                 _run_tune(trainable, trials, shares, storage)
             except Exception:
@@ -88,17 +88,18 @@ def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) 
 class _Trials:
     """The session's trials that Tune has, by Tune's id for each."""
 
-    def __init__(self, session: Session, concurrency: int) -> None:
-        self.session = session
+    def __init__(self, session: Session, shares: Shares) -> None:
+        self.session, self._shares = session, shares
         self._tasks: dict[str, Task] = {}
         self._added: dict[str, TuneTrial] = {}
         self._workers: dict[str, Any] = {}
-        # A sampler learns from finished trials, so it is asked only when a worker is free.
-        self._most = concurrency if session.queue.strategy.draws else None
 
     def suggest(self, tune_id: str) -> Any:
         self.reconcile()
-        if len(self._tasks) != self._most and (task := self.session.take()):
+        # A sampler learns from finished trials, so it is asked only when a worker is free.
+        is_limited = self._shares.is_capped or self.session.queue.awaits_suggestions
+        has_room = not is_limited or len(self._tasks) < self._shares.concurrency
+        if has_room and (task := self.session.take()):
             self._tasks[tune_id] = task
             return {"task": pack(task)}
         return Searcher.FINISHED if self.session.is_over else None

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from papertune.runner.environment import environment
 from papertune.runner.scratch import MARKER
-from papertune.spec.resources import Node
+from papertune.spec.resources import Node, thread_variables
 
 # Ray reads these as it is imported.
 QUIET_SWITCHES = {
@@ -26,13 +26,6 @@ QUIET_SWITCHES = {
 RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # What a trial has started ends with its worker.
 _CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-)
 
 Address = tuple[str, int]
 
@@ -43,10 +36,6 @@ class Dashboard:
 
     url: str
     token_hint: str
-
-
-def thread_variables(threads: int) -> dict[str, str]:
-    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
 
 def running_nodes() -> list[Node]:

@@ -9,16 +9,17 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, NoReturn
+from typing import Any
 
 import ray
 from ray import tune
 
+from papertune.adapters.tune_session import guard_tune_report
 from papertune.runner.ray.payload import Payload
 from papertune.runner.trial.execute import Attempt, Outcome, Work
 from papertune.search.task import Task
@@ -56,7 +57,7 @@ class TrialWorker(tune.Trainable):
     def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
         paths = dict.fromkeys([*sys.path, *setup.added_paths])
         sys.path[:] = [path for path in paths if path not in setup.hidden_paths]
-        _replace_tune_report()
+        guard_tune_report()
         # Ray's handler would keep a multiprocessing pool from ending its processes.
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         self._work = _fetched(setup)
@@ -137,20 +138,6 @@ def _fetched(setup: WorkerSetup) -> Work | str:
         return f"A worker cannot load the objective or the data: {cause}"
     payload.install_script()
     return payload.work
-
-
-def _replace_tune_report() -> None:
-    """Outside a function that Tune itself runs, `tune.report` would only warn."""
-
-    def refuse(*_: Any, **__: Any) -> NoReturn:
-        raise RuntimeError(
-            "an objective cannot call tune.report. Call trial.report(epoch, metrics), or return "
-            "the metrics"
-        )
-
-    original: Callable[..., None] = tune.report
-    for module in (tune, sys.modules[original.__module__]):
-        module.report = refuse  # type: ignore[attr-defined]
 
 
 def _release_memory() -> None:

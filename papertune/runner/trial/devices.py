@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 
 
 @contextmanager
-def device_for(gpus: float) -> Iterator[str]:
+def device_for(gpus: float, *, is_program: bool = False) -> Iterator[str]:
     """The device of a trial with this share. Ray has already hidden the other cards.
 
-    Only torch's allocator is capped. A GPU that torch cannot use, such as a logical one,
-    leaves the trial on the CPU.
+    Only torch's allocator in this process is capped. A GPU that torch cannot use, such as a
+    logical one, leaves the trial on the CPU.
     """
-    if not gpus or importlib.util.find_spec("torch") is None:
+    if not gpus or is_program or importlib.util.find_spec("torch") is None:
         yield "cuda" if gpus else "cpu"
         return
     import torch

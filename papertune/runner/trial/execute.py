@@ -19,7 +19,8 @@ from papertune.search.task import Task
 from papertune.spec.errors import DivergedError
 from papertune.spec.json_values import json_value, plain_text
 from papertune.spec.metrics import Metric, selecting_metric
-from papertune.spec.trial import Metrics, Objective, Trial
+from papertune.spec.space import Space
+from papertune.spec.trial import Adapted, Metrics, Objective, Trial
 from papertune.store.records import Record, Status
 
 
@@ -29,8 +30,9 @@ class Work:
 
     objective: Objective
     data: Any
+    space: Space
     metrics: Sequence[Metric]
-    epochs: int
+    epochs: int | None
     gpus: float
 
 
@@ -92,13 +94,20 @@ class Attempt:
         )
 
     def _call(self) -> Metrics | None:
-        with device_for(self._work.gpus) as self._device, seeded(self._task.seed):
+        is_program = Adapted.of(self._work.objective).is_program
+        with (
+            device_for(self._work.gpus, is_program=is_program) as self._device,
+            seeded(self._task.seed),
+        ):
             trial = Trial(
-                params=dict(self._task.params),
+                params=self._work.space.as_declared(self._task.params),
                 seed=self._task.seed,
                 data=self._work.data,
                 device=self._device,
-                epochs=self._work.epochs,
+                epochs=self._work.epochs or 1,
+                has_epochs=self._work.epochs is not None,
+                metric=self._metric,
+                on_saved=self._saves.declare,
                 checkpoint_dir=self._task.checkpoint_dir,
                 on_report=self._report,
                 attachments=self._attachments,

@@ -1,15 +1,18 @@
 """Describing the exception that failed a trial, from the user's own code on."""
 
 import bdb
+import re
 import traceback
 from pathlib import Path
 
 from papertune.runner.trial.scores import BadMetricsError
+from papertune.spec.errors import TrialError
 from papertune.spec.json_values import plain_text
 from papertune.store.fingerprint import is_users_file
 
 _ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000
+_TAKEN_FOR_A_CONFIG = re.compile("'Trial' object (is not subscriptable|has no attribute 'get')")
 DEBUG_HINT = (
     "A trial on a worker has no terminal. Add --debug to run trials in this process, where "
     "breakpoint() and input() work"
@@ -18,6 +21,8 @@ DEBUG_HINT = (
 
 def describe_failure(error: BaseException) -> tuple[str, str]:
     """The error's text, whose last line is its cause; and its type and line."""
+    if isinstance(error, TrialError):
+        return plain_text(str(error)), plain_text(error.fault)
     described = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in described.stack if not frame.filename.startswith(_ENGINE)]
     described.stack = traceback.StackSummary.from_list(frames)
@@ -42,6 +47,13 @@ def _explanation(error: BaseException) -> str:
         if error.code is None or isinstance(error.code, int):
             return f"The objective exited with status {error.code or 0}, instead of returning."
         return ""
+    if isinstance(error, TypeError | AttributeError) and _TAKEN_FOR_A_CONFIG.search(
+        _text_of(error)
+    ):
+        return (
+            f"{type(error).__name__}: {_text_of(error)}. An objective gets a trial, with the "
+            "parameters in trial.params. For a function of a config, use from_tune(function)"
+        )
     reads_the_terminal = isinstance(error, EOFError) and "reading a line" in str(error)
     if isinstance(error, bdb.BdbQuit) or reads_the_terminal:
         return DEBUG_HINT

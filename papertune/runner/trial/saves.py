@@ -30,6 +30,10 @@ class SaveWatch:
             self._last_saved = epoch if self._saves_before_reporting else self._last_reported
         self._last_reported = epoch
 
+    def declare(self, epoch: int) -> None:
+        self._has_changed()
+        self._last_saved = epoch
+
     def last_saved(self) -> int | None:
         """Once the objective has returned. None if it saved nothing."""
         return self._last_reported if self._has_changed() else self._last_saved

@@ -2,6 +2,7 @@
 
 from papertune.search.strategies.grids import GridSearch, RefiningSearch
 from papertune.search.strategies.protocol import Strategy
+from papertune.search.strategies.random_search import RandomSearch
 from papertune.search.strategies.tpe import OptunaSearch
 from papertune.spec.errors import unknown
 from papertune.store.manifest import Manifest
@@ -9,6 +10,7 @@ from papertune.store.manifest import Manifest
 STRATEGIES: dict[str, Strategy] = {
     "grid": GridSearch(),
     "refine": RefiningSearch(),
+    "random": RandomSearch(),
     "optuna": OptunaSearch(),
 }
 

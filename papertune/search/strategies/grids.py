@@ -1,6 +1,7 @@
 """The searches that list their configurations: one grid, or a coarse grid and then fine ones."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
 from papertune.search.group import Grid
@@ -40,12 +41,16 @@ class GridSearch(Strategy):
     def size(self, space: Space, trials: int) -> float:
         return size_of(space)
 
+    def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
+        return _ruled_out(manifest.space)
+
 
 class RefiningSearch(Strategy):
     """The grid, and then a fine grid of three values an axis around the best point."""
 
     first_stage = "in the coarse grid"
     follows_edges = True
+    finds_fronts = False
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """Grid after grid, for as long as the records settle where the next one lies."""
@@ -74,6 +79,18 @@ class RefiningSearch(Strategy):
     def size(self, space: Space, trials: int) -> float:
         refined = max(len(_refinable(space, branch)) for branch in branches_of(space))
         return size_of(space) + len(groups_of(space)) * _fine_size(refined)
+
+    def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
+        return _ruled_out(manifest.space)
+
+
+def _ruled_out(space: Space) -> list[str]:
+    if not space.constraints:
+        return []
+    whole = int(size_of(replace(space, constraints=())))
+    return [
+        f"Ruled out by the constraints: {whole - int(size_of(space))} of {whole} configurations"
+    ]
 
 
 def _listed(

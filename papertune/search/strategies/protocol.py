@@ -44,13 +44,15 @@ class Strategy(Protocol):
 
     Attributes:
         first_stage: completes "12 trials ..." in the outline of a run.
-        draws: it proposes `--trials` configurations one by one, from ranges as well as lists.
+        draws: it tries `--trials` configurations, from ranges as well as lists.
         follows_edges: it looks beyond the listed values, so an optimum on an edge is worth a note.
+        finds_fronts: it can serve `--pareto`.
     """
 
     first_stage: str
     draws: bool = False
     follows_edges: bool = False
+    finds_fronts: bool = True
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """The configurations that these records call for, in the space of one group."""
@@ -58,7 +60,7 @@ class Strategy(Protocol):
     def size(self, space: Space, trials: int) -> float:
         """About how many configurations it runs over all groups, found without listing them."""
 
-    def sampler(self, group: Group, start_with: Sequence[Params]) -> Sampler | None:
+    def sampler(self, group: Group, start_with: Sequence[Params], seed: int) -> Sampler | None:
         """Needed by a search whose layout leaves configurations unsuggested."""
         return None
 

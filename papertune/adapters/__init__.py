@@ -1,0 +1,1 @@
+"""Objectives made from code that was not written for papertune."""

@@ -1,0 +1,152 @@
+"""One of Ray Tune's trainables as an objective. Importing this loads no Ray."""
+
+import copy
+import inspect
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+from papertune.adapters.tune_session import EnoughEpochs, TuneSession, active
+from papertune.spec.errors import InputError, TrialError
+from papertune.spec.trial import Adapted, Metrics, Objective, Trial
+
+MOST_STEPS_WITHOUT_EPOCHS = 1000
+
+
+def from_tune(trainable: Callable[..., Any]) -> Objective:
+    """An objective that runs a function written for Tune, or a `Trainable` class, unedited.
+
+    Each report, or step, is an epoch, and the best one counts. Where the job has `epochs`, the
+    trainable is ended after that many. Its checkpoints let an interrupted trial go on, and that
+    of the best epoch is the saved model.
+
+    Example:
+        >>> from ray import tune
+        >>> def trainable(config):
+        ...     for step in (1, 2):
+        ...         tune.report({"loss": config["rate"] / step})
+        >>> from_tune(trainable)(Trial(params={"rate": 1}, on_report=print))
+        1 {'loss': 1.0}
+        2 {'loss': 0.5}
+    """
+    if not callable(trainable):
+        raise InputError(f"from_tune takes a function or a Trainable class, not {trainable!r}")
+    inner, parameters = _without_wrappers(trainable)
+    if inspect.isclass(inner) and not hasattr(inner, "step"):
+        raise InputError(f"from_tune: the class {inner.__name__} is not a tune.Trainable")
+    objective = partial(_run_class if inspect.isclass(inner) else _run_function, inner, parameters)
+    vars(objective)["adapted"] = Adapted(takes_epochs=True)
+    return objective
+
+
+def _without_wrappers(trainable: Any) -> tuple[Any, dict[str, Any]]:
+    """What `tune.with_parameters` has wrapped, and those parameters.
+
+    The wrapper keeps them in one Ray's object store, where neither the fingerprint nor a later
+    run could find them.
+    """
+    name = getattr(trainable, "__qualname__", "")
+    if name.startswith("with_resources.") or hasattr(trainable, "_resources"):
+        warnings.warn(
+            "from_tune ignores tune.with_resources; give --cpus-per-trial and --gpus-per-trial",
+            stacklevel=3,
+        )
+    if name == "with_resources.<locals>.ResourceTrainable":
+        return _without_wrappers(trainable.__base__)
+    if not name.startswith("with_parameters.<locals>."):
+        return trainable, {}
+    is_class = inspect.isclass(trainable)
+    held = inspect.getclosurevars(trainable.setup if is_class else trainable).nonlocals
+    registry, prefix = held["parameter_registry"], held["prefix"]
+    parameters = {key: registry.get(prefix + key) for key in sorted(held["keys"])}
+    inner, more = _without_wrappers(trainable.__base__ if is_class else held["trainable"])
+    return inner, more | parameters
+
+
+class _Config(dict[str, Any]):
+    """The parameters. It also answers for "seed" and "epochs", which are the trial's own."""
+
+    def __init__(self, params: Mapping[str, Any], own: Mapping[str, int]) -> None:
+        super().__init__(params)
+        self._own = own
+
+    def __missing__(self, key: str) -> int:
+        return self._own[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return super().get(key, self._own.get(key, default))
+
+    def __reduce__(self) -> Any:
+        """Saved with a model it is a plain dict, which loads without papertune."""
+        return dict, (dict(self),)
+
+    def __deepcopy__(self, memo: Any) -> "_Config":
+        return _Config(copy.deepcopy(dict(self), memo), self._own)
+
+
+def _config_of(trial: Trial, session: TuneSession) -> _Config:
+    epochs = {"epochs": session.limit} if session.limit else {}
+    return _Config(trial.params, {"seed": trial.seed, **epochs})
+
+
+def _run_function(function: Any, parameters: dict[str, Any], trial: Trial) -> Metrics | None:
+    with active(trial) as session:
+        try:
+            returned = function(_config_of(trial, session), **parameters)
+            if inspect.isgenerator(returned):
+                for each in returned:
+                    session.report(session.as_metrics(each))
+                returned = None
+        except EnoughEpochs:
+            returned = None
+        return session.finish(returned)
+
+
+def _run_class(kind: Any, parameters: dict[str, Any], trial: Trial) -> Metrics | None:
+    from ray import tune
+
+    can_save = kind.save_checkpoint is not tune.Trainable.save_checkpoint
+    with active(trial) as session:
+        instance = _instance(kind, parameters, _config_of(trial, session), session.trial_dir)
+        try:
+            if can_save and (checkpoint := session.loaded_checkpoint):
+                instance.restore(checkpoint)
+                instance._iteration = session.epoch
+            while session.limit or session.epoch < MOST_STEPS_WITHOUT_EPOCHS:
+                instance.train()
+                with tempfile.TemporaryDirectory(dir=session.trial_dir) as folder:
+                    saved = instance.save(folder).checkpoint if can_save else None
+                    session.report(instance.last_step, checkpoint=saved)
+        except EnoughEpochs:
+            return session.finish(None)
+        finally:
+            instance.stop()
+    raise TrialError(
+        f"{kind.__name__} was not done after {MOST_STEPS_WITHOUT_EPOCHS} steps. Say how many it "
+        "takes, with the job's `epochs` or --epochs",
+        fault="no epochs",
+    )
+
+
+def _instance(kind: Any, parameters: dict[str, Any], config: _Config, folder: str) -> Any:
+    import ray
+
+    def setup(self: Any, given: dict[str, Any]) -> None:
+        kind.setup(self, given, **parameters)
+
+    def step(self: Any) -> Any:
+        self.last_step = kind.step(self)  # before Tune adds its own two dozen keys
+        return self.last_step
+
+    def use_own_folder(self: Any) -> None:
+        self._logdir = folder
+
+    methods = {"setup": setup, "step": step, "_setup_logdir": use_own_folder}
+    # Without a Ray to ask, a Trainable would probe a public address to learn its own.
+    offline = patch("ray.util.get_node_ip_address", return_value="127.0.0.1")
+    with nullcontext() if ray.is_initialized() else offline:
+        return type(kind.__name__, (kind,), methods)(config=config)
