@@ -9,6 +9,7 @@ from tune_jobs.objectives.registry import JOBS
 
 JOB_COMMANDS = {name.replace("_", "-"): job.summary for name, job in JOBS.items()}
 COMMANDS = {
+    "sweep": "tune any program, from the metrics that it prints",
     "status": "show a run's progress and leaders",
     "logs": "show what a trial printed; by default the last that failed",
     "report": "rebuild a run's tables, figures and page",
@@ -45,8 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if name in JOB_COMMANDS:
             job = import_module(f"tune_jobs.{name.replace('-', '_')}")
             return papertune.main(job.make_job, job.Options, rest, program=program)
-        import_module(f"tune_jobs.commands.{name}").main(rest, program)
-        return 0
+        status: int | None = import_module(f"tune_jobs.commands.{name}").main(rest, program)
+        return status
 
     return papertune.exit_status(command)
 

@@ -1,0 +1,225 @@
+"""`papertune sweep`: the job that tunes a program."""
+
+import math
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from papertune.adapters.program.objective import ProgramObjective
+from papertune.adapters.program.printed import compiled_pattern
+from papertune.adapters.program.sources import sources_of
+from papertune.adapters.program.template import placeholders_in
+from papertune.command_line import run_to_status
+from papertune.spec.assignments import RANGE, comma_note, range_axis
+from papertune.spec.axes import Axis, Integer, Real
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.job import Input, Job
+from papertune.spec.metrics import Metric
+from papertune.spec.options import Options
+from papertune.spec.params import split_values
+from papertune.spec.resources import threads_for
+from papertune.spec.shorthand import listed_axis
+from papertune.spec.space import Space
+
+_ABOUT = """Tune any program, from the metrics that it prints. The program's command follows --:
+
+papertune sweep --set lr=1e-5..1e-1:log --set layers=2,4 --metric val_loss:min -- python train.py --lr {lr} --layers={layers} --seed {seed}
+
+Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder."""  # noqa: E501
+_WHOLE = re.compile(r"-?(0|[1-9]\d*)")
+_REAL = re.compile(r"-?((0|[1-9]\d*)\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepOptions(Options):
+    metric: Annotated[
+        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME:min|max")
+    ] = field(default_factory=list)
+    """A metric that the program prints; repeatable. The first selects the winner."""
+    test_metric: Annotated[
+        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME:min|max")
+    ] = field(default_factory=list)
+    """A score on test data. It is recorded only when the winner is confirmed."""
+    metric_pattern: Annotated[
+        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=REGEX")
+    ] = field(default_factory=list)
+    """How to find a metric that is not printed as name=value, name: value or JSON."""
+    constraint: Annotated[
+        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="EXPRESSION")
+    ] = field(default_factory=list)
+    """A rule that a configuration must meet, such as "width % heads == 0"; repeatable."""
+
+
+def main(arguments: Sequence[str], program: str) -> int:
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    flags, command = list(arguments[:split]), list(arguments[split + 1 :])
+    if not command and not {"-h", "--help"} & set(flags):
+        raise InputError(
+            f"the program to tune must follow --, as in: {program} --set lr=0.01,0.1 "
+            "--metric loss:min -- python train.py --lr {lr}"
+        )
+    options = tyro.cli(SweepOptions, args=flags, prog=program, description=_ABOUT)
+    job, remarks = sweep_job(options, command)
+    for remark in remarks:
+        print(remark)
+    return run_to_status(job, replace(options, set=[], confirm=None))
+
+
+def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[str]]:
+    """The job, and remarks on how its flags were read."""
+    axes, remarks = _axes(options.set)
+    metrics, test_metrics = (
+        _metrics("--metric", options.metric),
+        _metrics("--test-metric", options.test_metric),
+    )
+    if not metrics:
+        raise InputError("name the metric that selects the winner, as in --metric val_loss:min")
+    names = [metric.name for metric in (*metrics, *test_metrics)]
+    if len(set(names)) < len(names):
+        raise InputError(f"the metric {max(names, key=names.count)} is named twice")
+    if tested := {m.name for m in test_metrics} & set((options.pareto or "").split(",")):
+        raise InputError(f"--pareto cannot search on {min(tested)}, which is a --test-metric")
+    patterns = _patterns(options.metric_pattern, names)
+    constants = {name: getattr(options, name) for name in ("data", "vectors", "limit", "epochs")}
+    used = _placeholders(command, axes, constants)
+    _check_program(command[0])
+    appended = [f"--{name}={{{name}}}" for name in axes if name not in used]
+    if appended and len(appended) < len(axes):
+        remarks.append(f"Added to the command, for want of a placeholder: {' '.join(appended)}")
+
+    confirm, notes = Job.confirm if options.confirm is None else options.confirm, []
+    if "seed" not in used and confirm:
+        confirm = 1
+        notes.append("The winner is confirmed once: without {seed} in the command, no seed varies.")
+    objective = ProgramObjective(
+        command=[*command, *appended],
+        constants=constants,
+        metrics=[*metrics, *test_metrics],
+        test_metrics=[metric.name for metric in test_metrics],
+        patterns=patterns,
+        uses_out="out" in used,
+        folder=str(Path.cwd()),
+        threads=threads_for(options.cpus_per_trial),
+    )
+    sources = sources_of(command)
+    job = Job(
+        name="sweep",
+        title=shlex.join(command)[:200],
+        data_name=_program_name(command),
+        space=Space(axes, constraints=options.constraint),
+        objective=objective,
+        metrics=objective.metrics,
+        version="1",  # the inputs stand for the program
+        inputs={**_described(objective, options), **sources},
+        confirm=confirm,
+        gpus_per_trial=1,
+        notes=notes,
+    )
+    return job, remarks
+
+
+def _axes(assignments: Sequence[str]) -> tuple[dict[str, Axis], list[str]]:
+    axes: dict[str, Axis] = {}
+    remarks = []
+    for assignment in assignments:
+        name, _, text = assignment.partition("=")
+        name = name.strip()
+        if not name or not text or set(name) & set("{}"):
+            raise InputError(f"--set {assignment!r}: expected NAME=V1,V2 or NAME=LOW..HIGH")
+        if name in axes:
+            raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
+        found = RANGE.fullmatch(text.strip())
+        ends = [_typed(found[end].strip()) for end in ("low", "high")] if found else [""]
+        if not found or any(isinstance(end, str) for end in ends):
+            axes[name] = listed_axis(list(dict.fromkeys(map(_typed, split_values(text)))))
+            remarks.append(comma_note(name, text, may_be_decimal=bool(re.match(r"0,\d+$", text))))
+        elif all(isinstance(end, int) for end in ends):
+            axes[name] = range_axis(Integer([1]), name, found)
+            if ends == [0, 1]:
+                remarks.append(f"--set {name}=0..1 draws 0 or 1. For fractions, write 0.0..1.0")
+        else:
+            axes[name] = range_axis(Real([1]), name, found)
+    return axes, [remark for remark in remarks if remark]
+
+
+def _typed(text: str) -> int | float | str:
+    """A number if it is written as one. 007 and 1_000 stay texts."""
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    is_real = _REAL.fullmatch(text) and not re.match(r"-?0\d", text) and math.isfinite(float(text))
+    return float(text) if is_real else text
+
+
+def _metrics(flag: str, texts: Sequence[str]) -> list[Metric]:
+    metrics = []
+    for text in texts:
+        name, _, goal = text.rpartition(":")
+        if not name or goal.lower() not in ("min", "max"):
+            raise InputError(f"{flag} {text}: expected NAME:min or NAME:max")
+        metrics.append(Metric(name, "min" if goal.lower() == "min" else "max", percent=False))
+    return metrics
+
+
+def _patterns(texts: Sequence[str], metrics: Sequence[str]) -> dict[str, str]:
+    patterns = {}
+    for text in texts:
+        name, _, pattern = text.partition("=")
+        if not pattern:
+            raise InputError(f"--metric-pattern {text}: expected NAME=REGEX")
+        if name not in metrics:
+            raise unknown("metric in --metric-pattern", name, metrics)
+        patterns[name] = compiled_pattern(name, pattern).pattern
+    return patterns
+
+
+def _placeholders(command: Sequence[str], axes: dict[str, Axis], flags: dict[str, Any]) -> set[str]:
+    """Those that the command uses. One that stands for a flag needs that flag."""
+    used = placeholders_in(command, dict.fromkeys([*axes, "seed", "out", *flags]))
+    if "out" in axes:
+        raise InputError("--set out: {out} is the trial's checkpoint folder; choose another name")
+    for name, value in flags.items():
+        if name in used and name not in axes and value is None:
+            raise InputError(f"the command has {{{name}}}, so the sweep needs --{name}")
+    if flags["limit"] and "limit" not in used:
+        raise InputError("--limit reaches the program only through {limit} in its command")
+    return used
+
+
+def _check_program(name: str) -> None:
+    if "{" in name or shutil.which(name):
+        return
+    if Path(name).is_file():
+        raise InputError(
+            f"{name} cannot be run as it is. Name its interpreter first, as in: python {name}; or "
+            f"make it executable, and write ./{Path(name)}"
+        )
+    hint = " No shell reads the command, so do not quote it as a whole." if " " in name else ""
+    raise InputError(f"the program {name!r} is not found.{hint}")
+
+
+def _program_name(command: Sequence[str]) -> str:
+    """For the default run folder: the script or module, rather than its interpreter."""
+    for before, argument in pairwise(command):
+        if before == "-m" or (before == command[0] and re.fullmatch(r"[\w./ -]+\.\w+", argument)):
+            return argument if before == "-m" else Path(argument).stem
+    return Path(command[0]).stem
+
+
+def _described(objective: ProgramObjective, options: SweepOptions) -> dict[str, Input]:
+    """What the results depend on beside the program's own files."""
+    texts = {"command": shlex.join(objective.command)}
+    for metric in objective.metrics:
+        pattern = objective.patterns.get(metric.name, "the usual forms")
+        texts[f"pattern of {metric.name}"] = pattern
+    inputs = {name: Input.of(text, text.encode()) for name, text in texts.items()}
+    for name, place in (("data", options.data), ("vectors", options.vectors)):
+        if place:
+            inputs[name] = Input.of(place, None if Path(place).is_file() else place.encode())
+    return inputs
