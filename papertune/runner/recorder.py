@@ -6,7 +6,6 @@ from papertune.runner.trial.execute import Outcome
 from papertune.search.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.store.checkpoints import Checkpoints, unzip_checkpoint
-from papertune.store.events import Events
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 from papertune.store.logs import close_log
@@ -24,6 +23,8 @@ class Recorder:
     def __init__(
         self, folder: Folder, queue: TrialQueue, labels: TrialLabels, *, keeps_logs: bool
     ) -> None:
+        from papertune.store.events import Events  # workers need not load TensorBoard
+
         self.folder, self.labels = folder, labels
         self._queue, self._keeps_logs = queue, keeps_logs
         self._writer = RecordWriter(folder.records)

@@ -8,7 +8,6 @@ from functools import cache
 from types import ModuleType
 
 import numpy as np
-import wrapt
 
 _running_seeds: list[int] = []
 
@@ -31,6 +30,8 @@ def seeded(seed: int) -> Iterator[None]:
 
 @cache
 def _seed_torch_once_imported() -> None:
+    import wrapt
+
     wrapt.register_post_import_hook(_seed_torch, "torch")
 
 
