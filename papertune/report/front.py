@@ -28,7 +28,7 @@ def front_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
             *(score_entry(confirmation, metric) for metric in confirmed),
         ]
         for number, (config, confirmation) in enumerate(
-            zip(group.front, confirmations, strict=True)
+            zip(group.front, confirmations, strict=True), 1
         )
     ]
     notes = [f"No other of the {len(group.ranking)} completed configurations beats these on all."]

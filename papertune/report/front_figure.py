@@ -49,7 +49,7 @@ def _means(configs: Sequence[Configuration], metric: Metric) -> list[float]:
 def _numbered(xs: Sequence[float], ys: Sequence[float]) -> dict[tuple[float, float], str]:
     """Points that tie share a label."""
     numbers: dict[tuple[float, float], list[str]] = {}
-    for number, place in enumerate(zip(xs, ys, strict=True)):
+    for number, place in enumerate(zip(xs, ys, strict=True), 1):
         numbers.setdefault(place, []).append(str(number))
     return {place: ", ".join(together) for place, together in numbers.items()}
 

@@ -14,6 +14,7 @@ from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.spec.metrics import selecting_metric
+from papertune.store.labels import TrialLabels
 
 _LEADERS = 5
 
@@ -36,12 +37,14 @@ def print_results(snapshot: Snapshot) -> None:
         said |= dict.fromkeys(note for note in sheet.notes if note in common)
     if said:
         console.print("\n" + "\n".join(said))
+    labels = TrialLabels(snapshot.manifest, snapshot.records.values())
     for key, (_, record) in plan.trials.items():
         if record is None and (progress := snapshot.folder.progress(key)):
             metric = selecting_metric(snapshot.manifest.metrics, progress.params)
             score = metric.show(progress.metrics[metric.name])
+            trial = _printable(f"{labels.label(progress.params, progress.seed)} ({key})")
             console.print(
-                f"Under way: {key}, after epoch {progress.epochs}; {metric.heading} {score}"
+                f"Under way: {trial}, after epoch {progress.epochs}; {metric.heading} {score}"
             )
     statuses = Counter(r.status.replace("_", " ") for _, r in plan.trials.values() if r)
     counts = [f"{count} {status}" for status, count in statuses.items()]

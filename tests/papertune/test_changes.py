@@ -162,9 +162,9 @@ def test_format_1_cannot_tell_a_change_so_rerun_is_taken_at_its_word(tmp_path):
     assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 3
 
 
-@pytest.mark.parametrize("name", ["format-1"])
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_released_format_opens_whole(tmp_path, name):
-    """Each fixture was written by the first release of its format. Never write one again."""
+    """Once a format is released, its fixture must never be written again."""
     fixture = Path(__file__).parent / name
     run = open_run(shutil.copytree(fixture / "run", tmp_path / "run"))
     run.write_report()

@@ -6,6 +6,7 @@ watches, and can therefore always answer a signal or the time budget.
 
 import atexit
 import ctypes
+import shlex
 import socket
 import sys
 import threading
@@ -80,7 +81,7 @@ class TuneBackend(Backend):
                     return
                 if page:
                     session.progress.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
-                folder = session.recorder.folder.path
+                folder = shlex.quote(str(session.recorder.folder.tensorboard))
                 session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._last_answer, self._vital = time.monotonic(), vital_addresses()
                 at_once = min(self._shares.concurrency, session.queue.remaining)
