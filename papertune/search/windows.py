@@ -47,8 +47,11 @@ def _tidy(axis: Real | Integer, point: float, centre: float) -> float:
     """Clip to the legal range, and round to digits that a paper would print."""
     low = -math.inf if axis.low is None else axis.low
     high = math.inf if axis.high is None else axis.high
-    if axis.bounds:  # widened where --set has gone outside them
-        low, high = max(low, min(axis.bounds[0], centre)), min(high, max(axis.bounds[1], centre))
+    floor, ceiling = axis.bounds  # which yield where --set has gone outside them
+    if floor is not None:
+        low = max(low, min(floor, centre))
+    if ceiling is not None:
+        high = min(high, max(ceiling, centre))
     if isinstance(axis, Integer):
         return round(min(max(point, low, 1 if axis.log else low), high))
     if point != centre:

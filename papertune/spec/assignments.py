@@ -74,7 +74,7 @@ def range_axis(axis: Real | Integer, name: str, found: re.Match[str]) -> Axis:
     is_log = found["scale"] == "log"
     if found["scale"] not in (None, "log") or (is_log and low <= 0):
         raise InputError(f"{flag}: only :log may follow a range, above 0")
-    fields: dict[str, Any] = {"values": (low, high), "bounds": None, "has_grid": False}
+    fields: dict[str, Any] = {"values": (low, high), "bounds": (None, None), "has_grid": False}
     return replace(axis, **fields, continuous=True, log=is_log)
 
 

@@ -73,7 +73,7 @@ class _Numeric(_Listed):
     log: bool = False
     continuous: bool = False
     when: Where = field(default_factory=dict)
-    bounds: tuple[float, float] | None = None
+    bounds: tuple[float | None, float | None] = (None, None)
     has_grid: bool = True
 
     @classmethod
@@ -267,8 +267,9 @@ def span_of(axis: Axis) -> tuple[float, float] | None:
     """The range that a search draws from; None if it chooses among the axis's values."""
     if isinstance(axis, Choice) or not axis.continuous or len(axis.values) < 2:
         return None
-    if axis.bounds:
-        return axis.bounds
+    low, high = axis.bounds
+    if low is not None and high is not None:
+        return low, high
     listed = [value for value in axis.values if not isinstance(value, str)]
     return (min(listed), max(listed)) if len(listed) == len(axis.values) else None
 

@@ -42,11 +42,11 @@ def listed_axis(values: list[Any]) -> Axis:
     least, most = min(values), max(values)
     log = least > 0 and most >= _LOG_SCALE_FROM * least
     if all(isinstance(value, int) for value in values):
-        floor = min(least, 1) if least >= 0 else -math.inf
-        return Integer(values, log=log, bounds=(floor, math.inf))
-    ceiling = 1 if least >= 0 and most <= 1 else math.inf
+        floor = min(least, 1) if least >= 0 else None
+        return Integer(values, log=log, bounds=(floor, None))
+    ceiling = 1 if least >= 0 and most <= 1 else None
     floor = least / 2 if least > 0 and not log else 0
-    return Real(values, log=log, bounds=(floor if least >= 0 else -math.inf, ceiling))
+    return Real(values, log=log, bounds=(floor if least >= 0 else None, ceiling))
 
 
 def _axis(name: str, value: Any) -> Axis:

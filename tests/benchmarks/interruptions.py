@@ -56,6 +56,12 @@ PHASES = ["start-up", "trials", "trials", "report"]
 SECONDS_TO_STALL = 120
 
 
+def as_from_a_terminal():
+    """Under nohup, or in the background, this script would pass on that it ignores these."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Folder:
     """One search, in a working directory of its own."""
 
@@ -74,7 +80,7 @@ class Folder:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+                preexec_fn=as_from_a_terminal,
             )
 
     def lines(self, name):

@@ -70,7 +70,7 @@ class Attempt:
         self._saves = SaveWatch(task.checkpoint_dir)
         self._attachments: dict[str, Any] = {}
         self._device = ""
-        self._verdict: Record | None = None
+        self._stopped: Record | None = None
         self.ending = Ending()
         self.error: BaseException | None = None
 
@@ -82,7 +82,7 @@ class Attempt:
                 record = self._completed(self._call())
             except BaseException as error:
                 self.error = error
-                record = self._verdict or self._ended_by(error)
+                record = self._stopped or self._ended_by(error)
             if os.getpid() != process:  # a child that the objective forked has returned here
                 os._exit(0)
         left_running = runs_users_code(set(threading.enumerate()) - threads)
@@ -117,25 +117,21 @@ class Attempt:
                 return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
 
     def _report(self, epoch: int, metrics: Metrics) -> None:
-        """Once a trial is stopped or has diverged, nothing that it does later changes that."""
-        if self._verdict:
+        """Once a trial is stopped, nothing that it does later changes that."""
+        if self._stopped:
             self.ending.raise_now()
-        try:
-            is_new = self._curve.add(epoch, metrics)
-        except DivergedError as error:
-            self._verdict = self._ended_by(error)
-            raise
+        is_new = self._curve.add(epoch, metrics)
         self._saves.note_report(self._curve.last_epoch)
         if not is_new:
             return
         so_far = self._usage.added_to(self._record("stopped_early", self._curve.best()[1]))
         if self._on_epoch(so_far):
-            self._verdict = so_far
+            self._stopped = so_far
             self.ending.raise_now()
 
     def _completed(self, returned: Metrics | None) -> Record:
-        if self._verdict:
-            return self._verdict
+        if self._stopped:
+            return self._stopped
         best_epoch = None
         if returned is None:
             best_epoch, scores = self._curve.best()
