@@ -111,7 +111,7 @@ def timed_phases(folder):
     """How long each phase of an uninterrupted run takes."""
     job, seconds, last = folder.start(), Counter(), time.monotonic()
     while job.poll() is None:
-        time.sleep(0.05)
+        time.sleep(0.1)
         now = time.monotonic()
         seconds[folder.phase_now(0)] += now - last
         last = now
@@ -142,7 +142,7 @@ def attempt(folder, kind, seconds, draw):
     while job.poll() is None and PHASES.index(folder.phase_now(starts)) < PHASES.index(wanted):
         if time.monotonic() - began > SECONDS_TO_STALL:
             break
-        time.sleep(0.02)
+        time.sleep(0.1)
     time.sleep(draw.uniform(0, seconds[wanted]))
     phase = folder.phase_now(starts)
     was_hit, sent = interrupt(folder, job, kind, draw.random() < 0.5), time.monotonic()
