@@ -7,7 +7,7 @@ run: install  ## the default search; flags go in ARGS
 	$(BIN)/python tune_jobs/esn_grid.py $(ARGS)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,20 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def as_pdf():
+    """Embedding fonts takes half of a report's time, so figures are drawn only as PNG.
+
+    Gives the real function. Jobs in processes of their own use that too.
+    """
+    from papertune.report import picture
+
+    real = picture.as_pdf
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(picture, "as_pdf", lambda figure: b"")
+        yield real
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("PAPERTUNE_DATA"):

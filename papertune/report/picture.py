@@ -70,8 +70,14 @@ def finish(figure: Figure, name: str, title: str, notes: Sequence[str]) -> Pictu
     if notes:
         text = textwrap.fill(" ".join(notes), int(figure.get_figwidth() * 17))
         figure.supxlabel(text, fontsize=7.5, color="#555555")
-    png, pdf = io.BytesIO(), io.BytesIO()
+    png = io.BytesIO()
     figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
+    return Picture(name, title, png.getvalue(), as_pdf(figure))
+
+
+def as_pdf(figure: Figure) -> bytes:
+    """Of a figure that has been laid out."""
+    pdf = io.BytesIO()
     figure.set_layout_engine("none")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(name, title, png.getvalue(), pdf.getvalue())
+    return pdf.getvalue()

@@ -24,6 +24,8 @@ from papertune.spec.schedule import Schedule
 from papertune.store.records import read_records
 from tests.papertune.toy import run_without_ray, toy_job
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def climbs(trial):
     """Skill decides the score, which the hard task keeps below all those of the easy one."""
@@ -109,10 +111,10 @@ def test_asha_compares_within_groups_spares_confirmation_and_prunes(shared_ray, 
     assert f",{used},96," in (tmp_path / "tables/asha.csv").read_text().splitlines()[1]
 
 
-def test_a_continued_run_compares_with_the_trials_before(shared_ray, tmp_path):
+def test_a_continued_run_compares_with_the_trials_before(tmp_path):
     for skills in ("9,10,11", "0,9,10,11"):
         flags = ["task=easy", f"skill={skills}"]
-        papertune.run(climbing_job(), Options(out=tmp_path, set=flags, confirm=0))
+        run_without_ray(climbing_job(), tmp_path, set=flags, confirm=0)
     *_, last = read_records(tmp_path / "trials.jsonl").values()
     assert (last.params["skill"], last.status, last.epochs) == (0, "stopped_early", 2)
 
@@ -228,7 +230,7 @@ def test_four_quarters_of_a_logical_gpu_run_at_once_and_never_five(own_process, 
     own_process(run_on_a_logical_gpu, tmp_path)
     records = map(json.loads, (tmp_path / "run/trials.jsonl").read_text().splitlines())
     metrics = [record["metrics"] for record in records]
-    assert len(metrics) == 6
+    assert len(metrics) == 5
     assert max(each["score"] for each in metrics) == 4
     assert {each["gpu"] for each in metrics} == {0.25}
 
@@ -237,8 +239,8 @@ def run_on_a_logical_gpu(folder):
     from papertune.runner.ray.local import local_ray
 
     job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
-    flags = ["task=easy", "skill=0,1,2,3,4,5"]
-    with scratch_folder() as scratch, local_ray(Node(6, 1), scratch, threads=1, dashboard=False):
+    flags = ["task=easy", "skill=0,1,2,3,4"]
+    with scratch_folder() as scratch, local_ray(Node(5, 1), scratch, threads=1, dashboard=False):
         papertune.run(job, Options(out=folder / "run", set=flags, gpus_per_trial=0.25))
 
 

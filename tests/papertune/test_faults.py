@@ -92,8 +92,9 @@ def test_a_full_disk(command, tmp_path, monkeypatch):
     assert_finishes(tmp_path)  # past the torn record, too
 
 
-def test_a_second_job_and_a_newer_format(command, tmp_path):
+def test_a_second_job_and_a_newer_format(command, tmp_path, capsys):
     run_without_ray(toy_job(version="1"), tmp_path / "run", 1, set=["task=a"])
+    capsys.readouterr()
     folder = Folder(tmp_path / "run")
     with folder.locked():
         assert command() == (2, f"error: another job is running in {folder.path}\n")

@@ -90,10 +90,10 @@ def of_every_status(trial):
         )
 
 
-def test_the_stored_study_holds_each_trial_as_what_it_is(shared_ray, tmp_path):
+def test_the_stored_study_holds_each_trial_as_what_it_is(no_figures, tmp_path):
     out = tmp_path / "a ?run"
-    options = Options(out=out, search="optuna", trials=12, set=["task=easy"], confirm=0)
-    papertune.run(climbing_job(objective=of_every_status), options)
+    search(out, climbing_job(objective=of_every_status), trials=12, set=["task=easy"])
+    papertune.open_run(out).write_report()
     (out / "optuna.db").rename(tmp_path / "copy.db")
     study = optuna.load_study(study_name="easy", storage=f"sqlite:///{tmp_path}/copy.db")
     records = read_records(out / "trials.jsonl")

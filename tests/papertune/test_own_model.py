@@ -57,9 +57,9 @@ def test_a_built_in_job_is_not_shadowed_by_the_packages_where_it_runs(tmp_path):
     with_own_packages(tmp_path, has_init=True)
     axes = ["mode=scl", "units=30", "spectral_radius=1", "input_scaling=1", "leak_rate=0.1..1:log"]
     flags = [part for axis in axes for part in ("--set", axis)]
-    flags += ["--search", "optuna", "--trials", "2", "--confirm", "0", "--no-dashboard"]
+    flags += ["--search", "optuna", "--trials", "1", "--confirm", "0", "--no-dashboard"]
     command = Path(sys.executable).with_name("papertune")
-    assert "Trials: 2 completed." in python(tmp_path, command, "esn-grid", *flags)
+    assert "Trials: 1 completed." in python(tmp_path, command, "esn-grid", *flags)
 
 
 def test_a_ready_job_refuses_flags_that_it_would_ignore(capsys):

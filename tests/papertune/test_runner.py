@@ -21,7 +21,7 @@ def observed(trial):
     return bowl(trial) | {"pid": os.getpid(), "threads": threads, "at_home": at_home}
 
 
-def test_ray_runs_what_the_plan_lists_on_reused_workers(shared_ray, tmp_path):
+def test_ray_runs_what_the_plan_lists_on_reused_workers(shared_ray, no_figures, tmp_path):
     job = toy_job(
         objective=observed,
         data=os.environ["HOME"],

@@ -65,8 +65,9 @@ def test_two_jobs_never_write_one_folder(tmp_path):
     assert not folder.is_in_use()
 
 
-def test_everything_derived_is_rebuilt_without_ray_or_torch(tmp_path):
-    run_without_ray(toy_job(), tmp_path, search="refine")
+def test_everything_derived_is_rebuilt_without_ray_or_torch(tmp_path, monkeypatch, as_pdf):
+    monkeypatch.setattr("papertune.report.picture.as_pdf", as_pdf)
+    run_without_ray(toy_job(), tmp_path, search="refine", set=["task=a"])
     primary = contents(tmp_path)
     open_run(tmp_path).write_report()
     derived = {p: c for p, c in contents(tmp_path).items() if p not in primary}
@@ -79,6 +80,7 @@ def test_everything_derived_is_rebuilt_without_ray_or_torch(tmp_path):
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True, capture_output=True)
     rebuilt = contents(tmp_path)
+    assert rebuilt[tmp_path / "figures/effects-a.pdf"].startswith(b"%PDF")
     assert set(rebuilt) == set(primary) | set(derived)
     assert all(rebuilt[p] == c for p, c in derived.items() if "tfevents" not in p.name)
 

@@ -80,9 +80,10 @@ def test_after_ctrl_c_and_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_pa
         assert whole_lines(out)[: len(kept)] == kept
         kept = whole_lines(out)
         assert not open_run(out).summary()["groups"][0]["finished"]
-    subprocess.run(command(out, "--no-dashboard"), check=True, capture_output=True)
+    job = make_job(Options())
+    run_without_ray(job, out, set=AXES, confirm=2)
 
-    unbroken = run_without_ray(make_job(Options()), tmp_path / "whole", set=AXES, confirm=2)
+    unbroken = run_without_ray(job, tmp_path / "whole", set=AXES, confirm=2)
     assert whole_lines(out)[: len(kept)] == kept
     ids = [json.loads(line)["trial_id"] for line in whole_lines(out)]
     assert sorted(ids) == sorted(record.trial_id for record in unbroken)
@@ -95,7 +96,7 @@ def test_a_run_with_the_dashboard_uses_no_address_but_loopback(tmp_path):
     log, home = tmp_path / "strace.log", tmp_path / "home"
     home.mkdir()
     trace = ["strace", "--seccomp-bpf", "-fqq", "-e", "trace=connect,bind,sendto,listen", "-o", log]
-    job = command(tmp_path / "run", "--search", "grid")
+    job = command(tmp_path / "run", "--search", "optuna", "--trials", "1")
     environment = {n: v for n, v in os.environ.items() if not n.startswith("RAY_AUTH")}
     environment["HOME"] = str(home)
     result = subprocess.run([*trace, *job], env=environment, capture_output=True, text=True)

@@ -93,6 +93,7 @@ def run_job(folder):
         objective=kills_the_job_in_epoch_3,
         metrics=[Metric("score", "max")],
         data=(folder / "log", os.getpid()),
+        version="1",
         epochs=5,
         confirm=0,
     )
