@@ -1,6 +1,7 @@
 """A run folder, opened for reading."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,11 @@ from papertune.report.snapshot import Snapshot
 from papertune.report.summary import curve_rows, summarise, trial_rows
 from papertune.report.terminal import print_results
 from papertune.report.trial_log import find_trial, trial_log
+from papertune.search.configuration import Records
 from papertune.search.group import Group
 from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
+from papertune.spec.metrics import Metric
 from papertune.store.folder import Folder
 from papertune.store.manifest import read_manifest
 from papertune.store.models import saved_model
@@ -125,7 +128,10 @@ class Run:
         if len({each.metric.name for each in scored}) > 1:
             raise InputError(f"name a group with --group: {', '.join(groups)}")
         first = next(iter(groups.values()))
-        return min(scored, key=lambda g: g.metric.cost(g.score(g.ranking[0])), default=first)
+        best = min(scored, key=lambda g: g.metric.cost(g.score(g.ranking[0])), default=first)
+        if len(groups) > 1 and scored:
+            print(f"Using the group {best.name}, whose search score is the best.", file=sys.stderr)
+        return best
 
 
 def open_run(path: Path | str) -> Run:
@@ -141,4 +147,9 @@ def open_run(path: Path | str) -> Run:
         raise InputError(f"{folder.path} is not a run folder: {cause}")
     manifest = read_manifest(folder.manifest)
     records = folder.read_records(manifest)
+    manifest = replace(manifest, metrics=[_fitted(metric, records) for metric in manifest.metrics])
     return Run(Snapshot(folder, manifest, records, make_plan(manifest, records)))
+
+
+def _fitted(metric: Metric, records: Records) -> Metric:
+    return metric.fitted_to(record.metrics.get(metric.name, 0) for record in records.values())

@@ -13,6 +13,7 @@ COMMANDS = {
     "status": "show a run's progress and leaders",
     "logs": "show what a trial printed; by default the last that failed",
     "report": "rebuild a run's tables, figures and page",
+    "compare": "test whether several runs' winners differ",
     "predict": "apply a run's best model to a file",
     "score": "score a file of entity tags against the gold ones",
     "data": "list or fetch the data sets",

@@ -3,10 +3,13 @@
 import base64
 import json
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from papertune.report.appendix import appendix_latex
 from papertune.report.attached import left_out_if_malformed
 from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
@@ -20,7 +23,6 @@ from papertune.report.overview import (
     declared_sheets,
     leaders_sheet,
     space_sheet,
-    winners_sheet,
 )
 from papertune.report.picture import Picture, drawing
 from papertune.report.search_figures import effects, heat_maps, learning_curves
@@ -28,6 +30,7 @@ from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.report.summary import summarise, trial_rows
+from papertune.report.winners import winners_sheet
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.exhibits import ClassReport, LinePlot, StripPlot, TracePlot
@@ -43,6 +46,7 @@ def write_derived(snapshot: Snapshot) -> Path:
     """Write the summary, tables, figures, events and page, and return the page's path."""
     root = snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
+    write_whole(root / "appendix.tex", appendix_latex(snapshot))
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
@@ -63,17 +67,9 @@ def write_derived(snapshot: Snapshot) -> Path:
     results += class_sheets
     budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
 
-    sheets = [*results, *budget, *(sheet for _, own, _ in groups for sheet in own)]
-    formats = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
-    _replace_files(
-        root / "tables",
-        {f"{file_name(s.name)}.{end}": to(s) for s in sheets for end, to in formats.items()},
-    )
-    pictures = [*plots, *(picture for _, _, drawn in groups for picture in drawn)]
-    _replace_files(
-        root / "figures",
-        {f"{file_name(p.name)}.{end}": getattr(p, end) for p in pictures for end in ("png", "pdf")},
-    )
+    own = [*budget, *(sheet for _, sheets, _ in groups for sheet in sheets)]
+    write_sheets(root / "tables", [*results, *own])
+    write_pictures(root / "figures", [*plots, *(each for _, _, drawn in groups for each in drawn)])
 
     pages = Environment(
         loader=PackageLoader("papertune.report"), autoescape=True, undefined=StrictUndefined
@@ -95,6 +91,30 @@ def write_derived(snapshot: Snapshot) -> Path:
     )
     write_whole(root / "report.html", page)
     return root / "report.html"
+
+
+def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
+    formats = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
+    files: dict[str, str | bytes] = {}
+    for name, sheet in zip(_distinct(sheet.name for sheet in sheets), sheets, strict=True):
+        files |= {f"{name}.{end}": write(sheet) for end, write in formats.items()}
+    _replace_files(folder, files)
+
+
+def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
+    files: dict[str, str | bytes] = {}
+    for name, picture in zip(_distinct(each.name for each in pictures), pictures, strict=True):
+        files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
+    _replace_files(folder, files)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """File names. Where a user's exhibit is called like one of ours, the later gets a number."""
+    taken: list[str] = []
+    for name in map(file_name, names):
+        numbered = (f"{name}-{number}" for number in count(2))
+        taken.append(next(each for each in chain([name], numbered) if each not in taken))
+    return taken
 
 
 def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from papertune.report.attached import left_out_if_malformed
-from papertune.report.pivot import pivot, rank_mark
+from papertune.report.marks import mark_notes, rank
+from papertune.report.pivot import pivot
 from papertune.report.sheet import (
     SEARCH_NOTE,
-    TIE_NOTE,
     Column,
     Entry,
     Sheet,
@@ -19,7 +19,6 @@ from papertune.search.strategies import strategy_of
 from papertune.spec.axes import Choice, show_values
 from papertune.spec.exhibits import Facts, Table
 from papertune.spec.params import file_name, matches, show, show_all, varying
-from papertune.store.models import epoch_mismatch
 
 
 def declared_sheets(snapshot: Snapshot) -> list[Sheet]:
@@ -43,48 +42,6 @@ def _facts_sheet(facts: Facts, snapshot: Snapshot) -> Sheet:
     return Sheet(facts.name, facts.title, columns, rows, notes)
 
 
-def winners_sheet(snapshot: Snapshot) -> Sheet | None:
-    """Each group's best configuration, with its search score beside its confirmed one."""
-    groups = snapshot.plan.groups
-    if not groups:
-        return None
-    names = list(dict.fromkeys(name for group in groups for name in _searched(group)))
-    columns = [Column("group", is_key=True), *map(Column, names)]
-    metrics = list({group.metric.name: group.metric for group in groups}.values())
-    for metric in metrics:
-        columns += [Column(label, metric_heading(metric)) for label in ("search", "confirmed")]
-    rows, notes = [], [SEARCH_NOTE]
-    if snapshot.manifest.confirm:
-        count = snapshot.manifest.confirm
-        seeds = f"mean ± SD over {count} fresh seeds" if count > 1 else "one fresh seed"
-        notes.append(f"Confirmed: {seeds}.")
-    for group in groups:
-        best = group.ranking[0] if group.ranking else None
-        params = best.params if best else {}
-        row = [Entry.plain(group.name), *(Entry.plain(params.get(name)) for name in names)]
-        for metric in metrics:
-            if metric.name == group.metric.name:
-                row += [
-                    score_entry(group.best_of(group.configs) if group.configs else None, metric),
-                    score_entry(group.confirmation, metric),
-                ]
-            else:
-                row += [Entry(), Entry()]
-        rows.append(row)
-        if best and not group.winner:
-            notes.append(f"{group.name}: the search is unfinished; this is its leader so far.")
-        elif not best and any(config.status == "stopped_early" for config in group.configs):
-            notes.append(f"{group.name}: no configuration has yet run all its epochs.")
-        elif group.on_edge and strategy_of(snapshot.manifest).follows_edges:
-            notes.append(
-                f"{group.name}: the optimum lies on the edge of the values tried for "
-                f"{', '.join(group.on_edge)}; a better one may lie beyond."
-            )
-        if group.model_trial and (mismatch := epoch_mismatch(group.model_trial)):
-            notes.append(f"{group.name}: {mismatch}")
-    return Sheet("winners", "Winners", columns, rows, [*notes, *snapshot.manifest.notes])
-
-
 def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     """The group's best configurations, and an account of those without a score."""
     names, leaders = _searched(group), group.ranking[:most]
@@ -94,15 +51,15 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
         if matches(group.params, metric.when)
         and any(config.stat(metric.name) for config in leaders)
     ][:3]
-    stats = [stat for config in group.ranking if (stat := config.stat(group.metric.name))]
-    marks = [rank_mark(stat, stats[:2], group.metric, group.noise) for stat in stats]
+    rivals = [(config, stat) for config in leaders if (stat := config.stat(group.metric.name))]
+    ranking = rank(rivals, group.metric, of=len(group.ranking))
     rows = [
         [
             Entry.plain(config.stage),
             *(Entry.plain(config.params.get(name)) for name in names),
             *(score_entry(config, m, mark if m == group.metric else "") for m in metrics),
         ]
-        for config, mark in zip(leaders, marks, strict=False)
+        for config, mark in zip(leaders, ranking.marks, strict=True)
     ]
     columns = [Column("stage", is_key=True), *map(Column, names)]
     columns += [Column(metric_heading(metric)) for metric in metrics]
@@ -110,9 +67,7 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     notes = [f"Configurations: {', '.join(f'{n} {status}' for status, n in statuses.items())}."]
     if group.unsuggested:
         notes.append(f"Optuna has {group.unsuggested} more to propose.")
-    if ties := marks.count("tie"):
-        notes += [f"Within seed noise of the best: {ties}.", TIE_NOTE]
-    notes += [SEARCH_NOTE, *snapshot.manifest.notes]
+    notes += [*mark_notes([ranking]), SEARCH_NOTE, *snapshot.manifest.notes]
     return Sheet(file_name(f"leaders-{group.name}"), f"Leaders: {group.name}", columns, rows, notes)
 
 

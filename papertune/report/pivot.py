@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from papertune.report.marks import Ranking, mark_notes, rank
 from papertune.report.sheet import (
     SEARCH_NOTE,
-    TIE_NOTE,
     Column,
     Entry,
     Sheet,
     metric_heading,
 )
 from papertune.report.snapshot import Snapshot, Source
+from papertune.search.configuration import Configuration
 from papertune.spec.exhibits import Published, Table, find_published
-from papertune.spec.metrics import Metric, Stat, format_number, within_noise
-from papertune.spec.params import Value, show, varying
+from papertune.spec.metrics import Metric, Stat, format_number
+from papertune.spec.params import Params, Value, key_of, show, varying
 
 Key = tuple[Value | None, ...]
 
@@ -42,8 +43,18 @@ def distinguishing(sources: Sequence[Source], names: Sequence[str]) -> list[str]
             {**s.group.params, "setting": "search"} if _is_searched(s) and s.group else s.params
             for s in together
         ]
-        extra |= dict.fromkeys(varying(fixed))
+        extra |= dict.fromkeys(_telling_apart(fixed))
     return list(extra)
+
+
+def _telling_apart(configurations: Sequence[Params]) -> list[str]:
+    """The parameters that vary; and, if those are not enough, the ones that only some have."""
+    names = varying(configurations)
+    keys = {tuple(params.get(name) for name in names) for params in configurations}
+    if len(keys) == len(set(map(key_of, configurations))):
+        return names
+    every = dict.fromkeys(name for params in configurations for name in params)
+    return [*names, *(name for name in every if not all(name in p for p in configurations))]
 
 
 def one_per_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, Source]:
@@ -72,6 +83,7 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
         for place, name in enumerate(names)
     ]
     seeds = {len(source.config.records) for source in chosen.values()}
+    rankings: list[Ranking] = []
     for column_key in dict.fromkeys(key[len(names) :] for key in chosen):
         down = [chosen.get(row_key + column_key) for row_key in row_keys]
         prefix = label_of(table.columns, column_key)
@@ -81,16 +93,14 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
             ]
             columns.append((Column("seeds", prefix), counts))
         for name in table.values:
-            columns += _value_columns(table, snapshot, name, prefix, down)
+            columns += _value_columns(table, snapshot, name, prefix, down, rankings)
 
     notes = [f"Ours: {_over(seeds)}."]
     if "search" in table.of:
         notes.append(SEARCH_NOTE)
         if len(sources) > len(chosen):
             notes.append("Each cell is the best configuration with those values.")
-    if any(entry.mark == "best" for _, entries in columns for entry in entries):
-        notes.append(TIE_NOTE)
-    notes += [*table.deviations, *snapshot.manifest.notes]
+    notes += [*mark_notes(rankings), *table.deviations, *snapshot.manifest.notes]
     rows = list(zip(*(entries for _, entries in columns), strict=True))
     return Sheet(table.name, table.title, [column for column, _ in columns], rows, notes)
 
@@ -122,12 +132,21 @@ def _by_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, list[S
 
 
 def _value_columns(
-    table: Table, snapshot: Snapshot, name: str, prefix: str, down: Sequence[Source | None]
+    table: Table,
+    snapshot: Snapshot,
+    name: str,
+    prefix: str,
+    down: Sequence[Source | None],
+    rankings: list[Ranking],
 ) -> Iterator[tuple[Column, list[Entry]]]:
-    """Our column for a metric or parameter, then those of the figures to stand beside it."""
+    """Our column for a metric or parameter, then those of the figures to stand beside it.
+
+    The column's rankings are added to `rankings`.
+    """
     metric = snapshot.metric(name)
     if metric:
-        ours = _measured(snapshot, metric, down, table.rank_within)
+        ours, own_rankings = _measured(snapshot, metric, down, table.rank_within)
+        rankings += own_rankings
     else:
         ours = [Entry.plain(source.params.get(name) if source else None) for source in down]
     beside: list[tuple[str, list[Entry]]] = []
@@ -151,32 +170,17 @@ def _value_columns(
 
 def _measured(
     snapshot: Snapshot, metric: Metric, down: Sequence[Source | None], rank_within: Sequence[str]
-) -> list[Entry]:
-    stats = [snapshot.stat(source.config, metric) if source else None for source in down]
-    rivals: dict[Key, list[Stat]] = {}
-    for source, stat in zip(down, stats, strict=True):
-        if source and stat:
-            rivals.setdefault(key_on(source, rank_within), []).append(stat)
-    entries = []
-    for source, stat in zip(down, stats, strict=True):
-        if not source or not stat:
-            entries.append(Entry.absent(source.config, metric) if source else Entry())
-            continue
-        group = source.group
-        noise = group.noise if group and group.metric == metric else None
-        mark = rank_mark(stat, rivals[key_on(source, rank_within)], metric, noise)
-        entries.append(Entry.measured(stat, metric, mark))
-    return entries
-
-
-def rank_mark(stat: Stat, rivals: Sequence[Stat], metric: Metric, noise: float | None) -> str:
-    """The mark of one of `rivals`: best, tie, or none."""
-    if len(rivals) < 2:
-        return ""
-    best = min(rivals, key=lambda rival: metric.cost(rival.mean))
-    if stat.mean == best.mean:
-        return "best"
-    return "tie" if within_noise(stat, best, noise) else ""
+) -> tuple[list[Entry], list[Ranking]]:
+    entries = [Entry.absent(source.config, metric) if source else Entry() for source in down]
+    tasks: dict[Key, dict[int, tuple[Configuration, Stat]]] = {}
+    for row, source in enumerate(down):
+        if source and (stat := snapshot.stat(source.config, metric)):
+            tasks.setdefault(key_on(source, rank_within), {})[row] = source.config, stat
+    rankings = [rank(list(rivals.values()), metric) for rivals in tasks.values()]
+    for rivals, ranking in zip(tasks.values(), rankings, strict=True):
+        for (row, (_, stat)), mark in zip(rivals.items(), ranking.marks, strict=True):
+            entries[row] = Entry.measured(stat, metric, mark)
+    return entries, rankings
 
 
 def _published(figure: Published | None, metric: Metric | None) -> Entry:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from papertune.report.marks import TIE_MARK
 from papertune.search.configuration import Configuration
 from papertune.spec.metrics import Metric, Stat, format_number
 from papertune.spec.params import Value, show
 
-TIE_MARK = "†"
-TIE_NOTE = f"Bold: the best. {TIE_MARK}: within two standard errors of it, so within seed noise."
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
 
 

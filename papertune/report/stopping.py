@@ -5,12 +5,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from papertune.report.sheet import SEARCH_NOTE, TIE_MARK, Column, Entry, Sheet, metric_heading
+from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration, in_running_order, ranked
 from papertune.search.group import Group
 from papertune.search.stopping import costs_of, replay
-from papertune.spec.metrics import within_noise
 from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
 
@@ -83,15 +82,13 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
         used, winner = outcome(places, grace)
         stat, shuffled = winner.stat(metric.name), [outcome(order, grace) for order in orders]
         assert stat
-        assert best
-        close = winner is not group.winner and within_noise(stat, best, group.noise)
         mean_loss = statistics.fmean(loss(config) for _, config in shuffled) * metric.scale
         rows.append(
             [
                 Entry.plain(grace),
                 _percent(used),
                 Entry.plain("yes" if winner is group.winner else "no"),
-                Entry.measured(stat, metric, "tie" if close else ""),
+                Entry.measured(stat, metric),
                 _percent(statistics.fmean(share for share, _ in shuffled)),
                 _percent(statistics.fmean(config is group.winner for _, config in shuffled)),
                 Entry.number(mean_loss, metric.percent),
@@ -106,8 +103,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
     ]
     notes = [
         f"ASHA's rule, applied to the first seed's full curves, one trial after another. This "
-        f"run's grace period would be {schedule.grace}. {TIE_MARK}: within two standard errors of "
-        "the exhaustive winner.",
+        f"run's grace period would be {schedule.grace}.",
         SEARCH_NOTE,
         *snapshot.manifest.notes,
     ]

@@ -1,6 +1,7 @@
 """The results as a job, and `papertune status`, print them."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 
 from rich import box
 from rich.console import Console
@@ -9,10 +10,12 @@ from rich.text import Text
 
 from papertune.console import make_console, printable
 from papertune.report.front import front_sheet
-from papertune.report.overview import declared_sheets, leaders_sheet, winners_sheet
-from papertune.report.sheet import SEARCH_NOTE, TIE_NOTE, Sheet
+from papertune.report.marks import MARK_NOTES
+from papertune.report.overview import declared_sheets, leaders_sheet
+from papertune.report.sheet import SEARCH_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
+from papertune.report.winners import winners_sheet
 from papertune.spec.metrics import selecting_metric
 from papertune.store.labels import TrialLabels
 
@@ -21,22 +24,11 @@ _LEADERS = 5
 
 def print_results(snapshot: Snapshot) -> None:
     console, plan = make_console(), snapshot.plan
-    sheets = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
-    sheets += filter(None, (front_sheet(snapshot, group) for group in plan.groups))
-    common = {SEARCH_NOTE, TIE_NOTE, *snapshot.manifest.notes}
-    said: dict[str, None] = {}
-    for sheet in filter(
-        None,
-        [*sheets, winners_sheet(snapshot), *declared_sheets(snapshot), *stopping_sheets(snapshot)],
-    ):
-        console.print(f"\n{sheet.title}", style="bold")
-        if sheet.rows:
-            _print_sheet(console, sheet)
-        if notes := [note for note in sheet.notes if note not in common]:
-            console.print(" ".join(notes), style="dim")
-        said |= dict.fromkeys(note for note in sheet.notes if note in common)
-    if said:
-        console.print("\n" + "\n".join(said))
+    leaders = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
+    fronts = [front_sheet(snapshot, group) for group in plan.groups]
+    sheets = [winners_sheet(snapshot), *fronts, *leaders, *declared_sheets(snapshot)]
+    common = [*MARK_NOTES, SEARCH_NOTE, *snapshot.manifest.notes]
+    print_sheets(console, [*filter(None, sheets), *stopping_sheets(snapshot)], said_last=common)
     labels = TrialLabels(snapshot.manifest, snapshot.records.values())
     for key, (_, record) in plan.trials.items():
         if record is None and (progress := snapshot.folder.progress(key)):
@@ -56,6 +48,20 @@ def print_results(snapshot: Snapshot) -> None:
     console.print(f"\n{snapshot.folder.path}: {state}. Trials: {', '.join(counts)}.")
     if (page := snapshot.folder.path / "report.html").exists():
         console.print(f"Report: {page}")
+
+
+def print_sheets(console: Console, sheets: Sequence[Sheet], said_last: Collection[str]) -> None:
+    """Each with its notes, except that those of `said_last` stand once, at the end."""
+    said: dict[str, None] = {}
+    for sheet in sheets:
+        console.print(f"\n{sheet.title}", style="bold")
+        if sheet.rows:
+            _print_sheet(console, sheet)
+        if notes := [note for note in sheet.notes if note not in said_last]:
+            console.print(" ".join(notes), style="dim")
+        said |= dict.fromkeys(note for note in sheet.notes if note in said_last)
+    if said:
+        console.print("\n" + "\n".join(said))
 
 
 def _print_sheet(console: Console, sheet: Sheet) -> None:

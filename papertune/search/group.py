@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
@@ -94,12 +93,6 @@ class Group:
             (config for config in configs if config.status == "stopped_early"), key=standing
         )
         return (ranked(configs, self.metric) or stopped or configs)[0]
-
-    @cached_property
-    def noise(self) -> float | None:
-        """The deviation that seeds alone give the selecting metric, from the confirmation."""
-        stat = self.confirmation.stat(self.metric.name) if self.confirmation else None
-        return stat.sd if stat else None
 
 
 def _model_trial(*configs: Configuration | None) -> Record | None:

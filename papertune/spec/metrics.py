@@ -1,9 +1,8 @@
 """What a job measures, and the statistics of a measure over seeds."""
 
-import math
 import statistics
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from papertune.spec.errors import InputError
@@ -19,7 +18,7 @@ class Metric:
         name: its key among the objective's metrics.
         goal: whether less or more is better.
         label: its heading in tables; by default the name, with spaces.
-        percent: it is a fraction, which tables print in percent.
+        percent: it is a fraction, which tables print in percent, unless a value is beyond 1.
         when: it applies only to groups that meet this condition.
         flags: the objective does not give it. It is the share of examples that every seed marks
             with 1 in the list that the trials attach under this name.
@@ -58,11 +57,25 @@ class Metric:
 
     def show(self, value: float) -> str:
         """The value as a table prints it."""
-        return format_number(value * self.scale, self.percent)
+        shown = self.fitted_to([value])
+        return format_number(value * shown.scale, shown.percent)
+
+    def fitted_to(self, values: Iterable[float]) -> "Metric":
+        """No longer in percent if a value shows that it is no fraction, as a loss of 1.3 does."""
+        if self.percent and any(abs(value) > 1 + 1e-6 for value in values):
+            return replace(self, percent=False)
+        return self
 
 
 def format_number(number: float, percent: bool, sign: str = "") -> str:
-    return f"{number:{sign}z.2f}" if percent else f"{number:{sign}z.4g}"
+    """Two decimals of a percentage; otherwise four digits, or all those before the point.
+
+    >>> [format_number(number, percent=False) for number in (1.29534, 9235.2, 10135.2)]
+    ['1.295', '9235', '10135']
+    """
+    if percent:
+        return f"{number:{sign}z.2f}"
+    return f"{number:{sign}.0f}" if 1000 <= abs(number) < 1e9 else f"{number:{sign}z.4g}"
 
 
 def selecting_metric(metrics: Sequence[Metric], params: Params) -> Metric:
@@ -84,15 +97,3 @@ class Stat:
     def of(cls, values: Sequence[float]) -> "Stat":
         sd = statistics.stdev(values) if len(values) > 1 else None
         return cls(statistics.fmean(values), sd, len(values))
-
-
-def within_noise(one: Stat, other: Stat, noise: float | None = None) -> bool:
-    """Whether the means differ by at most two standard errors of their difference.
-
-    `noise` stands in for the deviation of a side with one seed. With no estimate at all, only
-    equal means count. The rule marks what is close; it is no test of significance.
-    """
-    variance = sum(
-        ((noise or 0) if stat.sd is None else stat.sd) ** 2 / stat.n for stat in (one, other)
-    )
-    return abs(one.mean - other.mean) <= 2 * math.sqrt(variance) + 1e-12

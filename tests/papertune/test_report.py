@@ -16,10 +16,9 @@ from papertune import (
     TracePlot,
     open_run,
 )
-from papertune.spec.metrics import Stat, within_noise
 from tests.papertune.toy import run_without_ray, toy_job
 
-SCORES = {"good": [0.90, 0.92], "close": [0.89, 0.91], "poor": [0.5, 0.52], "broken": [0.99]}
+SCORES = {"good": [0.90, 0.92], "close": [0.91, 0.89], "poor": [0.5, 0.52], "broken": [0.99]}
 
 
 def scored(trial):
@@ -105,11 +104,18 @@ def test_a_misspelt_name_in_a_table_is_refused_before_the_run(tmp_path):
         run_without_ray(toy_job(exhibits=[Table("t", "T", rows=["x"], values=["los"])]), tmp_path)
 
 
-def test_noise_is_two_standard_errors_of_the_difference():
-    assert within_noise(Stat(0, 3, 4), Stat(4.99, 4, 4))
-    assert not within_noise(Stat(0, 3, 4), Stat(5.01, 4, 4))
-    assert within_noise(Stat(0, None, 1), Stat(2.8, None, 1), noise=1)
-    assert not within_noise(Stat(0, None, 1), Stat(0.001, None, 1))
+def test_every_row_and_every_table_appears(tmp_path):
+    space = Space({"x": [1], "extra": [2]})
+    table = Table("compute", "Mine", of=["all"], rows=["x"], values=["loss"])
+    fields = {"space": space, "objective": lambda t: {"loss": len(t.params)}, "exhibits": [table]}
+    family = [Setting({"x": 1}, seeds=1), Setting({"x": 1, "extra": 2}, seeds=1)]
+    run_without_ray(toy_job(search=None, evaluate={"all": family}, **fields), tmp_path)
+    open_run(tmp_path).write_report()
+    mine = (tmp_path / "tables/compute.md").read_text()
+    assert "| 1 |  | **1** |\n| 1 | 2 | 2 |" in mine
+    assert "no difference can be told from chance" in mine
+    assert "†" not in mine
+    assert "Trials and compute" in (tmp_path / "tables/compute-2.md").read_text()
 
 
 AWKWARD = ["<b>", "a_b%", "=1+1", "[x]|*y*", "$\\frac{$ #&~^", "--θ é", "بحر", "@sum"]
@@ -161,6 +167,7 @@ def test_users_text_stays_text(awkward_run, capsys):
 def test_the_tables_compile_with_pdflatex(awkward_run, tmp_path):
     tables = [path.read_text() for path in sorted((awkward_run / "tables").glob("*.tex"))]
     assert r"a\_b\% & " in "".join(tables)
+    tables.append((awkward_run / "appendix.tex").read_text())
     head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text("\n".join([head, *tables, r"\end{document}"]))
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
@@ -178,3 +185,22 @@ def test_a_report_drops_its_own_stale_files_and_keeps_the_users(tmp_path):
     names = {path.name for path in (tmp_path / "tables").iterdir()}
     assert {"mine.tex", "leaders-a.md"} <= names
     assert "leaders-b.md" not in names
+
+
+def test_the_appendix_tells_how_the_search_went(tmp_path, no_figures, capsys):
+    metrics = [Metric("loss", "min"), Metric("test_loss", "min")]  # not fractions, so no percent
+    run_without_ray(toy_job(metrics=metrics, save_model=lambda *_: None), tmp_path)
+    run = open_run(tmp_path)
+    run.write_report()
+    text = (tmp_path / "appendix.tex").read_text()
+    for fact in (
+        "We tried 24 configurations over 2 separate tasks, using an exhaustive grid",
+        "the lowest loss on validation data",
+        "rate: 0.01, 0.1, 1 (log scale)",
+        "a: task=a, x=1, rate=0.1. In the search, loss 0.25.",
+        r"On test data, test loss 1.25 $\pm$ 0.",
+        "28 trials (28 completed)",
+    ):
+        assert fact in text
+    assert run.model_folder().name == "a"
+    assert "Using the group a" in capsys.readouterr().err

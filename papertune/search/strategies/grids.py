@@ -31,6 +31,7 @@ class GridSearch(Strategy):
     """Every combination of the listed values."""
 
     first_stage = "in the grid"
+    method = "an exhaustive grid"
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         configs = with_promotions(_listed(manifest, space, "search", records), metric)
@@ -49,6 +50,7 @@ class RefiningSearch(Strategy):
     """The grid, and then a fine grid of three values an axis around the best point."""
 
     first_stage = "in the coarse grid"
+    method = "a coarse grid and then finer ones around its best point"
     follows_edges = True
     finds_fronts = False
 

@@ -44,12 +44,14 @@ class Strategy(Protocol):
 
     Attributes:
         first_stage: completes "12 trials ..." in the outline of a run.
+        method: completes "We tried 12 configurations, using ..." in the appendix.
         draws: it tries `--trials` configurations, from ranges as well as lists.
         follows_edges: it looks beyond the listed values, so an optimum on an edge is worth a note.
         finds_fronts: it can serve `--pareto`.
     """
 
     first_stage: str
+    method: str = "a search of our own"
     draws: bool = False
     follows_edges: bool = False
     finds_fronts: bool = True

@@ -17,6 +17,7 @@ class RandomSearch(Strategy):
     """The first `--trials` distinct draws of a seeded sequence, so more trials extend it."""
 
     first_stage = "at random"
+    method = "random search"
     draws = True
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:

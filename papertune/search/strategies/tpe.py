@@ -22,6 +22,7 @@ class OptunaSearch(Strategy):
     """`--trials` distinct configurations in each group, each proposed from the results so far."""
 
     first_stage = "by Optuna"
+    method = "Optuna's TPE sampler"
     draws = True
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:

@@ -1,0 +1,54 @@
+"""`papertune compare`: several runs' winners, and whether they differ by more than seeds do."""
+
+import json
+from pathlib import Path
+
+from papertune.console import make_console
+from papertune.report.comparison import Comparison, Contender
+from papertune.report.terminal import print_sheets
+from papertune.results import open_run
+from papertune.spec.errors import InputError
+from papertune.store.files import write_whole
+from papertune.store.folder import Folder
+
+
+def compare(
+    runs: list[Path],
+    /,
+    out: Path = Path("runs/comparison"),
+    metric: str | None = None,
+    group: str | None = None,
+) -> None:
+    """Compare the winners of several runs, on their test score where they have one.
+
+    Args:
+        runs: Two or more run folders.
+        out: Where the tables, the figure and summary.json go.
+        metric: What to compare on. By default the first test score that all the runs have.
+        group: Whose winner stands for each run. By default the one with the best search score.
+    """
+    from papertune.report.comparison_figure import comparison_picture
+    from papertune.report.files import write_pictures, write_sheets
+    from papertune.report.picture import drawing
+
+    if len({path.resolve() for path in runs}) < max(2, len(runs)):
+        raise InputError("compare takes two or more different run folders")
+    if Folder(out).manifest.exists():
+        raise InputError(f"--out {out} is a run folder, whose own results would be overwritten")
+    comparison = Comparison([_contender(path, group) for path in runs], metric)
+    sheets = [comparison.runs_sheet(), comparison.pairs_sheet()]
+    write_whole(out / "summary.json", json.dumps(comparison.summary(), indent=2) + "\n")
+    write_sheets(out / "tables", sheets)
+    with drawing():
+        write_pictures(out / "figures", [comparison_picture(comparison)])
+    console = make_console()
+    print_sheets(console, sheets, said_last=comparison.notes())
+    console.print(f"\nTables, the figure and summary.json: {out}")
+
+
+def _contender(path: Path, group: str | None) -> Contender:
+    run = open_run(path)
+    chosen = run._group(group)
+    if not chosen.ranking:
+        raise InputError(f"{path}: no configuration of {chosen.name} has completed")
+    return Contender(str(path), run._snapshot, chosen)

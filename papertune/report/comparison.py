@@ -1,0 +1,207 @@
+"""Several runs' winners side by side, and a test of each pair."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+from papertune.report.marks import scores_of
+from papertune.report.sheet import Column, Entry, Sheet, metric_heading
+from papertune.report.snapshot import Snapshot
+from papertune.report.winners import held_out
+from papertune.search.configuration import Configuration
+from papertune.search.group import Group
+from papertune.spec.compound import all_unwrapped
+from papertune.spec.errors import InputError, unknown
+from papertune.spec.metrics import Metric, Stat, format_number
+from papertune.stats.intervals import Estimate, Scores, difference_of
+from papertune.stats.multiple import holm
+
+_UNEQUAL = 1.25  # the ratio from which two budgets differ
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One run, by the winner of one of its groups."""
+
+    name: str
+    snapshot: Snapshot
+    group: Group
+
+    @property
+    def config(self) -> Configuration:
+        """The winner on fresh seeds; failing that, on those of the search."""
+        confirmation = self.group.confirmation
+        is_confirmed = confirmation and confirmation.status == "completed"
+        return confirmation if confirmation and is_confirmed else self.group.ranking[0]
+
+    @property
+    def budget(self) -> dict[str, float]:
+        records = [record for config in self.group.configs for record in config.finished]
+        return {
+            "trials": len(records),
+            "epochs": sum(record.epochs for record in records),
+            "seconds": round(sum(record.seconds for record in records), 1),
+        }
+
+    def metrics(self) -> list[Metric]:
+        """Those that it can be compared on, the test scores first."""
+        declared = [self.group.metric, *self.snapshot.manifest.metrics]
+        candidates = [*held_out(self.snapshot, self.group), *declared]
+        return [metric for metric in candidates if self.config.stat(metric.name)]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`difference` is a's score less b's. `p` is corrected for the number of pairs."""
+
+    a: str
+    b: str
+    difference: Estimate
+    p: float | None
+
+
+class Comparison:
+    def __init__(self, contenders: Sequence[Contender], metric_name: str | None) -> None:
+        self.contenders = contenders
+        self.metric = _shared_metric(contenders, metric_name)
+        self.is_on_test = all(
+            self.metric.name in [metric.name for metric in held_out(each.snapshot, each.group)]
+            for each in contenders
+        )
+        couples = list(combinations(contenders, 2))
+        differences = [difference_of(self.scores(a), self.scores(b)) for a, b in couples]
+        corrected = holm([difference.p for difference in differences])
+        self.pairs = [
+            Pair(a.name, b.name, difference, p)
+            for (a, b), difference, p in zip(couples, differences, corrected, strict=True)
+        ]
+
+    def scores(self, contender: Contender) -> Scores:
+        return scores_of(contender.config, self.metric)
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        if differing := _other_data(self.contenders):
+            warnings.append(f"The runs had other data: they differ in {', '.join(differing)}.")
+        for unit in ("trials", "epochs"):
+            spent = [each.budget[unit] for each in self.contenders]
+            if min(spent) and max(spent) >= _UNEQUAL * min(spent):
+                warnings.append(
+                    f"The budgets are unequal: from {min(spent)} to {max(spent)} {unit}."
+                )
+        for each in self.contenders:
+            if each.config is not each.group.confirmation:
+                warnings.append(f"{each.name} has no confirmed winner, so its score is optimistic.")
+            if len(each.snapshot.plan.groups) > 1:
+                warnings.append(f"{each.name} is compared by its group {each.group.name}.")
+        return warnings
+
+    def summary(self) -> dict[str, Any]:
+        runs = [
+            {
+                "run": each.name,
+                "group": each.group.name,
+                "best": all_unwrapped(each.config.params),
+                "score": asdict(self._stat(each)),
+                "search": each.budget,
+            }
+            for each in self.contenders
+        ]
+        pairs = [
+            {
+                "a": pair.a,
+                "b": pair.b,
+                "difference": pair.difference.value,
+                "interval": pair.difference.interval,
+                "p": pair.p,
+                "paired": pair.difference.is_paired,
+            }
+            for pair in self.pairs
+        ]
+        about = {"metric": self.metric.name, "on": "test" if self.is_on_test else "validation"}
+        return about | {"runs": runs, "pairs": pairs, "warnings": self.warnings()}
+
+    def notes(self) -> list[str]:
+        """The warnings, and what the runs say of themselves, such as that data is generated."""
+        own = (note for each in self.contenders for note in each.snapshot.manifest.notes)
+        return [*self.warnings(), *dict.fromkeys(own)]
+
+    def runs_sheet(self) -> Sheet:
+        part = "test" if self.is_on_test else "validation"
+        columns = [Column("run", is_key=True), Column(metric_heading(self.metric), part)]
+        columns += [Column("seeds", part)]
+        columns += [Column(unit, "search") for unit in ("trials", "epochs", "seconds")]
+        rows = [
+            [
+                Entry.plain(each.name),
+                Entry.measured(self._stat(each), self.metric),
+                *map(Entry.plain, (self._stat(each).n, *each.budget.values())),
+            ]
+            for each in self.contenders
+        ]
+        return Sheet("runs", "The winners", columns, rows, ["Mean ± SD over seeds.", *self.notes()])
+
+    def pairs_sheet(self) -> Sheet:
+        def shown(value: float) -> str:
+            return format_number(value * self.metric.scale, self.metric.percent, "+")
+
+        rows = []
+        for pair in self.pairs:
+            value, interval = pair.difference.value, pair.difference.interval
+            row = [
+                *map(Entry.plain, (pair.a, pair.b)),
+                Entry(shown(value), value * self.metric.scale),
+            ]
+            if interval and pair.p is not None:
+                row += [
+                    Entry.plain(" to ".join(map(shown, interval))),
+                    Entry(f"{pair.p:.2g}", pair.p),
+                ]
+            else:
+                row += [Entry("unknown", mark="unknown")] * 2
+            rows.append(row)
+        columns = [Column("a", is_key=True), Column("b", is_key=True)]
+        columns += map(Column, ["a less b", "95% interval", "p"])
+        notes = [
+            "p is that of a t-test over seeds, paired where the runs share them, and corrected by "
+            "Holm's method for the number of pairs. Each interval is for its pair alone."
+        ]
+        if any(pair.p is None for pair in self.pairs):
+            notes.append("Unknown: one seed, or seeds that all agree, cannot show a difference.")
+        title = f"Differences in {metric_heading(self.metric)}"
+        return Sheet("pairs", title, columns, rows, [*notes, *self.notes()])
+
+    def _stat(self, contender: Contender) -> Stat:
+        return Stat.of(list(self.scores(contender).values()))
+
+
+def _shared_metric(contenders: Sequence[Contender], wanted: str | None) -> Metric:
+    names = [{metric.name for metric in each.metrics()} for each in contenders]
+    shared = {m.name: m for m in contenders[0].metrics() if all(m.name in each for each in names)}
+    if not shared:
+        own = [
+            f"{c.name} has {', '.join(sorted(n))}" for c, n in zip(contenders, names, strict=True)
+        ]
+        raise InputError(f"the runs have no metric in common: {'; '.join(own)}")
+    if wanted is None:
+        return next(iter(shared.values()))
+    if wanted not in shared:
+        raise unknown("metric of all the runs", wanted, shared)
+    return shared[wanted]
+
+
+def _other_data(contenders: Sequence[Contender]) -> list[str]:
+    """The inputs whose hashes differ. A sweep's command and scripts are its model, not its data."""
+    hashes: dict[str, set[object]] = {}
+    for each in contenders:
+        manifest = each.snapshot.manifest
+        own: dict[str, object] = {name: given.sha256 for name, given in manifest.inputs.items()}
+        if manifest.job == "sweep":
+            own = {name: sha for name, sha in own.items() if name in ("data", "vectors")}
+        if "the data" in manifest.fingerprint:
+            own["the job's data"] = manifest.fingerprint["the data"]
+        own["--limit"] = manifest.fixed.get("limit")
+        for name, value in own.items():
+            hashes.setdefault(name, set()).add(value)
+    return [name for name, values in hashes.items() if len(values) > 1]

@@ -1,0 +1,104 @@
+"""The table that a run leads with: each group's winner, its test score first."""
+
+from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
+from papertune.report.snapshot import Snapshot
+from papertune.search.group import Group
+from papertune.search.strategies import strategy_of
+from papertune.spec.metrics import Metric
+from papertune.spec.params import varying
+from papertune.spec.space import RESERVED_NAMES
+from papertune.store.models import epoch_mismatch
+
+_MOST_TEST_METRICS = 2
+
+
+def winners_sheet(snapshot: Snapshot) -> Sheet | None:
+    groups = snapshot.plan.groups
+    if not groups:
+        return None
+    confirmed = [group.confirmation for group in groups]
+    columns: list[tuple[Column, list[Entry]]] = [
+        (Column("group", is_key=True), [Entry.plain(group.name) for group in groups])
+    ]
+    tests = {metric.name: metric for group in groups for metric in held_out(snapshot, group)}
+    for metric in list(tests.values())[:_MOST_TEST_METRICS]:
+        entries = [score_entry(config, metric) for config in confirmed]
+        columns.append((Column(metric_heading(metric), "test"), entries))
+    for metric in {group.metric.name: group.metric for group in groups}.values():
+        columns += _validation_columns(snapshot, metric)
+    searched = [varying(config.params for config in group.configs) for group in groups]
+    leaders = [group.ranking[0].params if group.ranking else {} for group in groups]
+    for name in dict.fromkeys(name for names in searched for name in names):
+        columns.append((Column(name), [Entry.plain(params.get(name)) for params in leaders]))
+
+    notes = [*_seed_notes(snapshot, has_test=bool(tests)), SEARCH_NOTE]
+    notes += [f"{group.name}: {note}" for group in groups for note in _warnings(snapshot, group)]
+    rows = list(zip(*(entries for _, entries in columns), strict=True))
+    headings = [column for column, _ in columns]
+    return Sheet("winners", "Winners", headings, rows, [*notes, *snapshot.manifest.notes])
+
+
+def held_out(snapshot: Snapshot, group: Group) -> list[Metric]:
+    """The test scores: metrics that only the confirming trials gave, the declared ones first."""
+    if not group.confirmation:
+        return []
+    searched = [record for config in group.configs for record in config.finished]
+    seen = {name for record in searched for name in (*record.metrics, *record.extras)}
+    given = [name for record in group.confirmation.finished for name in record.metrics]
+    names = dict.fromkeys([*(m.name for m in snapshot.manifest.metrics if m.name in given), *given])
+    return [
+        snapshot.metric(name) or Metric(name, "max", percent=False)
+        for name in names
+        if name not in seen and name not in RESERVED_NAMES
+    ]
+
+
+def _validation_columns(snapshot: Snapshot, metric: Metric) -> list[tuple[Column, list[Entry]]]:
+    confirmed, searched = [], []
+    for group in snapshot.plan.groups:
+        applies = group.metric.name == metric.name
+        best = group.best_of(group.configs) if group.configs else None
+        confirmed.append(score_entry(group.confirmation, metric) if applies else Entry())
+        searched.append(score_entry(best, metric) if applies else Entry())
+    heading = metric_heading(metric)
+    span = heading if heading.lower().startswith("val") else f"validation {heading}"
+    columns = [(Column("confirmed", span), confirmed)] if snapshot.manifest.confirm else []
+    return [*columns, (Column("search", span), searched)]
+
+
+def _seed_notes(snapshot: Snapshot, *, has_test: bool) -> list[str]:
+    done = [
+        group
+        for group in snapshot.plan.groups
+        if group.confirmation and group.confirmation.status == "completed"
+    ]
+    if not done:
+        return []
+    count = snapshot.manifest.confirm
+    seeds = f"mean ± SD over {count} fresh seeds" if count > 1 else "one fresh seed"
+    notes = [f"{'Test and confirmed' if has_test else 'Confirmed'}: {seeds}."]
+    stats = [
+        group.confirmation.stat(metric.name)
+        for group in done
+        for metric in (*held_out(snapshot, group)[:1], group.metric)
+        if group.confirmation
+    ]
+    if any(stat and stat.sd == 0 for stat in stats):
+        notes.append("An SD of 0 means only that the seeds agree; other test data would differ.")
+    return notes
+
+
+def _warnings(snapshot: Snapshot, group: Group) -> list[str]:
+    warnings = []
+    if group.ranking and not group.winner:
+        warnings.append("the search is unfinished; this is its leader so far.")
+    elif not group.ranking and any(config.status == "stopped_early" for config in group.configs):
+        warnings.append("no configuration has yet run all its epochs.")
+    elif group.on_edge and strategy_of(snapshot.manifest).follows_edges:
+        warnings.append(
+            f"the optimum lies on the edge of the values tried for {', '.join(group.on_edge)}; "
+            "a better one may lie beyond."
+        )
+    if group.model_trial and (mismatch := epoch_mismatch(group.model_trial)):
+        warnings.append(mismatch)
+    return warnings
