@@ -27,10 +27,11 @@ def appendix_latex(snapshot: Snapshot) -> str:
     ]
     space += [f"Constraint: {text}" for text in manifest.space.constraints]
     chosen = [_chosen(snapshot, group) for group in plan.groups if group.ranking]
+    refines = strategy_of(manifest).follows_edges
     parts = [
-        rf"\section{{{heading}: {latex_text(manifest.title)}}}",
-        latex_text(" ".join([*_method(snapshot), *manifest.notes])),
-        *_listed("The space", space),
+        rf"\section{{{heading}}}",
+        latex_text(" ".join([f"{manifest.title}.", *_method(snapshot), *manifest.notes])),
+        *_listed("The first grid" if refines else "The space", space),
         *_listed("The chosen values", chosen),
         *_listed("Compute", _compute(snapshot)),
     ]

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from papertune.report.marks import scores_of
-from papertune.report.sheet import Column, Entry, Sheet, metric_heading
+from papertune.report.sheet import Column, Entry, Sheet, heading_on, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.report.winners import held_out
 from papertune.search.configuration import Configuration
@@ -129,8 +129,8 @@ class Comparison:
 
     def runs_sheet(self) -> Sheet:
         part = "test" if self.is_on_test else "validation"
-        columns = [Column("run", is_key=True), Column(metric_heading(self.metric), part)]
-        columns += [Column("seeds", part)]
+        columns = [Column("run", is_key=True), Column(heading_on(part, self.metric))]
+        columns += [Column("seeds")]
         columns += [Column(unit, "search") for unit in ("trials", "epochs", "seconds")]
         rows = [
             [
@@ -162,8 +162,9 @@ class Comparison:
                 row += [Entry("unknown", mark="unknown")] * 2
             rows.append(row)
         columns = [Column("a", is_key=True), Column("b", is_key=True)]
-        columns += map(Column, ["a less b", "95% interval", "p"])
+        columns += map(Column, ["difference", "95% interval", "p"])
         notes = [
+            "The difference is a less b. "
             "p is that of a t-test over seeds, paired where the runs share them, and corrected by "
             "Holm's method for the number of pairs. Each interval is for its pair alone."
         ]

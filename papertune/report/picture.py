@@ -66,7 +66,8 @@ def plain_log_ticks(axis: Any) -> None:
 
 def finish(figure: Figure, name: str, title: str, notes: Sequence[str]) -> Picture:
     """Add the title and notes, which must travel with the image, and render it."""
-    figure.suptitle(textwrap.fill(title, int(figure.get_figwidth() * 11)), fontweight="bold")
+    # Not in bold: each further font that a PDF embeds costs a third of a second.
+    figure.suptitle(textwrap.fill(title, int(figure.get_figwidth() * 11)))
     if notes:
         text = textwrap.fill(" ".join(notes), int(figure.get_figwidth() * 17))
         figure.supxlabel(text, fontsize=7.5, color="#555555")

@@ -89,5 +89,11 @@ class Sheet:
         return spans if any(span for span, _ in spans) else []
 
 
+def heading_on(part: str, metric: Metric) -> str:
+    """The heading, with "test" or "validation" before it unless it says so itself."""
+    heading = metric_heading(metric)
+    return heading if heading.lower().startswith(part[:3]) else f"{part} {heading}"
+
+
 def metric_heading(metric: Metric) -> str:
     return metric.heading + (" (%)" if metric.percent else "")

@@ -1,6 +1,6 @@
 """The table that a run leads with: each group's winner, its test score first."""
 
-from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
+from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, heading_on, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
@@ -23,7 +23,7 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
     tests = {metric.name: metric for group in groups for metric in held_out(snapshot, group)}
     for metric in list(tests.values())[:_MOST_TEST_METRICS]:
         entries = [score_entry(config, metric) for config in confirmed]
-        columns.append((Column(metric_heading(metric), "test"), entries))
+        columns.append((Column(heading_on("test", metric)), entries))
     for metric in {group.metric.name: group.metric for group in groups}.values():
         columns += _validation_columns(snapshot, metric)
     searched = [varying(config.params for config in group.configs) for group in groups]
@@ -60,8 +60,7 @@ def _validation_columns(snapshot: Snapshot, metric: Metric) -> list[tuple[Column
         best = group.best_of(group.configs) if group.configs else None
         confirmed.append(score_entry(group.confirmation, metric) if applies else Entry())
         searched.append(score_entry(best, metric) if applies else Entry())
-    heading = metric_heading(metric)
-    span = heading if heading.lower().startswith("val") else f"validation {heading}"
+    span = heading_on("validation", metric)
     columns = [(Column("confirmed", span), confirmed)] if snapshot.manifest.confirm else []
     return [*columns, (Column("search", span), searched)]
 
