@@ -19,6 +19,7 @@ from papertune.runner.ray.cluster import joined_cluster
 from papertune.runner.ray.local import running_nodes
 from papertune.runner.ray.payload import check_picklable
 from papertune.runner.run import run_trials
+from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
@@ -85,6 +86,7 @@ class Command:
     def run_on_ray(self) -> Run:
         self._continuation()  # a folder that does not fit is refused before Ray is looked for
         check_picklable(self.job)
+        clear_abandoned()
         address = self.options.address
         with ExitStack() as held:
             if address is not None:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import subprocess
 import threading
 import time
 
@@ -10,7 +11,7 @@ import pytest
 
 import papertune
 from papertune import Integer, Job, Metric, Options, Space, open_run
-from papertune.runner import progress, session
+from papertune.runner import progress, scratch, session
 from papertune.search.configuration import in_running_order
 from tests.papertune.toy import run_without_ray
 
@@ -142,3 +143,19 @@ def test_five_failures_on_one_line_stop_a_run_and_come_last_in_the_next(tmp_path
     assert len(first) == len(second) == 5
     assert not {record.trial_id for record in first} & {record.trial_id for record in second}
     assert "5 trials failed alike" in capsys.readouterr().out
+
+
+def test_a_run_with_nothing_left_to_do_still_clears_up_after_a_killed_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(scratch, "_root", lambda: tmp_path)
+    (abandoned := tmp_path / "pt0").mkdir()
+    (abandoned / "papertune.lock").touch()
+    job = job_of(lambda trial: {"loss": 1})
+    run_without_ray(job, tmp_path / "run")
+    with (
+        subprocess.Popen(
+            ["sleep", "60"], env=os.environ | {scratch.MARKER: str(abandoned)}
+        ) as left,
+        scratch.scratch_folder() as in_use,
+    ):
+        papertune.run(job, Options(out=tmp_path / "run"))
+        assert (left.wait(30), abandoned.exists(), in_use.exists()) == (-9, False, True)

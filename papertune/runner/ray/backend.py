@@ -19,7 +19,7 @@ from pathlib import Path
 from papertune.runner.backend import Backend
 from papertune.runner.environment import environment, restoring_environment
 from papertune.runner.ray.local import RAY_SWITCHES, Address, local_ray, vital_addresses
-from papertune.runner.scratch import clear_abandoned, end_processes, scratch_folder
+from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
 from papertune.runner.trial.execute import Work
@@ -56,7 +56,6 @@ class TuneBackend(Backend):
             self._signals += 1
             session.interrupt()
 
-        clear_abandoned()
         with on_stop_signals(interrupt), restoring_environment(), scratch_folder() as scratch:
             thread = threading.Thread(
                 target=self._drive, args=(work, session, scratch), name="ray", daemon=True
