@@ -7,6 +7,7 @@ import pytest
 import papertune
 from papertune import InputError, Options
 from papertune.runner.machine import cpu_count
+from papertune.runner.ray.local import switches_after_import
 from papertune.store.records import read_records
 from tests.papertune.toy import bowl, run_without_ray, toy_job
 
@@ -44,3 +45,14 @@ def test_more_cpus_than_exist_are_refused(tmp_path):
     with pytest.raises(InputError, match=f"only {cpu_count()} CPUs"):
         papertune.run(toy_job(), Options(out=tmp_path / "run", cpus_per_trial=cpu_count() + 1))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_ray_that_the_script_has_imported_first_still_keeps_to_loopback(monkeypatch):
+    from ray._private import ray_constants, services
+
+    monkeypatch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", True)
+    monkeypatch.setattr("ray._private.worker._global_node", None)
+    monkeypatch.setattr(services, "node_ip_address_from_perspective", lambda _: "it probed")
+    assert services.get_node_ip_address() == "it probed"
+    with switches_after_import():
+        assert services.get_node_ip_address() == "127.0.0.1"

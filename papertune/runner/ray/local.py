@@ -68,7 +68,7 @@ def local_ray(
         yield None
         return
     token, token_hint = _token(scratch)
-    with environment(RAY_SWITCHES | token):
+    with environment(RAY_SWITCHES | token), switches_after_import():
         import ray
 
         # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
@@ -95,6 +95,20 @@ def local_ray(
             yield Dashboard(f"http://{url}", token_hint) if url else None
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def switches_after_import() -> Iterator[None]:
+    """A script for Tune has imported Ray before papertune could set the switches."""
+    from unittest.mock import patch
+
+    with patch.multiple(
+        "ray._private.ray_constants",
+        ENABLE_RAY_CLUSTER=False,
+        RAY_ENABLE_UV_RUN_RUNTIME_ENV=False,
+        RAY_DISABLE_FAILURE_SIGNAL_HANDLER=True,
+    ):
+        yield
 
 
 def _token(private: Path) -> tuple[dict[str, str], str]:
