@@ -2,8 +2,8 @@
 
 python -m tests.benchmarks.interruptions [COUNT [SEED]]
 
-Each folder is interrupted until a command gets to its end, and is then checked. An interruption
-counts only if it reaches a process that is running. A moment is drawn in two steps, first a phase
+Each folder is interrupted until it gets to its report, and is then finished and checked.
+An interruption counts only if it reaches a process that is running. A moment is drawn in two steps, first a phase
 and then a time within it, so that the short phases get their share.
 """
 
@@ -52,7 +52,7 @@ SIGNALS = {
     "Ctrl-C": signal.SIGINT,
 }
 KINDS = [*SIGNALS, "killed worker"]
-PHASES = ["start-up", "trials", "trials", "report"]
+PHASES = ["start-up", "trials", "report"]
 SECONDS_TO_STALL = 120
 
 
@@ -119,13 +119,8 @@ def timed_phases(folder):
     return seconds
 
 
-def interrupt(folder, job, kind, to_group):
-    """Whether it found something to interrupt."""
-    if job.poll() is not None:
-        return False
-    if kind in SIGNALS:
-        (os.killpg if to_group or kind == "Ctrl-C" else os.kill)(job.pid, SIGNALS[kind])
-        return True
+def kill_a_worker(folder):
+    """Whether there was one, in a trial."""
     for process in folder.processes():
         with suppress(psutil.Error):
             if "seed=" in " ".join(process.cmdline()):  # it bears the name of its trial
@@ -134,20 +129,39 @@ def interrupt(folder, job, kind, to_group):
     return False
 
 
-def attempt(folder, kind, seconds, draw):
-    """Run the command once. Gives the phase that was interrupted, its status and time to stop."""
-    wanted = "trials" if kind == "killed worker" else draw.choice(PHASES)
+def attempt(folder, kind, seconds, draw, kills_worker):
+    """Run the command once, and check what it leaves.
+
+    Gives its status, what hit it in which phase, and the seconds from the signal to its exit.
+    """
+    wanted = draw.choices(PHASES, [3, 4, 1])[0]
     records, starts = folder.records(), len(folder.lines("starts.txt"))
-    job, began = folder.start(), time.monotonic()
+    job, began, hits = folder.start(), time.monotonic(), []
     while job.poll() is None and PHASES.index(folder.phase_now(starts)) < PHASES.index(wanted):
-        if time.monotonic() - began > SECONDS_TO_STALL:
-            break
+        assert time.monotonic() - began < SECONDS_TO_STALL, folder.lines("output.txt")
+        if kills_worker and not hits and folder.phase_now(starts) == "trials":
+            hits += [("killed worker", "trials")] * kill_a_worker(folder)
         time.sleep(0.1)
-    time.sleep(draw.uniform(0, seconds[wanted]))
-    phase = folder.phase_now(starts)
-    was_hit, sent = interrupt(folder, job, kind, draw.random() < 0.5), time.monotonic()
+    if wanted == "trials" and kills_worker:
+        time.sleep(draw.uniform(0, 0.5))
+        hits += [("killed worker", "trials")] * kill_a_worker(folder)
+    # A continued run has fewer trials left, and over its commands a folder is hit at every stage.
+    time.sleep(draw.uniform(0, seconds[wanted] * (0.4 if wanted == "trials" else 0.9)))
+    phase, to_group = folder.phase_now(starts), kind == "Ctrl-C" or draw.random() < 0.5
+    is_hit, sent = job.poll() is None, time.monotonic()
+    if is_hit:
+        (os.killpg if to_group else os.kill)(job.pid, SIGNALS[kind])
+        hits.append((kind, phase))
     status = finish(folder, job, records, starts)
-    return phase if was_hit else None, status, time.monotonic() - sent
+    wait = time.monotonic() - sent
+    # Until Python has imported papertune, and once the run is over, a signal has its usual effect.
+    allowed = {130, -SIGNALS[kind]} if is_hit else set()
+    assert status in allowed or (status == 0 and wait < 1), (
+        kind,
+        status,
+        folder.lines("output.txt"),
+    )
+    return status, hits, wait if is_hit else None
 
 
 def finish(folder, job, records_before, starts_before):
@@ -188,27 +202,22 @@ def main(count=100, seed=0):
         search = list(SEARCHES)[folders % len(SEARCHES)]
         folder, status = Folder(root, search, folders), None
         folders += 1
-        while status != 0 and tally.total() < count:
-            kind = KINDS[tally.total() % len(KINDS)]
-            if folder.phase_now(0) == "report" and kind == "killed worker":
-                break
-            phase, status, wait = attempt(folder, kind, seconds[search], draw)
-            output = "\n".join(folder.lines("output.txt"))
-            print(f"{folder.path.name}: {kind} in {phase}: {status}, {wait:.1f} s", flush=True)
-            # Until Python has imported papertune, a signal has its default effect.
-            allowed = {130, -SIGNALS[kind]} if kind in SIGNALS and phase else {0}
-            if wait < 1:  # it was on its way out
-                allowed.add(0)
-            assert status in allowed, output
-            if phase:
-                tally[kind, phase] += 1
-                waits += [wait] if kind in SIGNALS else []
+        has_reported = False
+        while status != 0 and not has_reported and tally.total() < count:
+            kind = list(SIGNALS)[len(waits) % len(SIGNALS)]
+            kills_worker = tally["killed worker", "trials"] < (tally.total() + 1) / len(KINDS)
+            kills_worker &= tally.total() + 2 <= count
+            status, hits, wait = attempt(folder, kind, seconds[search], draw, kills_worker)
+            print(f"{folder.path.name}: {hits}: status {status}", flush=True)
+            tally.update(hits)
+            waits += [] if wait is None else [wait]
+            has_reported = (kind, "report") in hits
         if status != 0:
             before = folder.records(), len(folder.lines("starts.txt"))
             assert finish(folder, folder.start(), *before) == 0, folder.lines("output.txt")
         check_finished(folder, whole[search])
     for kind in KINDS:
-        print(kind, {phase: tally[kind, phase] for phase in dict.fromkeys(PHASES)})
+        print(kind, {phase: tally[kind, phase] for phase in PHASES})
     waits.sort()
     print(f"{tally.total()} interruptions of {folders} folders; every check held.")
     print(

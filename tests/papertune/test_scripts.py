@@ -157,6 +157,7 @@ def test_a_run_outlives_kill_9_ctrl_c_at_start_up_and_the_death_of_ray(tmp_path)
     with started(tmp_path) as job:
         wait_for((tmp_path / "hanging").exists)
         left, scratch = job.children(recursive=True), Path(gcs_of(job).environ()[MARKER])
+        assert os.getpgid(gcs_of(job).pid) != job.pid  # out of reach of a signal to the group
         gcs_of(job).kill()
         assert job.wait(45) == 1
         assert "Ray's control store (GCS) has died. Run the same" in job.stderr.read()

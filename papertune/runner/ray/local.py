@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from papertune.runner.environment import environment
@@ -79,7 +80,10 @@ def local_ray(
         # SPT_NOENV keeps a process that renames itself from overwriting its environment.
         marked = {MARKER: str(scratch), "SPT_NOENV": "1"}
         try:
-            with environment(private_home | marked | _CLEAN_UP | thread_variables(threads)):
+            with (
+                environment(private_home | marked | _CLEAN_UP | thread_variables(threads)),
+                _own_process_groups(),
+            ):
                 context = ray.init(
                     address="local",
                     num_cpus=machine.cpus,
@@ -108,6 +112,20 @@ def switches_after_import() -> Iterator[None]:
         RAY_ENABLE_UV_RUN_RUNTIME_ENV=False,
         RAY_DISABLE_FAILURE_SIGNAL_HANDLER=True,
     ):
+        yield
+
+
+@contextmanager
+def _own_process_groups() -> Iterator[None]:
+    """Keep signals to the job's process group, as from `timeout`, away from Ray's processes.
+
+    A raylet that ends first makes Ray exit this process at once, with no message and status 1.
+    """
+    from unittest.mock import patch
+
+    from ray._private import services
+
+    with patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)):
         yield
 
 
