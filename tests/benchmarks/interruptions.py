@@ -2,9 +2,9 @@
 
 python -m tests.benchmarks.interruptions [COUNT [SEED]]
 
-Each folder is interrupted until it gets to its report, and is then finished and checked.
-An interruption counts only if it reaches a process that is running. A moment is drawn in two steps, first a phase
-and then a time within it, so that the short phases get their share.
+Each folder is interrupted until it gets to its report, and is then finished and checked. An
+interruption counts only if it reaches a process that is running. A moment is drawn in two steps,
+first a phase and then a time within it, so that the short phases get their share.
 """
 
 import json
