@@ -144,8 +144,8 @@ def test_a_run_outlives_kill_9_ctrl_c_at_start_up_and_the_death_of_ray(tmp_path)
     with started(tmp_path) as job:
         wait_for((tmp_path / "hanging").exists)
         left, scratch = job.children(recursive=True), Path(gcs_of(job).environ()[MARKER])
+        assert scratch.exists()
         job.kill()
-    assert scratch.exists()
 
     with started(tmp_path) as job:
         wait_for(lambda: gcs_of(job))

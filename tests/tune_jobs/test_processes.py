@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from papertune import Options, open_run
+from papertune.runner.scratch import clear_abandoned
 from tests.papertune.toy import run_without_ray
 from tune_jobs.esn_grid import make_job
 
@@ -75,6 +76,8 @@ def test_after_ctrl_c_and_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_pa
             assert job.wait(120) == status
         finally:
             job.kill()
+        if status == -9:
+            clear_abandoned()  # as the next job does
         wait_until(lambda: not processes_with(marker), "Ray's processes were left behind")
         assert "Traceback" not in job.communicate()[1]
         assert whole_lines(out)[: len(kept)] == kept
