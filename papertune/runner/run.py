@@ -55,7 +55,9 @@ def run_trials(
         return
 
     epochs = schedule.epochs if schedule else None
-    work = Work(job.objective, job.data, manifest.space, job.metrics, epochs, shares.gpus)
+    work = Work(
+        job.objective, job.data, manifest.space, job.metrics, epochs, shares.gpus, job.cache_mb
+    )
     try:
         with progress:
             backend.run(work, session)

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from papertune.spec.errors import InputError
+from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params, StoredParams, Where
@@ -101,6 +101,10 @@ class Job:
         search_seed: the default of `--search-seed`.
         concurrency: the default of `--concurrency`.
         pareto: the default of `--pareto`: the names of two or more metrics.
+        shares_work: parameters, such as a readout's, in which trials can differ and still use
+            each other's `trial.cached` values. Trials that differ only in these run one after
+            another on one worker.
+        cache_mb: the megabytes that `trial.cached` may keep in each worker.
         on_trial_end: called in the job's own process with each trial that has been recorded.
             If it raises, the search goes on.
         save_model: writes a winner's model into an empty folder, given the winner's first trial.
@@ -144,6 +148,8 @@ class Job:
     search_seed: int = 0
     concurrency: int | None = None
     pareto: Sequence[str] = ()
+    shares_work: Sequence[str] = ()
+    cache_mb: float = 512
     on_trial_end: Callable[[FinishedTrial], object] | None = None
 
     def __post_init__(self) -> None:
@@ -158,6 +164,9 @@ class Job:
         for setting in (setting for family in self.evaluate.values() for setting in family):
             if loose := set(setting.when) - set(self.space.group_by):
                 raise InputError(f"a setting depends on {min(loose)}, which is not in group_by")
+        for name in self.shares_work:
+            if name not in self.space.axes:
+                raise unknown("parameter in shares_work", name, self.space.axes)
         if taken := {"search", "confirm"} & set(self.evaluate):
             raise InputError(f"a family of settings cannot be called {min(taken)!r}")
         names = [exhibit.name for exhibit in self.exhibits]
@@ -169,6 +178,8 @@ class Job:
             raise InputError("objective is one of Tune's Trainables; pass from_tune(it)")
         if not callable(self.objective):
             raise InputError(f"objective takes a function of a trial, not {self.objective!r}")
+        if isinstance(self.shares_work, str):
+            raise InputError(f'shares_work takes a list, as in shares_work=["{self.shares_work}"]')
         metrics = self.metrics if isinstance(self.metrics, Iterable) else [None]
         if not all(isinstance(metric, Metric) for metric in metrics):
             raise InputError('metrics takes a list, as in metrics=[Metric("loss", "min")]')

@@ -1,15 +1,17 @@
 """What an objective receives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
+from papertune.spec.cache import WorkCache
 from papertune.spec.json_values import json_value
 from papertune.spec.metrics import Metric
 from papertune.spec.seeds import instance_of, is_fresh
 
 Metrics = Mapping[str, Any]
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Trial:
         on_saved: receives the epoch that `saved` is given.
         on_report: receives each epoch's metrics.
         attachments: what `attach` was given.
+        cache: what `cached` keeps.
 
     Example:
         >>> def objective(trial):
@@ -53,6 +56,7 @@ class Trial:
     on_saved: Callable[[int], None] = field(default=lambda _: None, repr=False)
     on_report: Callable[[int, Metrics], None] = field(default=lambda *_: None, repr=False)
     attachments: dict[str, Any] = field(default_factory=dict, repr=False)
+    cache: WorkCache = field(default_factory=lambda: WorkCache(0), repr=False, compare=False)
 
     @property
     def may_test(self) -> bool:
@@ -78,6 +82,15 @@ class Trial:
         An objective that restores its best weights and saves them at the end needs this.
         """
         self.on_saved(epoch)
+
+    def cached(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+        """What `compute` returns, or what it returned for this key in an earlier trial.
+
+        Each worker has a cache of its own, of the job's `cache_mb`; `shares_work` sends the trials
+        that can use it there. The key must hold all that the value depends on, the seed too. The
+        value must be picklable, and must not be changed afterwards.
+        """
+        return self.cache.get(key, compute)
 
     def attach(self, name: str, value: Any) -> None:
         """Keep something that a table or figure needs beyond metrics. It is stored as JSON.

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from papertune.runner.trial.capture import captured
@@ -16,6 +17,7 @@ from papertune.runner.trial.scores import Curve, Scores, read_scores
 from papertune.runner.trial.seeding import seeded
 from papertune.runner.trial.usage import Usage
 from papertune.search.task import Task
+from papertune.spec.cache import WorkCache
 from papertune.spec.errors import DivergedError
 from papertune.spec.json_values import json_value, plain_text
 from papertune.spec.metrics import Metric, selecting_metric
@@ -34,6 +36,12 @@ class Work:
     metrics: Sequence[Metric]
     epochs: int | None
     gpus: float
+    cache_mb: float
+
+    @cached_property
+    def cache(self) -> WorkCache:
+        """This process's own."""
+        return WorkCache(self.cache_mb)
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,7 @@ class Attempt:
                 checkpoint_dir=self._task.checkpoint_dir,
                 on_report=self._report,
                 attachments=self._attachments,
+                cache=self._work.cache,
             )
             self._usage = Usage(self._task.progress or self._task.record("stopped_early"))
             with self.ending.around_objective():
