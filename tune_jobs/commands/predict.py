@@ -10,7 +10,7 @@ import tyro
 
 import papertune
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.registry import JOBS, study_of
+from tune_jobs.objectives.registry import is_built_in, study_of
 
 
 @reading_input()
@@ -27,7 +27,7 @@ def predict(
     """
     opened = papertune.open_run(run)
     model = opened.model_folder(group)
-    if opened.job not in JOBS:
+    if not is_built_in(opened.job):
         raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
     is_unicode = sys.stdout.encoding.lower().startswith("utf")
     for result in study_of(opened.job).predict(model, file):

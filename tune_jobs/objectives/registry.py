@@ -30,9 +30,17 @@ JOBS = {
 }
 """By the job's name, which is also its script's, and is recorded in its run folders."""
 
+BEST = "_best"
+"""Under `--recipe best` a job's name ends in this, and its study is in the package `best`."""
+
+
+def is_built_in(job: str) -> bool:
+    return job.removesuffix(BEST) in JOBS
+
 
 def study_of(job: str) -> "Study[Any, Any]":
-    """The study behind one of JOBS. A neural one loads torch."""
-    module = import_module(f"tune_jobs.objectives.{JOBS[job].study}.study")
+    """The study behind a built-in job. A neural one loads torch."""
+    package = f"tune_jobs.objectives.{JOBS[job.removesuffix(BEST)].study}"
+    module = import_module(f"{package}.best.study" if job.endswith(BEST) else f"{package}.study")
     study: Study[Any, Any] = module.STUDY
     return study

@@ -15,6 +15,7 @@ from papertune import DivergedError, Trial
 
 _Batch = TypeVar("_Batch")
 _CHECKPOINT = "training.pt"
+_WARM_UP_SHARE = 0.03
 _STEPS_BETWEEN_CHECKS = 50  # reading the loss makes a GPU wait
 
 
@@ -27,24 +28,27 @@ def train(
     validate: Callable[[], Mapping[str, float]],
     maximise: str,
     clip: float | None,
+    steps_per_epoch: int | None = None,
 ) -> dict[str, float]:
     """Train for the trial's epochs; leave the best epoch's weights, and return its metrics.
 
     Each epoch is seeded anew and checkpointed before it is reported, so an interrupted trial
     goes on exactly as it would have. The trial's parameters give `learning_rate`, and may give
-    `optimizer` (adam or sgd) and `annealing` (the rate follows half a cosine, epoch by epoch).
+    `optimizer` (adam or sgd), `weight_decay` (decoupled, as in AdamW) and `annealing` (the rate
+    follows half a cosine, epoch by epoch).
 
     Args:
         batches: one epoch's, drawn with the generator that it is given.
         validate: scores the model; it is called in evaluation mode, without gradients.
         maximise: the metric of `validate` that picks the best epoch.
         clip: the greatest norm of a gradient.
+        steps_per_epoch: if given, the rate rises over the first steps and then falls to zero in
+            a straight line, step by step.
     """
     model.to(trial.device)
     rate = trial.params["learning_rate"]
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    kind = torch.optim.SGD if trial.params.get("optimizer") == "sgd" else torch.optim.Adam
-    optimizer = kind(weights, lr=rate, fused=True)
+    optimizer = _optimizer(weights, trial.params)
     state = _load(trial.checkpoint_dir) or {"history": []}
     history: list[dict[str, float]] = state["history"]
     if history:
@@ -59,8 +63,12 @@ def train(
         if trial.params.get("annealing"):
             cosine = math.cos(math.pi * (epoch - 1) / trial.epochs)
             optimizer.param_groups[0]["lr"] = rate * (1 + cosine) / 2
+        losses: Iterable[Tensor] = map(loss, batches(generator))
+        if steps_per_epoch:
+            first_step, steps = (epoch - 1) * steps_per_epoch, trial.epochs * steps_per_epoch
+            losses = _with_linear_schedule(losses, optimizer, rate, first_step, steps)
         with _flushing_denormals():
-            mean_loss = _run_epoch(model, optimizer, map(loss, batches(generator)), clip)
+            mean_loss = _run_epoch(model, optimizer, losses, clip)
             with evaluating(model):
                 metrics = {name: float(value) for name, value in validate().items()}
         history.append(metrics | {"train_loss": mean_loss})
@@ -92,6 +100,25 @@ def best_weights(trial: Trial) -> dict[str, Any]:
 
 def load_weights(model: nn.Module, arrays: Mapping[str, Any]) -> None:
     model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+
+
+def _optimizer(weights: list[nn.Parameter], params: Mapping[str, Any]) -> torch.optim.Optimizer:
+    rate = params["learning_rate"]
+    if params.get("optimizer") == "sgd":
+        return torch.optim.SGD(weights, lr=rate, fused=True)
+    if "weight_decay" in params:
+        return torch.optim.AdamW(weights, lr=rate, weight_decay=params["weight_decay"], fused=True)
+    return torch.optim.Adam(weights, lr=rate, fused=True)
+
+
+def _with_linear_schedule(
+    losses: Iterable[Tensor], optimizer: torch.optim.Optimizer, peak: float, first: int, steps: int
+) -> Iterator[Tensor]:
+    """Set the rate for each loss's step. `first` is how many of all the steps have been taken."""
+    for step, loss in enumerate(losses, first):
+        rising, falling = (step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps
+        optimizer.param_groups[0]["lr"] = peak * max(0, min(rising, falling))
+        yield loss
 
 
 def _run_epoch(
