@@ -92,8 +92,9 @@ def test_a_trial_that_hangs_is_named_and_timed_out(search, monkeypatch, capsys, 
     assert [record.status for record in records[:5]] == ["completed"] * 4 + ["failed"]
     causes = [record.cause for record in records if record.error]
     assert causes == ["It timed out: --trial-timeout allows 2 s."] * hung
-    if hung == 2:
-        assert f"slow: n={ORDER[4]},seed=0 ({records[4].trial_id})" in capsys.readouterr().out
+    if hung == 2:  # either may have started first, and the line names the slower
+        printed = capsys.readouterr().out
+        assert any(f"slow: n={r.params['n']},seed=0 ({r.trial_id})" in printed for r in records[4:])
 
 
 def test_the_time_budget_ends_a_run_that_hangs(search, capsys):
