@@ -38,9 +38,11 @@ class InProcessBackend(Backend):
         with on_stop_signals(interrupt), restoring_environment():
             if os.environ.get("PYTHONBREAKPOINT", "").startswith("ray."):  # ray.init sets that
                 del os.environ["PYTHONBREAKPOINT"]
-            while task := session.take():
+            task = session.take()
+            while task:
                 self._run_trial(work, session, task)
                 session.listener.deliver()
+                task = session.take_relative(task) or session.take()
 
     def _run_trial(self, work: Work, session: Session, task: Task) -> None:
         def on_epoch(record: Record) -> bool:

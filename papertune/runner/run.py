@@ -34,7 +34,7 @@ def run_trials(
         OSError: the folder cannot be written, or Ray has died.
     """
     manifest, records = start.manifest, start.records
-    queue = TrialQueue(manifest, records, job.evaluate)
+    queue = TrialQueue(manifest, records, job.evaluate, job.shares_work)
     labels = TrialLabels(manifest, records.values())
     recorder = Recorder(folder, queue, labels, keeps_logs=not debug)
     progress = Progress(queue, labels, make_console(), shares, folder.path, is_live=not debug)

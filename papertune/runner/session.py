@@ -132,11 +132,16 @@ class Session:
             task = self._extra.popleft() if self._extra else self.queue.take()
             self.recorder.save_suggestions()
             if task:
-                task = self.recorder.prepare(task)
-                self._handed_out[task.id] = _HandedOut(task)
-            elif self.queue.is_done and self._retrained is None:  # its suggestions had all run
+                return self._hand_out(task)
+            if self.queue.is_done and self._retrained is None:  # its suggestions had all run
                 return self.take()
-            return task
+        return None
+
+    def take_relative(self, finished: Task) -> Task | None:
+        """A trial for the worker that has just run this one, if any can use what it has cached."""
+        with self._guarded():
+            if not self.must_stop and (task := self.queue.take_relative(finished)):
+                return self._hand_out(task)
         return None
 
     def note_start(self, task: Task) -> None:
@@ -195,6 +200,11 @@ class Session:
                 if trial.task.log:
                     trim_log(trial.task.log, above=MOST_BYTES_WHILE_RUNNING)
             self.progress.note_running(running)
+
+    def _hand_out(self, task: Task) -> Task:
+        task = self.recorder.prepare(task)
+        self._handed_out[task.id] = _HandedOut(task)
+        return task
 
     def _open(self, trial_id: str) -> _HandedOut | None:
         return None if self._is_closed else self._handed_out.get(trial_id)

@@ -1,6 +1,5 @@
 """Which trial comes next. It follows the plan as records arrive, and knows nothing of Ray."""
 
-from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +10,7 @@ from papertune.search.plan import Plan, make_plan, plan_group, without_failures
 from papertune.search.strategies import strategy_of
 from papertune.search.strategies.protocol import Sampler
 from papertune.search.task import Purpose, Task
+from papertune.search.waiting import WaitingLine
 from papertune.spec.seeds import is_fresh, search_seeds
 from papertune.spec.space import contains
 from papertune.store.manifest import Manifest
@@ -56,13 +56,19 @@ class TrialQueue:
         finished: those that have ended in this one.
     """
 
-    def __init__(self, manifest: Manifest, records: Records, families: Collection[str]) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        records: Records,
+        families: Collection[str],
+        shares_work: Collection[str] = (),
+    ) -> None:
         self.manifest = manifest
         self.strategy = strategy_of(manifest)
         self._records = without_failures(records)
         self.failed_before = records.keys() - self._records.keys()
-        self._waiting: deque[Task] = deque()
-        self._second_tries: deque[Task] = deque()
+        self._waiting = WaitingLine(shares_work)
+        self._second_tries = WaitingLine(shares_work)
         self._sections_of: dict[str, list[Section]] = {}
         self.sections: list[Section] = []
         self.finished = 0
@@ -98,7 +104,11 @@ class TrialQueue:
             # Groups take turns, so that each suggestion can learn from more finished trials.
             self._suggest(max(self.sections, key=lambda section: section.unsuggested))
         line = self._waiting or self._second_tries
-        return line.popleft() if line else None
+        return line.take() if line else None
+
+    def take_relative(self, task: Task) -> Task | None:
+        """A waiting trial that can use this one's cached work."""
+        return self._waiting.take_relative(task)
 
     def finish(self, record: Record) -> None:
         self._records[record.trial_id] = record
@@ -185,7 +195,7 @@ class TrialQueue:
                 task = Task(config.params, seed, config.stage, _purpose_of(config))
                 if task.id not in self._sections_of:
                     line = self._second_tries if task.id in self.failed_before else self._waiting
-                    line.append(task)
+                    line.add(task)
                 if task.id not in section.open_ids:
                     self._sections_of.setdefault(task.id, []).append(section)
                     section.open_ids.add(task.id)

@@ -108,26 +108,29 @@ class _Trials:
         self._added[trial.trial_id] = trial
 
     def start(self, trial: TuneTrial) -> None:
-        if not (task := self._tasks.get(trial.trial_id)):
-            return
-        worker: Any = trial.temporary_state.ray_actor
-        self._workers[trial.trial_id] = worker
-        # Tune has no way to name the steps that it runs, which is what the dashboard lists.
-        vars(worker).pop("train", None)
-        label = self.session.recorder.labels.label(task.params, task.seed)
-        worker.train = worker.train.options(name=label)
-        self.session.note_start(task)
+        if trial.trial_id in self._tasks:
+            self._workers[trial.trial_id] = trial.temporary_state.ray_actor
+            self._note_start(trial.trial_id)
 
-    def take_result(self, trial: TuneTrial, result: dict[str, Any]) -> None:
+    def take_result(self, tune_id: str, result: dict[str, Any]) -> bool:
+        """Say whether Tune's trial is over. It goes on through the trials that share its work."""
         news = pickle.loads(result["news"].pop())
-        if trial.trial_id not in self._tasks:
-            return
+        if tune_id not in self._tasks:
+            return isinstance(news, Outcome)
+        worker = self._workers[tune_id]
         if not isinstance(news, Outcome):
             if self.session.note_epoch(news):
-                self._workers[trial.trial_id].stop_trial.remote()
-            return
+                worker.stop_trial.remote()
+            return False
         self.session.finish(news)
-        self._forget(trial.trial_id, ends_worker=news.spoils_process)
+        relative = None if news.spoils_process else self.session.take_relative(self._tasks[tune_id])
+        if not relative:
+            self._forget(tune_id, ends_worker=news.spoils_process)
+            return True
+        self._tasks[tune_id] = relative
+        worker.reset_config.remote({"task": pack(relative)})
+        self._note_start(tune_id)
+        return False
 
     def reconcile(self) -> None:
         """Tune can end a trial without calling back, so its own account is what counts."""
@@ -146,6 +149,14 @@ class _Trials:
         for tune_id, task in list(self._tasks.items()):
             self.session.lose(task, "Tune ended while the trial ran.")
             self._forget(tune_id, ends_worker=True)
+
+    def _note_start(self, tune_id: str) -> None:
+        task, worker = self._tasks[tune_id], self._workers[tune_id]
+        # Tune has no way to name the steps that it runs, which is what the dashboard lists.
+        vars(worker).pop("train", None)
+        label = self.session.recorder.labels.label(task.params, task.seed)
+        worker.train = worker.train.options(name=label)
+        self.session.note_start(task)
 
     def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
         del self._tasks[tune_id]
@@ -210,11 +221,6 @@ class _Callback(_Unsaved, tune.Callback):
     def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
         self._trials.start(trial)
 
-    def on_trial_result(
-        self, iteration: int, trials: Any, trial: TuneTrial, result: dict[str, Any], **info: Any
-    ) -> None:
-        self._trials.take_result(trial, result)
-
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
         self._trials.reconcile()
         self._trials.end_overdue()
@@ -222,10 +228,10 @@ class _Callback(_Unsaved, tune.Callback):
 
 class _Stopper(_Unsaved, tune.Stopper):
     def __init__(self, trials: _Trials) -> None:
-        self._session = trials.session
+        self._trials = trials
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return False
+        return self._trials.take_result(trial_id, result)
 
     def stop_all(self) -> bool:
-        return self._session.must_stop
+        return self._trials.session.must_stop

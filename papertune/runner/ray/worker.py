@@ -86,7 +86,7 @@ class TrialWorker(tune.Trainable):
         if isinstance(news, BaseException):
             raise RuntimeError(f"the worker could not run the trial: {news!r}") from news
         # In a list, so that the driver can take it out of the result that Tune keeps in memory.
-        return {"news": [pickle.dumps(news)], "done": isinstance(news, Outcome)}
+        return {"news": [pickle.dumps(news)]}
 
     def _run_trial(self) -> None:
         try:

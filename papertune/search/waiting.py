@@ -1,0 +1,47 @@
+"""The line in which trials wait, with those that share work kept together."""
+
+from collections import OrderedDict, deque
+from collections.abc import Collection
+
+from papertune.search.task import Task
+from papertune.spec.params import trial_id
+
+
+class WaitingLine:
+    """First come, first served, except that a worker goes on with its last trial's relatives.
+
+    Args:
+        shares_work: trials are related if they have one seed, and differ only in these parameters.
+    """
+
+    def __init__(self, shares_work: Collection[str]) -> None:
+        self._shares_work = shares_work
+        self._families: OrderedDict[str, deque[Task]] = OrderedDict()
+
+    def __bool__(self) -> bool:
+        return bool(self._families)
+
+    def add(self, task: Task) -> None:
+        self._families.setdefault(self._family_of(task), deque()).append(task)
+
+    def take(self) -> Task:
+        """The first. Its relatives go last, so that another worker gets them only if it is idle."""
+        family = next(iter(self._families))
+        self._families.move_to_end(family)
+        return self._take_from(family)
+
+    def take_relative(self, task: Task) -> Task | None:
+        family = self._family_of(task)
+        return self._take_from(family) if family in self._families else None
+
+    def _take_from(self, family: str) -> Task:
+        task = self._families[family].popleft()
+        if not self._families[family]:
+            del self._families[family]
+        return task
+
+    def _family_of(self, task: Task) -> str:
+        if not self._shares_work:
+            return task.id
+        common = {name: v for name, v in task.params.items() if name not in self._shares_work}
+        return trial_id(common, task.seed)
