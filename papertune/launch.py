@@ -74,7 +74,8 @@ class Command:
         self.job, self.options = job, options
         self.controls = Controls.of(job, options)
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
-        request = resolve(job, options)
+        self._earlier = None if self.controls.debug else self.folder.existing_manifest()
+        request = resolve(job, options, self._earlier)
         self._manifest, self._notes = request.manifest, list(request.notes)
         deadline = time.monotonic() + self.controls.time_budget
         self._limits = Limits(deadline, self.controls.trial_timeout)
@@ -147,7 +148,7 @@ class Command:
             return False
         if self.job.version is None:
             return True
-        old = self.folder.existing_manifest()
+        old = self._earlier
         return bool(old and old.version is None and old.fingerprint)
 
     def _resources(self) -> tuple[list[Node], Shares]:

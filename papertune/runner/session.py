@@ -218,6 +218,8 @@ class Session:
             self.progress.note_retrained(task, record, self._retrained[task.id])
             return
         self.recorder.write_outcome(task, outcome)
+        if task.purpose == "search" and self._stopping:
+            self._stopping.note_end(record)
         if record.status == "failed":
             self._faults[record.fault] += 1
         else:

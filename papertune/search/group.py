@@ -27,7 +27,8 @@ class Group:
     Attributes:
         grids: none for a search that draws its configurations.
         configs: the distinct configurations listed so far.
-        ranking: those that completed, best first.
+        ranking: those that completed, best first; finalists by their means.
+        finalists: under `--finalists`, the leaders on more seeds, once every other trial has run.
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader is the outermost value tried, short of a limit.
         confirmation: the winner on fresh seeds.
@@ -50,6 +51,7 @@ class Group:
     confirmation: Configuration | None
     unsuggested: int
     expected: int
+    finalists: Sequence[Configuration] = ()
     objectives: Sequence[Metric] = ()
     front: Sequence[Configuration] = ()
     front_confirmations: Sequence[Configuration] = ()
@@ -57,7 +59,8 @@ class Group:
     @property
     def all_configs(self) -> list[Configuration]:
         confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
-        return [*self.configs, *{key_of(each.params): each for each in confirmations}.values()]
+        distinct = {key_of(each.params): each for each in confirmations}
+        return [*self.configs, *self.finalists, *distinct.values()]
 
     def confirmation_of(self, config: Configuration) -> Configuration | None:
         """That of a point of the front."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
+from papertune.search.finalists import finalist_trials, finalists_among, led_by_finalists
 from papertune.search.group import Group
 from papertune.search.pareto import front_of
 from papertune.search.strategies import strategy_of
@@ -70,7 +71,14 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
     on_front = set(map(id, front))
     # Of two that tie on the selecting metric, the one on the front leads.
     ranking = ranked(sorted(layout.configs, key=lambda c: id(c) not in on_front), metric)
-    has_ended = not layout.unsuggested and are_settled(layout.configs)
+    is_searched = not layout.unsuggested and are_settled(layout.configs)
+    finalists = finalists_among(ranking, manifest, records) if is_searched else []
+    has_ended = is_searched and are_settled(finalists)
+    if has_ended and finalists:
+        ranking = led_by_finalists(ranking, finalists, metric)
+    to_come = 0 if has_ended else manifest.confirm
+    if not is_searched:
+        to_come += layout.unlisted * manifest.seeds + finalist_trials(manifest)
     winner = ranking[0] if has_ended and ranking else None
     confirmations = []
     if winner and manifest.confirm:
@@ -90,11 +98,12 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
         winner=winner,
         on_edge=layout.on_edge,
         confirmation=confirmations[0] if confirmations else None,
+        finalists=finalists,
         objectives=objectives,
         front=front,
         front_confirmations=confirmations[1:],
         unsuggested=layout.unsuggested,
-        expected=0 if has_ended else layout.unlisted * manifest.seeds + manifest.confirm,
+        expected=to_come,
     )
 
 

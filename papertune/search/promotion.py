@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from papertune.search.configuration import Configuration, are_settled
-from papertune.search.stopping import cost_at, costs_of
+from papertune.search.costs import cost_at, costs_of
 from papertune.spec.metrics import Metric
 from papertune.spec.schedule import REDUCTION
 

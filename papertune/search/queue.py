@@ -176,7 +176,7 @@ class TrialQueue:
         if not section.sampler:
             group = self._planned_again(section.group)
             first = [params for params in self.manifest.start_with if contains(group.space, params)]
-            section.sampler = self.strategy.sampler(group, first, self.manifest.search_seed)
+            section.sampler = self.strategy.sampler(group, first, self.manifest)
         assert section.sampler
         params = section.sampler.suggest()
         self.manifest = replace(self.manifest, suggested=[*self.manifest.suggested, params])
@@ -202,6 +202,6 @@ class TrialQueue:
 
 
 def _purpose_of(config: Configuration) -> Purpose:
-    if config.stage == "confirm" or config.stage == "evaluate":
+    if config.stage == "finalist" or config.stage == "confirm" or config.stage == "evaluate":
         return config.stage
     return "promote" if config.is_promoted else "search"

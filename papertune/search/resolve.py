@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from papertune.search.policy import finalists_for, sampler_for, schedule_flags, schedule_for
 from papertune.search.starts import start_points
 from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
@@ -15,7 +16,6 @@ from papertune.spec.errors import InputError, unknown
 from papertune.spec.job import Job, Setting
 from papertune.spec.options import Options, flag_or_default, whole_number
 from papertune.spec.params import Params, Value, key_of, matches, show_all
-from papertune.spec.schedule import Schedule, default_grace
 from papertune.spec.space import (
     MOST_TRIALS,
     Space,
@@ -26,7 +26,6 @@ from papertune.spec.space import (
     size_of,
     tidy_params,
 )
-from papertune.spec.trial import Adapted
 from papertune.store.manifest import Manifest
 
 Changes = Mapping[str, Sequence[Value]]
@@ -41,7 +40,8 @@ class Request:
     notes: Sequence[str]
 
 
-def resolve(job: Job, options: Options) -> Request:
+def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Request:
+    """`earlier` is the run folder's manifest, whose sampler and stopping rule are the defaults."""
     axes = parse_assignments(job.space, options.set)
     search = _search(job, options, {**job.space.axes, **axes})
     strategy = strategy_named(search)
@@ -50,7 +50,7 @@ def resolve(job: Job, options: Options) -> Request:
     pareto = _pareto(job, options, search)
     changes = {name: axis.values for name, axis in axes.items()}
     notes = [*check_job(job), *comma_notes(job.space, options.set)]
-    schedule = _schedule(job, options, has_front=bool(pareto))
+    schedule = schedule_for(job, options, strategy, earlier, has_front=bool(pareto))
     seeds = options.seeds or 1
     trials = (options.trials or job.trials) if strategy.draws else 0
     confirm = job.confirm if options.confirm is None else options.confirm
@@ -90,10 +90,12 @@ def resolve(job: Job, options: Options) -> Request:
         search_seed=whole_number(
             "--search-seed", flag_or_default(options, "search_seed", job.search_seed), 0
         ),
+        sampler=sampler_for(job, options, search, earlier, has_front=bool(pareto)),
+        finalists=finalists_for(job, options, has_front=bool(pareto)),
         pareto=pareto,
         start_with=starts,
         schedule=schedule,
-        fixed={"limit": options.limit, **_schedule_flags(schedule)},
+        fixed={"limit": options.limit, **schedule_flags(schedule)},
         inputs=job.inputs,
         version=None if job.version is None else str(job.version),
         evaluate=families,
@@ -157,34 +159,6 @@ def _check_constraints_can_be_met(strategy: Strategy, space: Space) -> None:
             raise InputError(f"no configuration{where} meets the constraints: {rules}")
         if strategy.draws:
             next(distinct_draws(within, 0, set()))  # it raises if it finds none
-
-
-def _schedule(job: Job, options: Options, *, has_front: bool) -> Schedule | None:
-    epochs = job.epochs
-    if options.epochs and (epochs or Adapted.of(job.objective).takes_epochs):
-        epochs = options.epochs
-    if epochs is None:
-        if options.scheduler == "asha" or options.epochs or options.grace:
-            raise InputError(f"{job.name} has no epochs, so takes no --epochs, --grace or ASHA")
-        return None
-    if not job.search and (options.scheduler == "asha" or options.grace):
-        raise InputError(f"{job.name} searches nothing, so ASHA has nothing to stop")
-    if has_front and options.scheduler == "asha":
-        raise InputError("ASHA judges by one metric, so would stop points of the --pareto front")
-    scheduler = options.scheduler or ("asha" if job.search and not has_front else "none")
-    if job.search and scheduler == "asha" and (options.seeds or 1) > 1:
-        raise InputError("ASHA takes one seed: with --seeds, add --scheduler none")
-    if (options.grace or 1) > epochs:
-        raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
-    return Schedule(epochs, scheduler, options.grace or default_grace(epochs))
-
-
-def _schedule_flags(schedule: Schedule | None) -> dict[str, Value]:
-    """Without ASHA the grace period changes no trial, only the report's replay."""
-    if schedule is None:
-        return {}
-    grace = {"grace": schedule.grace} if schedule.stops_early else {}
-    return {"epochs": schedule.epochs, "scheduler": schedule.scheduler, **grace}
 
 
 def _searched(strategy: Strategy, space: Space) -> list[Params]:

@@ -1,31 +1,34 @@
-"""ASHA's policy: which trials are compared, when, and on what.
+"""Early stopping: which trials are compared, when, and on what.
 
-Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020), in the form that stops
-trials. On Ray, Ray's own scheduler holds the rungs. `PlainRungs` makes the same decisions without
-it, for the in-process backend and for the report's replay.
+ASHA is that of Li et al., "A System for Massively Parallel Hyperparameter Tuning" (2020), in the
+form that stops trials. On Ray, Ray's own scheduler holds its rungs. `PlainRungs` makes the same
+decisions without it, for the in-process backend and for the report's replay. The other rule is in
+adaptive.py.
 """
 
+import math
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
+from papertune.search.adaptive import AdaptiveRungs
+from papertune.search.costs import Costs, cost_at, costs_of
 from papertune.search.group import Group
-from papertune.spec.metrics import Metric
 from papertune.spec.params import matches
 from papertune.spec.schedule import Schedule
 from papertune.spec.seeds import is_fresh
 from papertune.store.records import Record
-
-Costs = Mapping[int, float]
-"""A trial's selecting metric by epoch, lower for better."""
 
 
 class Rungs(Protocol):
     """The costs that the trials of one group have had at each rung."""
 
     def stops(self, trial_id: str, rung: int, cost: float) -> bool:
-        """Add the cost, and say whether it is outside the best third of those before it."""
+        """Add the cost, and say whether the trial stops. ASHA keeps the best third."""
+
+    def note_end(self, trial_id: str, cost: float) -> None:
+        """Take the best cost of a trial that has ended. ASHA has no use for it."""
 
 
 class PlainRungs(Rungs):
@@ -45,6 +48,7 @@ class EarlyStopping:
 
     Args:
         known: the trials of earlier commands, which fill the rungs first.
+        asha_rungs: the backend's.
     """
 
     def __init__(
@@ -52,22 +56,34 @@ class EarlyStopping:
         schedule: Schedule,
         groups: Iterable[Group],
         known: Iterable[Record],
-        make_rungs: Callable[[Schedule], Rungs],
+        asha_rungs: Callable[[Schedule], Rungs],
     ) -> None:
+        make_rungs = AdaptiveRungs if schedule.scheduler == "adaptive" else asha_rungs
         self._schedule = schedule
         self._groups = [(group, make_rungs(schedule)) for group in groups]
         self._compared: set[tuple[str, int]] = set()
         for record in known:
-            if not is_fresh(record.seed):
+            if not is_fresh(record.seed) and record.stage != "finalist":
                 self._decisions(record)
+                self.note_end(record)
 
     def stops(self, record: Record) -> bool:
         """Whether the trial should end after the last epoch of its curve."""
         return any(self._decisions(record))
 
+    def note_end(self, record: Record) -> None:
+        """Take the last record of a trial. One that went wrong can lead no more."""
+        group, rungs = self._rungs_of(record)
+        costs = costs_of(record, group.metric).values()
+        went_wrong = record.status in ("failed", "diverged")
+        rungs.note_end(record.trial_id, math.inf if went_wrong else min(costs, default=math.inf))
+
+    def _rungs_of(self, record: Record) -> tuple[Group, Rungs]:
+        return next(pair for pair in self._groups if matches(record.params, pair[0].params))
+
     def _decisions(self, record: Record) -> list[bool]:
         """One for each rung that the trial has newly reached."""
-        group, rungs = next(pair for pair in self._groups if matches(record.params, pair[0].params))
+        group, rungs = self._rungs_of(record)
         costs = costs_of(record, group.metric)
         decisions = []
         for rung, _ in _arrivals(costs, self._schedule):
@@ -89,16 +105,6 @@ def replay(curves: Sequence[Costs], schedule: Schedule) -> list[int]:
                 end = epoch
         ends.append(end)
     return ends
-
-
-def costs_of(record: Record, metric: Metric) -> dict[int, float]:
-    return {int(point["epoch"]): metric.cost(point[metric.name]) for point in record.curve}
-
-
-def cost_at(costs: Costs, rung: int) -> float:
-    """The best cost until the first report at or after the rung."""
-    reached = min(epoch for epoch in costs if epoch >= rung)
-    return min(cost for epoch, cost in costs.items() if epoch <= reached)
 
 
 def lenient_reduction(schedule: Schedule) -> float:

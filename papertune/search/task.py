@@ -8,11 +8,12 @@ from typing import Literal
 from papertune.spec.params import Params, trial_id
 from papertune.store.records import Record, Stage, Status
 
-Purpose = Literal["search", "promote", "confirm", "evaluate", "retrain"]
+Purpose = Literal["search", "promote", "finalist", "confirm", "evaluate", "retrain"]
 """Why a trial runs.
 
 search: to be ranked. Only these may be stopped early.
 promote: ASHA stopped it earlier, and now it trains to the end.
+finalist: a leader, on a further validation seed.
 confirm: a winner, on a fresh seed.
 evaluate: a setting that the job declares.
 retrain: a winner whose checkpoint is gone. It has its record, and runs only for its model.

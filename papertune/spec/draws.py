@@ -28,7 +28,7 @@ def distinct_draws(space: Space, seed: int, seen: set[str]) -> Iterator[Params]:
         for name, axis in space.axes.items():
             share = generators[name].random()
             if matches(params, axis.when):
-                params[name] = _value_at(axis, share, rounded=misses < _MISSES_BEFORE_MORE_DIGITS)
+                params[name] = value_at(axis, share, rounded=misses < _MISSES_BEFORE_MORE_DIGITS)
         misses += 1
         if space.allows(params) and (key := key_of(params)) not in seen:
             seen.add(key)
@@ -47,7 +47,8 @@ def printable_draw(value: float, low: float, high: float, *, log: bool) -> float
     return min(max(rounded, low), high)
 
 
-def _value_at(axis: Axis, share: float, *, rounded: bool) -> Value:
+def value_at(axis: Axis, share: float, *, rounded: bool) -> Value:
+    """The value that lies so far along the axis, on its own scale."""
     span = span_of(axis)
     if span is None:
         return axis.values[int(share * len(axis.values))]

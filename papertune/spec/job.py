@@ -99,6 +99,8 @@ class Job:
         rerun: the default of `--rerun`.
         keep_trials: the default of `--keep-trials`.
         search_seed: the default of `--search-seed`.
+        sampler: the default of `--sampler`.
+        finalists: the default of `--finalists`.
         concurrency: the default of `--concurrency`.
         pareto: the default of `--pareto`: the names of two or more metrics.
         shares_work: parameters, such as a readout's, in which trials can differ and still use
@@ -146,6 +148,8 @@ class Job:
     rerun: bool = False
     keep_trials: bool = False
     search_seed: int = 0
+    sampler: str = "auto"
+    finalists: int = 0
     concurrency: int | None = None
     pareto: Sequence[str] = ()
     shares_work: Sequence[str] = ()

@@ -18,7 +18,7 @@ _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 _YIELDING_FLAGS = (
     *("debug", "trial_timeout", "rerun", "keep_trials"),
-    *("search_seed", "concurrency", "pareto"),
+    *("search_seed", "concurrency", "pareto", "sampler", "finalists"),
 )
 """Flags that the first release lacked. A subclass's own field of such a name keeps its meaning."""
 
@@ -52,8 +52,8 @@ class Options:
     """Instances per configuration. A search takes one by default, and selects on their mean."""
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Fresh seeds for each winner; 0 skips the stage."""
-    scheduler: Annotated[Scheduler | None, tyro.conf.arg(metavar="asha|none")] = None
-    """Whether to stop unpromising trials early. Searches that train in epochs do by default."""
+    scheduler: Annotated[Scheduler | None, tyro.conf.arg(metavar="adaptive|asha|none")] = None
+    """How to stop unpromising trials early. By default adaptive for Optuna, and otherwise asha."""
     grace: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Epochs before ASHA may stop a trial; by default a quarter of them."""
     epochs: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
@@ -87,6 +87,14 @@ class Options:
         default_factory=lambda: None
     )
     """The seed of the search's own draws, and of a grid's order; by default 0."""
+    sampler: Annotated[str | None, tyro.conf.arg(metavar="auto|gp|tpe")] = field(
+        default_factory=lambda: None
+    )
+    """What proposes Optuna's trials. auto chooses by the space, and as the trials add up."""
+    finalists: Annotated[int | None, tyro.conf.arg(metavar="K")] = field(
+        default_factory=lambda: None
+    )
+    """Give the best K three times the seeds, and choose the winner on their means."""
     concurrency: Annotated[int | None, tyro.conf.arg(metavar="N")] = field(
         default_factory=lambda: None
     )

@@ -8,6 +8,11 @@ def search_seeds(count: int) -> range:
     return range(count)
 
 
+def finalist_seeds(count: int) -> range:
+    """The search's own seeds, and twice as many more."""
+    return range(min(3 * count, FIRST_FRESH_SEED))
+
+
 def fresh_seeds(count: int) -> range:
     """Seeds that no search has used, for confirming a winner or evaluating a setting."""
     return range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + count)

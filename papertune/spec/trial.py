@@ -115,7 +115,7 @@ class FinishedTrial:
     """What a job's `on_trial_end` receives.
 
     Attributes:
-        stage: "search", "coarse", "fine", "confirm" or "evaluate".
+        stage: "search", "coarse", "fine", "finalist", "confirm" or "evaluate".
         status: "completed", "stopped_early", "diverged" or "failed"; `error` says why.
         params: as the objective got them.
         curve: the metrics after each epoch, with the key "epoch".

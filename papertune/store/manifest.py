@@ -45,6 +45,7 @@ class Manifest:
         fingerprint: a hash for each part of the objective's code and of the data.
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
+        sampler: format 1 has none, and always used TPE.
         suggested: every configuration that Optuna has proposed in this folder, in order.
     """
 
@@ -60,6 +61,8 @@ class Manifest:
     confirm: int
     trials: int = 0
     search_seed: int = 0
+    sampler: str = "tpe"
+    finalists: int = 0
     pareto: Sequence[str] = ()
     start_with: Sequence[StoredParams] = ()
     suggested: Sequence[StoredParams] = ()

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from papertune.spec.errors import InputError
 from papertune.spec.params import StoredParams
 
-Stage = Literal["search", "coarse", "fine", "confirm", "evaluate"]
+Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
 
 

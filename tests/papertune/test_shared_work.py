@@ -70,5 +70,5 @@ def test_a_trial_made_by_hand_caches_nothing():
 
 
 def test_a_misspelt_parameter_is_refused():
-    with pytest.raises(InputError, match="shares_work 'rigde'. Did you mean 'ridge'"):
+    with pytest.raises(InputError, match="Did you mean 'ridge'"):
         job_of(shares_work=["rigde"])

@@ -8,6 +8,7 @@ from papertune.search.configuration import Configuration, Records
 from papertune.search.group import Grid, Group
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params
+from papertune.spec.schedule import Scheduler
 from papertune.spec.space import Space
 from papertune.store.manifest import Manifest
 
@@ -48,6 +49,7 @@ class Strategy(Protocol):
         draws: it tries `--trials` configurations, from ranges as well as lists.
         follows_edges: it looks beyond the listed values, so an optimum on an edge is worth a note.
         finds_fronts: it can serve `--pareto`.
+        scheduler: the default of `--scheduler`.
     """
 
     first_stage: str
@@ -55,6 +57,7 @@ class Strategy(Protocol):
     draws: bool = False
     follows_edges: bool = False
     finds_fronts: bool = True
+    scheduler: Scheduler = "asha"
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """The configurations that these records call for, in the space of one group."""
@@ -62,9 +65,15 @@ class Strategy(Protocol):
     def size(self, space: Space, trials: int) -> float:
         """About how many configurations it runs over all groups, found without listing them."""
 
-    def sampler(self, group: Group, start_with: Sequence[Params], seed: int) -> Sampler | None:
+    def sampler(
+        self, group: Group, start_with: Sequence[Params], manifest: Manifest
+    ) -> Sampler | None:
         """Needed by a search whose layout leaves configurations unsuggested."""
         return None
+
+    def method_in(self, manifest: Manifest) -> str:
+        """`method`, for a search that has several."""
+        return self.method
 
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
         """What a user might not expect of this search, to be said before it starts."""

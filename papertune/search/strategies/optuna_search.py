@@ -1,4 +1,4 @@
-"""The search that Optuna's TPE steers. Optuna itself is loaded only once a suggestion is needed."""
+"""The search that Optuna steers. Optuna itself is loaded only once a suggestion is needed."""
 
 import math
 from collections.abc import Sequence
@@ -6,24 +6,23 @@ from collections.abc import Sequence
 from papertune.search.configuration import Configuration, Records
 from papertune.search.group import Group
 from papertune.search.promotion import with_promotions
+from papertune.search.samplers import GP_FEWEST_RESULTS, TPE_RANDOM_START, first_spread, gp_results
 from papertune.search.strategies.drawing import shortfall_notes, wanted_in
 from papertune.search.strategies.protocol import Layout, Sampler, Strategy
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params
+from papertune.spec.schedule import Scheduler
 from papertune.spec.seeds import search_seeds
 from papertune.spec.space import Space, contains, groups_of
 from papertune.store.manifest import Manifest
-
-RANDOM_START = 10
-"""TPE draws at random until this many of a group's configurations have a result."""
 
 
 class OptunaSearch(Strategy):
     """`--trials` distinct configurations in each group, each proposed from the results so far."""
 
     first_stage = "by Optuna"
-    method = "Optuna's TPE sampler"
     draws = True
+    scheduler: Scheduler = "adaptive"
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """All that has been proposed within the space; lowering `--trials` discards none."""
@@ -38,19 +37,31 @@ class OptunaSearch(Strategy):
     def size(self, space: Space, trials: int) -> float:
         return len(groups_of(space)) * trials
 
-    def sampler(self, group: Group, start_with: Sequence[Params], seed: int) -> Sampler:
+    def sampler(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> Sampler:
         from papertune.search.optuna_study import Suggester
 
-        return Suggester(group, start_with, RANDOM_START, seed)
+        return Suggester(group, start_with, manifest)
+
+    def method_in(self, manifest: Manifest) -> str:
+        results = gp_results(manifest)
+        if not results:
+            return "Optuna's TPE sampler"
+        method = "Optuna with a Gaussian process and expected improvement"
+        return method if manifest.trials <= results else f"{method}, and TPE after {results} trials"
 
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
         if notes := shortfall_notes(manifest):
             return notes
         at_once = math.ceil(concurrency / (len(groups_of(manifest.space)) * manifest.seeds))
-        random, wanted = RANDOM_START + at_once - 1, manifest.trials
-        rule = f"Optuna draws at random until {RANDOM_START} trials have finished."
-        pace = f"With {concurrency} at a time"
-        if random < wanted:
-            return [f"{rule} {pace}, about {random} of the {wanted} will be random."]
-        advice = "Raise --trials" if wanted <= RANDOM_START else "Lower --concurrency"
-        return [f"{rule} {pace}, all {wanted} will be random. {advice} for it to learn."]
+        wanted, pace = manifest.trials, f"With {concurrency} at a time"
+        if gp_results(manifest):
+            least = first_spread(wanted)
+            blind = max(least, GP_FEWEST_RESULTS + at_once - 1)
+            rule, kind = "A Gaussian process learns from the first trials.", "chosen without it"
+        else:
+            least, blind = TPE_RANDOM_START, TPE_RANDOM_START + at_once - 1
+            rule, kind = f"Optuna draws at random until {least} trials have finished.", "random"
+        if blind < wanted:
+            return [f"{rule} {pace}, about {blind} of the {wanted} will be {kind}."]
+        advice = "Raise --trials" if wanted <= least else "Lower --concurrency"
+        return [f"{rule} {pace}, all {wanted} will be {kind}. {advice} for it to learn."]

@@ -1,0 +1,19 @@
+"""A trial's curve as the stopping rules see it."""
+
+from collections.abc import Mapping
+
+from papertune.spec.metrics import Metric
+from papertune.store.records import Record
+
+Costs = Mapping[int, float]
+"""A trial's selecting metric by epoch, lower for better."""
+
+
+def costs_of(record: Record, metric: Metric) -> dict[int, float]:
+    return {int(point["epoch"]): metric.cost(point[metric.name]) for point in record.curve}
+
+
+def cost_at(costs: Costs, rung: int) -> float:
+    """The best cost until the first report at or after the rung."""
+    reached = min(epoch for epoch in costs if epoch >= rung)
+    return min(cost for epoch, cost in costs.items() if epoch <= reached)

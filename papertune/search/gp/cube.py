@@ -1,0 +1,111 @@
+"""A space as the unit cube, in which a point has a share from 0 to 1 of each open axis."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from papertune.spec.axes import Axis, span_of
+from papertune.spec.draws import value_at
+from papertune.spec.params import Params, Value, key_of, matches
+from papertune.spec.space import Space
+
+Array = NDArray[np.float64]
+
+
+class Cube:
+    """Points are the rows of an array, with a column for each axis that has several values."""
+
+    def __init__(self, space: Space) -> None:
+        self._axes = space.axes
+        self._scales = {
+            name: _Range(axis) if span_of(axis) else _List(axis)
+            for name, axis in space.axes.items()
+            if len(axis.values) > 1
+        }
+        self.dimensions = len(self._scales)
+        self.centre = np.array([scale.centre for scale in self._scales.values()])
+
+    def params_at(self, point: Array) -> Params:
+        shares = dict(zip(self._scales, point.tolist(), strict=True))
+        params: dict[str, Value] = {}
+        for name, axis in self._axes.items():
+            if matches(params, axis.when):
+                is_open = name in shares
+                params[name] = self._scales[name].value(shares[name]) if is_open else axis.values[0]
+        return params
+
+    def point_of(self, params: Params) -> list[float]:
+        """A parameter that does not apply is put at the centre."""
+        return [
+            scale.share(params[name]) if name in params else scale.centre
+            for name, scale in self._scales.items()
+        ]
+
+    def features(self, points: Array) -> Array:
+        """What the model sees. Points that stand for one configuration get the same features."""
+        if len(points) and any(axis.when for axis in self._axes.values()):
+            points = np.where(self._applies(points), points, self.centre)
+        scales = self._scales.values()
+        return np.hstack([scale.features(points[:, at]) for at, scale in enumerate(scales)])
+
+    def _applies(self, points: Array) -> NDArray[np.bool_]:
+        return np.array(
+            [[name in each for name in self._scales] for each in map(self.params_at, points)]
+        )
+
+
+class _Range:
+    def __init__(self, axis: Axis) -> None:
+        span = span_of(axis)
+        assert span
+        self._axis, self._span, self._log = axis, span, getattr(axis, "log", False)
+        self._is_whole = axis.kind == "integer"
+        # A whole number owns the stretch up to the next.
+        self._ends = [self._scaled(span[0]), self._scaled(span[1] + self._is_whole)]
+        self.centre = 0.5
+
+    def value(self, share: float) -> Value:
+        return value_at(self._axis, share, rounded=True)
+
+    def share(self, value: Any) -> float:
+        return float(self._shares(value))
+
+    def features(self, shares: Array) -> Array:
+        if self._is_whole:
+            scaled = np.interp(shares, [0, 1], self._ends)
+            values = np.exp(scaled) if self._log else scaled
+            shares = self._shares(np.clip(np.floor(values), *self._span))
+        return shares[:, None]
+
+    def _shares(self, values: Any) -> Any:
+        return np.interp(self._scaled(values + self._is_whole / 2), self._ends, [0, 1])
+
+    def _scaled(self, values: Any) -> Any:
+        return np.log(values) if self._log else values
+
+
+class _List:
+    """Numbers are evenly spaced, in rising order. Other values are all equally far apart."""
+
+    def __init__(self, axis: Axis) -> None:
+        values: Sequence[Any] = axis.values
+        self._is_ordered = all(isinstance(value, int | float) for value in values)
+        self._values = sorted(values) if self._is_ordered else list(values)
+        self._places = {key_of({"": value}): at for at, value in enumerate(self._values)}
+        self.centre = 0.5 if self._is_ordered else self.share(values[0])
+
+    def value(self, share: float) -> Value:
+        return self._values[min(int(share * len(self._values)), len(self._values) - 1)]  # type: ignore[no-any-return]
+
+    def share(self, value: Value) -> float:
+        return (self._places[key_of({"": value})] + 0.5) / len(self._values)
+
+    def features(self, shares: Array) -> Array:
+        count = len(self._values)
+        places = np.minimum((shares * count).astype(int), count - 1)
+        if self._is_ordered or count == 2:
+            return places[:, None] / (count - 1)
+        return np.asarray(np.eye(count)[places] / math.sqrt(2))

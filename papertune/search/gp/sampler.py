@@ -1,0 +1,158 @@
+"""The Optuna sampler: a spread of first trials, and then the greatest expected improvement."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import optuna
+import sklearn
+from optuna.distributions import BaseDistribution
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial, TrialState
+from scipy.special import ndtri
+from threadpoolctl import ThreadpoolController
+
+from papertune.search.adaptive import Ended, expected_finals
+from papertune.search.gp.cube import Array, Cube
+from papertune.search.gp.model import Surrogate
+from papertune.search.samplers import GP_FEWEST_RESULTS, GP_MOST_RESULTS
+from papertune.spec.params import Params
+from papertune.spec.schedule import Schedule
+from papertune.spec.space import Space
+
+_RANDOM_CANDIDATES = 100
+_CEILING_QUANTILE = 0.6
+_PESSIMISM = 0.7
+"""Where nothing has been tried, expect a score this many deviations worse than the trials' mean."""
+
+
+class GaussianProcessSampler(optuna.samplers.BaseSampler):
+    """Chooses all of a trial's parameters together, and never an illegal or repeated set.
+
+    Args:
+        new_params: gives the first of some configurations that is legal and has not been
+            suggested; or, if there is none, a random one that is.
+        spread: how many of the first trials cover the space, whatever their results.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        distributions: dict[str, BaseDistribution],
+        new_params: Callable[[Iterator[Params]], Params],
+        schedule: Schedule | None,
+        spread: int,
+        seed: int,
+    ) -> None:
+        self._cube, self._distributions = Cube(space), distributions
+        self._new_params, self._schedule, self._seed = new_params, schedule, seed
+        self._first_points = _first_points(self._cube, spread, seed)
+        self._surrogate = Surrogate(self._cube.features(self._first_points).shape[1])
+        self._thread_pools = ThreadpoolController()
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._distributions
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        generator = np.random.default_rng([self._seed, trial.number])
+        others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
+        finished = [each for each in others if each.state.is_finished()]
+        running = [each for each in others if each.state == TrialState.RUNNING]
+        if len(others) < len(self._first_points):
+            points = self._first_points[len(others)][None]
+        elif len(finished) < GP_FEWEST_RESULTS:
+            points = generator.random((1, self._cube.dimensions))
+        else:
+            sign = 1 if study.direction == StudyDirection.MINIMIZE else -1
+            # The cores belong to the trials, and matrices this small gain nothing from them.
+            with self._thread_pools.limit(limits=1), warnings.catch_warnings(action="ignore"):
+                points = self._most_promising(finished, running, sign, generator)
+        return dict(self._new_params(map(self._cube.params_at, points)))
+
+    def sample_independent(self, *_: Any, **__: Any) -> Any:
+        raise AssertionError("sample_relative gives every parameter that applies")
+
+    @sklearn.config_context(assume_finite=True, skip_parameter_validation=True)  # type: ignore[untyped-decorator]
+    def _most_promising(
+        self,
+        finished: Sequence[FrozenTrial],
+        running: Sequence[FrozenTrial],
+        sign: int,
+        generator: np.random.Generator,
+    ) -> Array:
+        """Candidates, best first: random ones, and three rounds of steps from the best so far."""
+        finals = expected_finals([_as_ended(trial, sign) for trial in finished], self._schedule)
+        kept = _worth_keeping(finals)
+        points = self._points([finished[place] for place in kept])
+        scores = _scores(np.array([finals[place] for place in kept]))
+        features = self._cube.features
+        improvement = self._surrogate.improvement(
+            features(points), scores, features(self._points(running)), len(finished)
+        )
+        leaders = points[np.argsort(scores)[:3]]
+        anywhere = generator.random((_RANDOM_CANDIDATES, self._cube.dimensions))
+        candidates = np.vstack([anywhere, _near(leaders, 200, 0.3, 0.6, generator)])
+        gains = improvement(features(candidates))
+        for _ in range(2):
+            closer = _near(candidates[np.argsort(-gains)[:5]], 100, 0.1, 0.4, generator)
+            candidates = np.vstack([candidates, closer])
+            gains = np.concatenate([gains, improvement(features(closer))])
+        candidates, places = np.unique(candidates, axis=0, return_index=True)
+        return candidates[np.argsort(-gains[places])]
+
+    def _points(self, trials: Sequence[FrozenTrial]) -> Array:
+        points = [self._cube.point_of(trial.params) for trial in trials]
+        return np.array(points).reshape(len(trials), self._cube.dimensions)
+
+
+def _first_points(cube: Cube, count: int, seed: int) -> Array:
+    """The centre, where people put the values that they believe in, and a Latin hypercube."""
+    generator = np.random.default_rng(seed)
+    shape = (count - 1, cube.dimensions)
+    strata = np.argsort(generator.random(shape), axis=0)
+    return np.vstack([cube.centre, (strata + generator.random(shape)) / (count - 1)])
+
+
+def _as_ended(trial: FrozenTrial, sign: int) -> Ended:
+    costs = {epoch: sign * value for epoch, value in trial.intermediate_values.items()}
+    is_complete = trial.state == TrialState.COMPLETE
+    return Ended(costs, sign * trial.values[0] if is_complete else None)
+
+
+def _worth_keeping(finals: Sequence[float | None]) -> list[int]:
+    """The places of the results that say something: if they are too many, the best and the last."""
+    known = {place: final for place, final in enumerate(finals) if final is not None}
+    best = sorted(known, key=known.__getitem__)[: GP_MOST_RESULTS // 2]
+    return list(dict.fromkeys([*best, *reversed(known)]))[:GP_MOST_RESULTS]
+
+
+def _scores(costs: Array) -> Array:
+    """The mean of two views of the costs, in neither of which a wild loss flattens the others.
+
+    Ranks tell bad trials from worse. Costs that are cut off above the median keep the shape of the
+    optimum's basin.
+    """
+    ordered = np.sort(costs)
+    ranks = (np.searchsorted(ordered, costs, "left") + np.searchsorted(ordered, costs, "right")) / 2
+    finite = ordered[np.isfinite(ordered)]
+    ceiling = np.quantile(finite, _CEILING_QUANTILE) if len(finite) else 0
+    views = _standardised(ndtri(ranks / len(costs))) + _standardised(np.minimum(costs, ceiling))
+    return _standardised(views) - _PESSIMISM
+
+
+def _standardised(values: Array) -> Array:
+    return np.asarray((values - values.mean()) / (values.std() or 1))
+
+
+def _near(
+    points: Array, count: int, step: float, share_moved: float, generator: np.random.Generator
+) -> Array:
+    """Each is one of the points, with some of its axes moved by a normal step."""
+    starts = points[generator.integers(len(points), size=count)]
+    steps = generator.normal(0, step, starts.shape) * (generator.random(starts.shape) < share_moved)
+    return np.clip(starts + steps, 0, 1)

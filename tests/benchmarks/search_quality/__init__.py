@@ -1,0 +1,1 @@
+"""What a search finds for its compute, beside other tuners. See `--help` of this package."""
