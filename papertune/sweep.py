@@ -17,7 +17,7 @@ from papertune.adapters.program.printed import compiled_pattern
 from papertune.adapters.program.sources import sources_of
 from papertune.adapters.program.template import placeholders_in
 from papertune.command_line import run_to_status
-from papertune.spec.assignments import RANGE, comma_note, range_axis
+from papertune.spec.assignments import RANGE, comma_note, name_and_values, range_axis
 from papertune.spec.axes import Axis, Integer, Real
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.job import Input, Job
@@ -129,10 +129,9 @@ def _axes(assignments: Sequence[str]) -> tuple[dict[str, Axis], list[str]]:
     axes: dict[str, Axis] = {}
     remarks = []
     for assignment in assignments:
-        name, _, text = assignment.partition("=")
-        name = name.strip()
-        if not name or not text or set(name) & set("{}"):
-            raise InputError(f"--set {assignment!r}: expected NAME=V1,V2 or NAME=LOW..HIGH")
+        name, text = name_and_values(assignment)
+        if set(name) & set("{}"):
+            raise InputError(f"--set {assignment!r}: write the name without braces")
         if name in axes:
             raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
         found = RANGE.fullmatch(text.strip())

@@ -40,15 +40,20 @@ def comma_notes(space: Space, assignments: Sequence[str]) -> list[str]:
     return notes
 
 
+def name_and_values(assignment: str) -> tuple[str, str]:
+    name, _, text = assignment.partition("=")
+    if not name.strip() or not text:
+        raise InputError(f"--set {assignment!r}: expected NAME=V1,V2 or NAME=LOW..HIGH")
+    return name.strip(), text
+
+
 def _split(space: Space, assignment: str) -> tuple[str, str]:
-    name, _, text = (part.strip() for part in assignment.partition("="))
-    if not text:
-        raise InputError(f"--set {assignment!r}: expected NAME=VALUE or NAME=V1,V2")
+    name, text = name_and_values(assignment)
     if name not in space.axes:
         name = name.replace("-", "_")
     if name not in space.axes:
         raise unknown("parameter", name, space.axes)
-    return name, text
+    return name, text.strip()
 
 
 def _listed_axis(space: Space, name: str, text: str) -> Axis:

@@ -52,7 +52,7 @@ def test_assignments_are_typed_and_lose_repeats():
         (["layers=9"], "at least 1 and at most 8"),
         (["folds=all"], "whole number or 'loo'"),
         (["model=depe"], "Did you mean 'deep'"),
-        (["rate"], "expected NAME=VALUE"),
+        (["rate"], "expected NAME=V1,V2"),
         (["rate=0.1", "rate=0.2"], "twice"),
     ],
 )

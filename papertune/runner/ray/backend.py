@@ -42,6 +42,7 @@ class TuneBackend(Backend):
         self._nodes, self._shares = nodes, shares
         self._dashboard, self._code_is_shipped = dashboard, code_is_shipped
         self._vital: dict[str, Address] = {}
+        self._has_started = False
         self._last_answer = 0.0
         self._signals = 0
 
@@ -82,6 +83,7 @@ class TuneBackend(Backend):
                     session.progress.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
                 folder = shlex.quote(str(session.recorder.folder.tensorboard))
                 session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
+                self._has_started = True
                 self._last_answer, self._vital = time.monotonic(), vital_addresses()
                 at_once = min(self._shares.concurrency, session.queue.remaining)
                 reserved = gpus_to_reserve(self._nodes, self._shares, at_once)
@@ -93,7 +95,7 @@ class TuneBackend(Backend):
                 finally:
                     self._vital = {}
         except BaseException as error:
-            if not self._last_answer and isinstance(error, Exception):
+            if not self._has_started and isinstance(error, Exception):
                 error = ConnectionError(f"Ray could not start: {error}")
             session.abort(error)
 

@@ -72,9 +72,9 @@ class Attempt:
     def __init__(self, work: Work, task: Task, on_epoch: Callable[[Record], bool]) -> None:
         self._work, self._task, self._on_epoch = work, task, on_epoch
         self._metric = selecting_metric(work.metrics, task.params)
-        earlier = task.progress or task.record("stopped_early")
-        self._curve = Curve(self._metric, earlier.curve)
-        self._usage = Usage(earlier)
+        self._earlier = task.progress or task.record("stopped_early")
+        self._curve = Curve(self._metric, self._earlier.curve)
+        self._usage: Usage | None = None  # from the moment that the objective is called
         self._saves = SaveWatch(task.checkpoint_dir)
         self._attachments: dict[str, Any] = {}
         self._device = ""
@@ -96,7 +96,7 @@ class Attempt:
         left_running = runs_users_code(set(threading.enumerate()) - threads)
         may_have_broken_cuda = record.status == "failed" and self._device == "cuda"
         return Outcome(
-            self._usage.added_to(record),
+            self._with_usage(record),
             json_value(self._attachments, otherwise=repr),
             spoils_process=left_running or may_have_broken_cuda,
         )
@@ -121,7 +121,7 @@ class Attempt:
                 attachments=self._attachments,
                 cache=self._work.cache,
             )
-            self._usage = Usage(self._task.progress or self._task.record("stopped_early"))
+            self._usage = Usage(self._earlier)
             with self.ending.around_objective():
                 return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
 
@@ -133,10 +133,13 @@ class Attempt:
         self._saves.note_report(self._curve.last_epoch)
         if not is_new:
             return
-        so_far = self._usage.added_to(self._record("stopped_early", self._curve.best()[1]))
+        so_far = self._with_usage(self._record("stopped_early", self._curve.best()[1]))
         if self._on_epoch(so_far):
             self._stopped = so_far
             self.ending.raise_now()
+
+    def _with_usage(self, record: Record) -> Record:
+        return (self._usage or Usage(self._earlier)).added_to(record)
 
     def _completed(self, returned: Metrics | None) -> Record:
         if self._stopped:

@@ -52,9 +52,17 @@ class Cube:
         return np.hstack([scale.features(points[:, at]) for at, scale in enumerate(scales)])
 
     def _applies(self, points: Array) -> NDArray[np.bool_]:
-        return np.array(
-            [[name in each for name in self._scales] for each in map(self.params_at, points)]
-        )
+        """Which of each point's parameters apply. That depends only on its parents' values."""
+        parents = {parent for axis in self._axes.values() for parent in axis.when}
+        places = [
+            scale.places(points[:, at])
+            for at, (name, scale) in enumerate(self._scales.items())
+            if name in parents and isinstance(scale, _List)
+        ]
+        branches = np.column_stack([np.zeros(len(points)), *places])
+        _, examples, branch_of = np.unique(branches, return_index=True, return_inverse=True, axis=0)
+        applying = map(self.params_at, points[examples])
+        return np.array([[name in each for name in self._scales] for each in applying])[branch_of]
 
 
 class _Range:
@@ -93,19 +101,21 @@ class _List:
     def __init__(self, axis: Axis) -> None:
         values: Sequence[Any] = axis.values
         self._is_ordered = all(isinstance(value, int | float) for value in values)
-        self._values = sorted(values) if self._is_ordered else list(values)
+        self._values: list[Value] = sorted(values) if self._is_ordered else list(values)
         self._places = {key_of({"": value}): at for at, value in enumerate(self._values)}
         self.centre = 0.5 if self._is_ordered else self.share(values[0])
 
+    def places(self, shares: Any) -> Any:
+        return np.minimum(shares * len(self._values), len(self._values) - 1).astype(int)
+
     def value(self, share: float) -> Value:
-        return self._values[min(int(share * len(self._values)), len(self._values) - 1)]  # type: ignore[no-any-return]
+        return self._values[int(self.places(share))]
 
     def share(self, value: Value) -> float:
         return (self._places[key_of({"": value})] + 0.5) / len(self._values)
 
     def features(self, shares: Array) -> Array:
-        count = len(self._values)
-        places = np.minimum((shares * count).astype(int), count - 1)
+        count, places = len(self._values), self.places(shares)
         if self._is_ordered or count == 2:
-            return places[:, None] / (count - 1)
+            return np.asarray(places[:, None] / (count - 1))
         return np.asarray(np.eye(count)[places] / math.sqrt(2))
