@@ -35,14 +35,15 @@ def fetch(data_set: DataSet, progress: Callable[[str], Any] = lambda _: False) -
             url = f"{base}/{quote(data_set.files[name]['origin'])}"
             downloader = pooch.HTTPDownloader(progressbar=progress(name), timeout=60)
             target = staging / name
+            checksum = data_set.files[name]["sha256"]
             try:
-                pooch.retrieve(url, None, target.name, target.parent, downloader=downloader)
+                pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
             except OSError as error:
                 raise DataError(f"{name}: {url} failed: {error}. Nothing was kept") from error
-            if pooch.file_hash(target) != data_set.files[name]["sha256"]:
+            except ValueError as error:
                 raise DataError(
                     f"{name}: {url} sent a file with the wrong checksum. Nothing was kept"
-                )
+                ) from error
             if target.suffix == ".pkl":
                 _convert_vectors(target)
         for staged in [path for path in staging.rglob("*") if path.is_file()]:
@@ -74,6 +75,8 @@ def _staging(home: Path) -> Iterator[Path]:
 
 
 class _ArraysOnly(pickle.Unpickler):
+    """numpy's own loader would run whatever a pickle asks for."""
+
     def find_class(self, module: str, name: str) -> Any:
         admitted = {
             ("numpy.core.multiarray", "_reconstruct"): np.empty(0).__reduce__()[0],

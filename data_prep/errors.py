@@ -1,4 +1,6 @@
-"""The error that readers raise."""
+"""What readers tell the user: errors, and notes on how a file was read."""
+
+import sys
 
 
 class DataError(ValueError):
@@ -11,6 +13,11 @@ class DataError(ValueError):
     @classmethod
     def not_text(cls, path: object, line: int) -> "DataError":
         return cls.at(path, line, "not UTF-8 text; save the file as UTF-8")
+
+
+def note(message: str) -> None:
+    """On standard error, so that a command's own output stays fit for a pipe."""
+    print(f"note: {message}", file=sys.stderr)
 
 
 def excerpt(text: str) -> str:

@@ -1,4 +1,7 @@
-"""Reading named columns from CSV and xlsx files, as spreadsheets and people save them."""
+"""Reading named columns from CSV and xlsx files, as spreadsheets and people save them.
+
+The csv module streams a file of millions of rows and knows each row's line, which pandas does not.
+"""
 
 import csv
 import zipfile

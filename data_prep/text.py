@@ -1,54 +1,54 @@
 """Opening files as people save them: compressed or not, with any line ending or byte-order mark."""
 
-import bz2
 import codecs
-import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from data_prep.errors import DataError
+from charset_normalizer import from_bytes
+
+from data_prep.errors import DataError, note
 
 LONGEST_LINE = 1_000_000
 """The most characters that a line may have."""
 
+UNDECODABLE = "\0"
+"""What a bad byte reads as. No text holds it, so an error can name its line."""
+
+MARK_UNDECODABLE = "papertune.nul"
+"""The `errors` argument with which a decoder gives that."""
+
 Source = Path | zipfile.Path
 
-_SNIFFED_BYTES = 4_000_000
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_SAMPLE_BYTES = 4_000_000
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+_MOST_MESS = 1.0  # the library's own 0.2 refuses sound word lists that are rich in symbols
+codecs.register_error(
+    MARK_UNDECODABLE, lambda error: (UNDECODABLE, cast(UnicodeDecodeError, error).end)
 )
-# Bad bytes become NUL, which no text holds, so that the error can name their line.
-_MARK_UNDECODABLE = "papertune.nul"
-codecs.register_error(_MARK_UNDECODABLE, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
 
 
 @contextmanager
 def open_bytes(path: Source) -> Iterator[IO[bytes]]:
-    """The content of a plain file, a .gz, a .bz2, or a .zip that holds one file."""
+    """The content of a plain file, a .gz, .bz2 or .xz, or a .zip that holds one file."""
+    import smart_open  # slow to import, and --help needs none of it
+
     try:
-        with ExitStack() as stack:
-            suffix = path.suffix.lower()
-            if isinstance(path, zipfile.Path):
-                yield stack.enter_context(path.open("rb"))
-            elif suffix == ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(path))
-                yield stack.enter_context(archive.open(_only_member(archive, path)))
-            elif suffix == ".gz":
-                yield cast(IO[bytes], stack.enter_context(gzip.open(path)))
-            elif suffix == ".bz2":
-                yield stack.enter_context(bz2.open(path))
-            else:
-                yield stack.enter_context(path.open("rb"))
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(path, zipfile.Path):
+            with path.open("rb") as stream:
+                yield stream
+        elif path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as zipped, zipped.open(_only_member(zipped, path)) as stream:
+                yield stream
+        else:
+            with smart_open.open(path.absolute(), "rb") as stream:  # absolute, so never a URL
+                yield stream
+    except (OSError, EOFError, ImportError, zipfile.error, zlib.error, lzma.LZMAError) as error:
         missing = "No such file" if isinstance(error, FileNotFoundError) else error
         cause = getattr(error, "strerror", None) or missing
         raise DataError(f"{path}: cannot be read: {cause}") from error
@@ -59,27 +59,32 @@ def text_stream(path: Source, legacy: str | None = None) -> Iterator[IO[str]]:
     """The file's text: UTF-8, or what a byte-order mark announces. Bad bytes read as NUL.
 
     Args:
-        legacy: the code page to read it in if it has no mark, and is plainly not UTF-8.
+        legacy: the code page to read it in, with a note, if it is not Unicode.
     """
-    unmarked = legacy if legacy and not _looks_like_utf8(path) else "utf-8-sig"
-    with open_bytes(path) as stream:
-        head = cast(io.BufferedReader, stream).peek(4)
-        encoding = next((name for mark, name in _MARKS if head.startswith(mark)), unmarked)
-        with io.TextIOWrapper(stream, encoding, errors=_MARK_UNDECODABLE) as text:
-            yield text
+    encoding = _encoding(path, legacy)
+    with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding, MARK_UNDECODABLE) as text:
+        yield text
+
+
+def unchecked_lines(
+    path: Source, longest: int = LONGEST_LINE, *, legacy: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """Every line with its ending and any bad bytes, and its number from 1."""
+    with text_stream(path, legacy) as text:
+        for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+            if len(line) > longest:
+                raise DataError.at(path, number, f"longer than {longest:,} characters")
+            yield number, line
 
 
 def raw_lines(
     path: Source, longest: int = LONGEST_LINE, *, legacy: str | None = None
 ) -> Iterator[tuple[int, str]]:
-    """Every line with its ending, and its number from 1."""
-    with text_stream(path, legacy) as text:
-        for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
-            if len(line) > longest:
-                raise DataError.at(path, number, f"longer than {longest:,} characters")
-            if "\0" in line:
-                raise DataError.not_text(path, number)
-            yield number, line.lstrip("\ufeff")  # a mark opens a later line where files were joined
+    """Every line with its ending, and its number from 1. A bad byte is an error."""
+    for number, line in unchecked_lines(path, longest, legacy=legacy):
+        if UNDECODABLE in line:
+            raise DataError.not_text(path, number)
+        yield number, line.lstrip("\ufeff")  # a mark opens a later line where files were joined
 
 
 def numbered_lines(
@@ -91,13 +96,20 @@ def numbered_lines(
             yield number, line
 
 
-def _looks_like_utf8(path: Source) -> bool:
-    """A damaged UTF-8 file does too: more of its characters beyond ASCII are sound than bad."""
+def _encoding(path: Source, legacy: str | None) -> str:
+    """Judged from the file's beginning, since a corpus or a vector file may not fit in memory."""
     with open_bytes(path) as stream:
-        head = stream.read(_SNIFFED_BYTES)
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return 2 * text.count("\ufffd") <= beyond_ascii
+        sample = bytearray(stream.read(_SAMPLE_BYTES))
+        while not sample[-1:].isascii() and (more := stream.read(4)):  # end on a whole character
+            sample += more
+    # Unicode is asked for alone: beside a code page, sound UTF-8 with many symbols can lose.
+    unicode = from_bytes(sample, cp_isolation=_UNICODE).best()
+    if unicode and unicode.encoding != "utf_8":
+        return unicode.encoding
+    if legacy and not unicode and from_bytes(sample, cp_isolation=[legacy], threshold=_MOST_MESS):
+        note(f"{path}: is not UTF-8, and was read as {legacy}. If that is wrong, save it as UTF-8")
+        return legacy
+    return "utf-8-sig"
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from data_prep.errors import DataError
-from data_prep.text import open_bytes, text_stream
+from data_prep.text import UNDECODABLE, open_bytes, text_stream
 
 _WORD = re.compile(r"[^\W\d_]+")
 _WORDS_A_LINE = 1000  # gensim silently cuts a sentence after 10,000 words
@@ -44,7 +44,7 @@ def _passages(path: Path) -> Iterator[str]:
     with text_stream(path) as text:
         number, carried = 1, ""
         while piece := text.readline(_CHARACTERS_AT_ONCE):
-            if "\0" in piece:
+            if UNDECODABLE in piece:
                 raise DataError.not_text(path, number)
             number += piece.endswith("\n")
             passage, carried = carried + piece, ""

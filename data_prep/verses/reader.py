@@ -16,7 +16,7 @@ _APCD_LABEL = "البحر"
 _TEXT = ("البيت", "Bayt_Text", "Verse", "text")
 _LABEL = (_APCD_LABEL, "Bahr", "Meter", "label")
 _POET = ("الشاعر", "poet")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".zip", ".gz", ".bz2")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".zip", ".gz", ".bz2", ".xz")
 _METREC_FILES = ("labels.txt", "train.txt", "test.txt")
 
 

@@ -1,0 +1,50 @@
+import bz2
+import gzip
+import lzma
+from pathlib import Path
+
+import pytest
+
+from data_prep import text
+from data_prep.errors import DataError
+from data_prep.text import numbered_lines
+
+
+def lines_of(path, content, legacy="cp1252"):
+    path.write_bytes(content)
+    return [line for _, line in numbered_lines(path, legacy=legacy)]
+
+
+@pytest.mark.parametrize(("suffix", "library"), [(".gz", gzip), (".BZ2", bz2), (".xz", lzma)])
+def test_a_compressed_file_is_read_whole_or_refused(tmp_path, suffix, library):
+    content = library.compress("Zoë\nran\n".encode())
+    assert lines_of(tmp_path / f"a{suffix}", content) == ["Zoë", "ran"]
+    for damaged in (content[:-9], b"not compressed at all"):
+        with pytest.raises(DataError, match="cannot be read"):
+            lines_of(tmp_path / f"a{suffix}", damaged)
+
+
+def test_a_name_with_a_colon_is_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert lines_of(Path("run:1#a?.txt"), b"hen") == ["hen"]
+
+
+@pytest.mark.parametrize("line", ["\u200b\u200f\ufe0f O", "\x96 O", "→ ★ ♥♥♥", "« São Tomé »"])
+def test_sound_utf8_is_never_taken_for_a_code_page(tmp_path, capsys, line):
+    assert lines_of(tmp_path / "a.txt", line.encode()) == [line]
+    assert capsys.readouterr().err == ""
+
+
+def test_a_code_page_is_named(tmp_path, capsys):
+    assert lines_of(tmp_path / "a.txt", "¿ O\nMuñoz B-PER".encode("cp1252"))[1] == "Muñoz B-PER"
+    assert "a.txt: is not UTF-8, and was read as cp1252" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("sampled", [8, 12, 16, 20])
+def test_a_sample_that_ends_inside_a_character_misleads_nothing(
+    tmp_path, monkeypatch, encoding, sampled
+):
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", sampled)
+    line = "aé😂é😂 é😂é😂 end"
+    assert lines_of(tmp_path / "a.txt", line.encode(encoding)) == [line]
