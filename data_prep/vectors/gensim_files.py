@@ -16,6 +16,11 @@ from numpy.typing import NDArray
 from data_prep.errors import DataError
 from data_prep.text import open_bytes
 
+FASTTEXT = (
+    "a fastText model, which makes its vectors from pieces of words. Give the .vec file that comes "
+    "with it, or write one with gensim's save_word2vec_format"
+)
+
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
 
 
@@ -34,6 +39,8 @@ def read_gensim(path: Path) -> tuple[list[str], NDArray[Any]]:
             fields = _read_opcodes(stream).state
         prefix = "wv." if "wv" in fields else ""
         fields = fields["wv"].state if prefix else fields
+        if "bucket" in fields:
+            raise DataError(f"{path}: {FASTTEXT}")
         words = fields["index_to_key" if "index_to_key" in fields else "index2word"]
         if "vectors" in fields.get("__numpys", ()):
             table = _load_beside(path, f"{prefix}vectors")
@@ -63,7 +70,11 @@ def _load_beside(path: Path, name: str) -> NDArray[Any]:
 
 
 def _array(note: _Note) -> NDArray[Any]:
-    _, shape, dtype, fortran, content = note.state
+    if note.state is None:  # protocol 5 writes _frombuffer(content, dtype, shape, order)
+        content, dtype, shape, order = note.arguments[1]
+        fortran = order == "F"
+    else:
+        _, shape, dtype, fortran, content = note.state
     if isinstance(content, _Note):  # protocol 2 writes bytes as encode(text, "latin1")
         content = content.arguments[1][0].encode("latin-1")
     kind = {"f2": "f2", "f4": "f4", "f8": "f8"}[dtype.arguments[1][0]]

@@ -1,6 +1,7 @@
 """Reading word vectors: word2vec text or binary, GloVe, or gensim's own files.
 
 The format is told from the content. Files are streamed, and only the rows kept are parsed.
+gensim's loader would parse and hold every row, names no line in its errors, and runs pickles.
 """
 
 import re
@@ -14,9 +15,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from data_prep.errors import DataError, excerpt
-from data_prep.text import numbered_lines, open_bytes
-from data_prep.vectors.gensim_files import read_gensim
+from data_prep.errors import DataError, excerpt, note
+from data_prep.text import MARK_UNDECODABLE, UNDECODABLE, open_bytes, unchecked_lines
+from data_prep.vectors.gensim_files import FASTTEXT, read_gensim
 from data_prep.vectors.table import Vectors
 
 MOST_DIMENSIONS = 10_000
@@ -28,16 +29,23 @@ _HEADER = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})")
 _BLANKS = re.compile(r"[ \t]+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _TITLE_LINES = 10
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp")
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
 
 def read_vectors(path: Path, wanted: Collection[str], *, also_first: int = 0) -> Vectors:
     """The vectors of those `wanted` words that the file has, and of its first `also_first` words.
 
-    Words are lower-cased. Of several spellings the lower-case one is kept, else the first.
+    Words are lower-cased. Of several spellings the lower-case one is kept, else the first. A word
+    that is blank, has a bad byte or begins with a byte-order mark is passed over, with a note.
     """
     wanted = set(wanted)
     kept: dict[str, tuple[str, NDArray[np.float32]]] = {}
+    damaged = []
     for count, (spelling, place, get_vector) in enumerate(_entries(path)):
+        if not spelling or UNDECODABLE in spelling or spelling[0] == "\ufeff":
+            damaged.append(place)
+            continue
         word = unicodedata.normalize("NFC", spelling).lower()
         if word not in wanted and word not in kept and count >= also_first:
             continue
@@ -53,13 +61,17 @@ def read_vectors(path: Path, wanted: Collection[str], *, also_first: int = 0) ->
             raise DataError(f"{path}, {place}: a second, different vector for {excerpt(spelling)}")
     if not kept:
         raise DataError(f"{path}: holds a vector for none of the words needed")
+    if damaged:
+        note(f"{path}: damaged words passed over: {len(damaged):,}, the first at {damaged[0]}")
     return Vectors(tuple(kept), np.stack([vector for _, vector in kept.values()]))
 
 
 def _entries(path: Path) -> Iterator[_Entry]:
     with open_bytes(path) as stream:
         head = stream.read(2**18)
-    if head[:1] == b"\x80" or head.startswith(b"(dp"):
+    if head.startswith(_FASTTEXT_MAGIC):
+        raise DataError(f"{path}: {FASTTEXT}")
+    if _PICKLE.match(head):
         words, table = read_gensim(path)
         for row, word in enumerate(words):
             yield word, f"word {row + 1}", partial(table.__getitem__, row)
@@ -92,7 +104,7 @@ def _binary_entries(stream: IO[bytes], path: Path) -> Iterator[_Entry]:
         end = buffer.find(b" ", start)
         if end < 0 or end + 1 + size > len(buffer):
             raise DataError(f"{path}: ends in word {row:,} of the {count:,} that its header gives")
-        word = buffer[start:end].lstrip(b"\n").decode(errors="replace")
+        word = buffer[start:end].lstrip(b"\n").decode(errors=MARK_UNDECODABLE)
         yield word, f"word {row}", partial(np.frombuffer, buffer, "<f4", dimensions, end + 1)
         start = end + 1 + size
     if (buffer[start:] + stream.read(16)).strip():
@@ -100,13 +112,13 @@ def _binary_entries(stream: IO[bytes], path: Path) -> Iterator[_Entry]:
 
 
 def _text_entries(path: Path) -> Iterator[_Entry]:
-    lines = numbered_lines(path)
+    lines = _lines(path)
     promised = None
     for number, line in islice(lines, _TITLE_LINES):
-        if header := _HEADER.fullmatch(line):
+        if header := _HEADER.fullmatch(line.lstrip(" \t\ufeff")):
             promised, dimensions = map(int, header.groups())
             break
-        fields = _BLANKS.split(line)[1:]
+        fields = _BLANKS.split(line.lstrip(" \t"))[1:]
         # Most fields of a row are numbers, even of a damaged one; most of a title's are not.
         if len(fields) > 1 and 2 * sum(bool(re.match(r"[-+.]?\d", f)) for f in fields) > len(
             fields
@@ -121,7 +133,9 @@ def _text_entries(path: Path) -> Iterator[_Entry]:
     _check_dimensions(dimensions, path, number)
     found = 0
     for number, line in lines:
-        word = _BLANKS.split(line, maxsplit=1)[0]
+        has_blank_word = line[0] in " \t" and len(line.split()) == dimensions
+        line = line.lstrip(" \t")
+        word = "" if has_blank_word else _BLANKS.split(line, maxsplit=1)[0]
         if _is_phrase(line, dimensions):
             word = line.rsplit(maxsplit=dimensions)[0]
         if line.startswith("#") and not _NUMBER.fullmatch(line.rsplit(maxsplit=1)[-1]):
@@ -130,6 +144,13 @@ def _text_entries(path: Path) -> Iterator[_Entry]:
         yield word, f"line {number}", partial(_parse_row, path, number, line, dimensions)
     if promised not in (None, found):
         raise DataError(f"{path}: its header gives {promised:,} words, but it holds {found:,}")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank. One bad byte among millions of words spoils only its word."""
+    for number, line in unchecked_lines(path):
+        if line.strip(" \t\n\ufeff"):
+            yield number, line.rstrip(" \t\n")
 
 
 def _is_phrase(line: str, dimensions: int) -> bool:

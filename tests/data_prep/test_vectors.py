@@ -3,7 +3,8 @@ import pickle
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors, Word2Vec
+from gensim.models import FastText, KeyedVectors, Word2Vec
+from gensim.models.fasttext import save_facebook_model
 
 from data_prep.errors import DataError
 from data_prep.vectors.prose import write_tokens
@@ -47,6 +48,7 @@ def assert_is_the_table(vectors):
         ("v.bin.gz", lambda path: keyed().save_word2vec_format(path, binary=True)),
         ("v.kv", lambda path: keyed().save(path)),
         ("v.kv", lambda path: keyed().save(path, pickle_protocol=2)),
+        ("v.kv", lambda path: keyed().save(path, pickle_protocol=5)),
         ("v.kv", lambda path: keyed().save(path, sep_limit=1)),
         ("v.kv.gz", lambda path: keyed().save(path, sep_limit=1)),
         ("v.model", lambda path: model().save(path)),
@@ -66,6 +68,7 @@ def test_every_format_that_gensim_writes_gives_the_same_table(tmp_path, name, sa
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("\n", " \r\n\r\n"),
         lambda text: text.replace(" ", "\t"),
+        lambda text: text.replace("\n", "\n  "),
         lambda text: "Vectors of 12 May\n" + text,
         str.upper,
     ],
@@ -77,6 +80,32 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text, save):
 def test_lower_case_wins_and_a_phrase_is_not_its_first_word(tmp_path):
     vectors = read(tmp_path, "Hen 1 1\n. . . 2 2\nhen 3 3\n. 4 4\nHEN 5 5\n", ["hen", "."])
     assert vectors.values.tolist() == [[3, 3], [4, 4]]
+
+
+@pytest.mark.parametrize(
+    "word", [b"\x97", b"\x80", b"caf\xc3", "\ufeffthe".encode(), "\ufeff".encode(), b""]
+)
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_a_damaged_word_is_passed_over_and_counted(tmp_path, capsys, word, is_binary):
+    rows = zip([b"the", word, b"hen"], VALUES, strict=False)
+    as_bytes = np.ndarray.tobytes if is_binary else lambda row: " ".join(map(str, row)).encode()
+    content = b"3 5\n" + b"".join(b"%s %s\n" % (spelt, as_bytes(row)) for spelt, row in rows)
+    (tmp_path / "v.vec").write_bytes(content)
+    vectors = read_vectors(tmp_path / "v.vec", ["the"], also_first=9)
+    assert vectors.words == ("the", "hen")
+    np.testing.assert_array_equal(vectors.values, VALUES[[0, 2]])
+    assert "damaged words passed over: 1, the first at" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "save", [save_facebook_model, FastText.save, lambda whole, path: whole.wv.save(path)]
+)
+def test_a_fasttext_model_is_named_with_the_file_to_give(tmp_path, save):
+    whole = FastText(vector_size=4, min_count=1, bucket=8)
+    whole.build_vocab([WORDS])
+    save(whole, str(tmp_path / "v.bin"))
+    with pytest.raises(DataError, match=r"v\.bin: a fastText model.*the \.vec file"):
+        read_vectors(tmp_path / "v.bin", WORDS)
 
 
 def test_only_the_words_asked_for_are_kept(tmp_path):
