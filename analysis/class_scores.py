@@ -1,4 +1,7 @@
-"""Scores of a classifier, from its confusion matrix, in which rows are the true classes."""
+"""Scores of a classifier, from its confusion matrix, in which rows are the true classes.
+
+scikit-learn is slow to import and the ESN needs none of it, so each function imports its own part.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,13 +13,16 @@ Counts = NDArray[Any]
 
 
 def confusion(true: Counts, predicted: Counts, classes: int) -> NDArray[np.int64]:
-    return np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, classes)
+    from sklearn.metrics import confusion_matrix
+
+    return np.asarray(confusion_matrix(true, predicted, labels=range(classes)))
 
 
 def macro_scores(counts: Counts) -> dict[str, float]:
     """Macro precision, recall and F1, from the matrix or its flattened form.
 
     As in scikit-learn, the mean is over the classes that occur or are predicted, and 0 / 0 is 0.
+    A call to it takes 5 ms against 0.06, and leave-one-out makes a call for each sentence.
     """
     matrix = counts.reshape(round(counts.size**0.5), -1)
     hits, true, predicted = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
@@ -34,13 +40,17 @@ def macro_scores(counts: Counts) -> dict[str, float]:
 
 def f1_by_class(counts: Counts) -> dict[int, float]:
     """Of the classes that occur or are predicted."""
-    totals = counts.sum(axis=0) + counts.sum(axis=1)
-    return {at: float(2 * counts[at, at] / total) for at, total in enumerate(totals) if total}
+    from sklearn.metrics import f1_score
+
+    true, predicted = counts.nonzero()  # each cell is one example, weighted by its count
+    scores = f1_score(true, predicted, sample_weight=counts[true, predicted], average=None)
+    return dict(zip(np.union1d(true, predicted).tolist(), scores.tolist(), strict=True))
 
 
 def accuracy_and_f1(counts: Counts, prefix: str) -> dict[str, float]:
     accuracy = float(counts.trace() / counts.sum())
-    return {f"{prefix}accuracy": accuracy, f"{prefix}macro_f1": macro_scores(counts)["f1"]}
+    macro_f1 = float(np.mean(list(f1_by_class(counts).values())))
+    return {f"{prefix}accuracy": accuracy, f"{prefix}macro_f1": macro_f1}
 
 
 def for_class_report(classes: Sequence[str], sizes: Counts, counts: Counts) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""Entity and surface-form F1, as the WNUT-17 task defines them."""
+"""Entity and surface-form F1, as the WNUT-17 task defines them.
+
+seqeval has no surface-form score, and the two scores share their spans. The tests compare with it.
+"""
 
 from collections.abc import Sequence, Set
 from typing import NamedTuple

@@ -1,6 +1,10 @@
 """TensorBoard's event files: a folder per trial, with its curves and its HParams row.
 
 The driver writes them straight into the run folder, so they can be watched as trials run.
+
+They are written with tensorboard's own records. tensorboardX imports torch, which reports and the
+ESN search must not load. The event writers of both libraries start a thread or sync to the disk
+for each trial, which takes 2 to 17 ms where a whole empty trial takes about 22.
 """
 
 import re
