@@ -1,16 +1,19 @@
 """Finding a data set's training, validation and test files by their names."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from data_prep.errors import DataError
 
 _WORDS = {"train": "train", "validation": "dev, val or testa", "test": "test"}
-_PATTERNS = {
-    "train": r"train(ing)?(?![a-z])",
-    "validation": r"(?<![a-z])(dev(el(opment)?)?|val(id(ation)?)?|testa)(?![a-z])",
-    "test": r"(?<![a-z])test(b|ing)?(?![a-z])",
+_NAMES = {
+    "train": r"train(ing)?",
+    "validation": r"dev(el(op(ment)?)?)?|val(id(at(e|ion|ing))?)?|testa",
+    "test": r"test(b|ing)?",
+}
+_AS_WORDS = {part: rf"(?<![a-z])({names})(?![a-z])" for part, names in _NAMES.items()} | {
+    "train": rf"{_NAMES['train']}(?![a-z])"  # also at the end of a word, as in engtrain
 }
 
 
@@ -26,9 +29,10 @@ def choose_parts(
 ) -> dict[str, Path]:
     visible = sorted(path for path in files if not path.name.startswith((".", "~")))
     chosen: dict[str, Path] = {}
-    for part, pattern in _PATTERNS.items():
-        named = [path for path in visible if re.search(pattern, path.name.lower())]
+    for part in _NAMES:
+        named = _named(part, visible, chosen.get("train"))
         named = [path for path in named if path.name in usual] or named
+        named = [path for path in named if len(_parts_in(path.name)) < 2] or named  # train_dev.tsv
         if not named:
             raise DataError(f"{folder}: has no {part} file; its name must hold {_WORDS[part]}")
         if len(named) > 1:
@@ -38,3 +42,18 @@ def choose_parts(
             raise DataError(f"{named[0]}: its name fits two parts; rename it")
         chosen[part] = named[0]
     return chosen
+
+
+def _named(part: str, files: Sequence[Path], train: Path | None) -> list[Path]:
+    """The files whose names hold the part's as a word, or else run it into other words."""
+    if named := [path for path in files if part in _parts_in(path.name)]:
+        return named
+    if train is None:
+        return [path for path in files if "train" in path.name.lower()]
+    # Beside engtrain.bio, engtest.bio is the test file, though latest.txt is none.
+    before, *_, after = map(re.escape, re.split(r"train(?:ing)?", train.name.lower()))
+    return [p for p in files if re.fullmatch(f"{before}({_NAMES[part]}){after}", p.name.lower())]
+
+
+def _parts_in(name: str) -> list[str]:
+    return [part for part, word in _AS_WORDS.items() if re.search(word, name.lower())]

@@ -8,7 +8,7 @@ from pathlib import Path
 from data_prep.errors import DataError
 from data_prep.tagged.sentence import OUTSIDE, TaggedSentence, kind_key
 
-MOST_KINDS = 100
+MOST_KINDS = 1000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class TaggedCorpus:
             if tag != OUTSIDE
         }
         if len(kinds) > MOST_KINDS:
-            raise DataError(f"{source}: has {len(kinds):,} entity types; the limit is {MOST_KINDS}")
+            cause = f"has {len(kinds):,} entity types; the limit is {MOST_KINDS:,}"
+            raise DataError(f"{source}: {cause}")
         return cls(
             {
                 name: [replace(s, tags=[renamed.get(tag, tag) for tag in s.tags]) for s in part]

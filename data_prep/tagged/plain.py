@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
-from data_prep.errors import DataError
-from data_prep.tagged.reader import LEGACY, LONGEST_SENTENCE, is_column_file, read_sentences
-from data_prep.tagged.sentence import TaggedSentence
-from data_prep.text import numbered_lines
+from data_prep.errors import DataError, note
+from data_prep.tagged.evidence import syntax_of
+from data_prep.tagged.grid import Grid, read_grid
+from data_prep.tagged.layout import find_layout
+from data_prep.tagged.reader import read_columns
+from data_prep.tagged.schemes import PREFIXED, holds_tags
+from data_prep.tagged.sentence import LONGEST_SENTENCE, OUTSIDE, TaggedSentence
 
 _LETTER = r"[\w\u0300-\u036f]"
 _TOKEN = re.compile(
@@ -27,15 +30,52 @@ def tokenise(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
-def read_new_text(path: Path) -> list[TaggedSentence]:
-    if is_column_file(path):
-        return read_sentences(path, needs_tags=False)
+def read_new_text(
+    path: Path, *, word_column: int | None = None, tag_column: int | None = None
+) -> list[TaggedSentence]:
+    """The sentences to tag, with a note on how they were read. Either flag means a column file."""
+    grid = read_grid(path)
+    if word_column is None and tag_column is None and not _has_columns(grid):
+        sentences = _running_text(grid)
+        note(f"{path}: running text, with a sentence on each line; sentences: {len(sentences):,}")
+        return sentences
+    layout = find_layout(grid, word_column, tag_column)
+    file = read_columns(grid, layout, layout.tags[0] if len(layout.tags) == 1 else None)
+    note(file.found)
+    return file.sentences
+
+
+def _has_columns(grid: Grid) -> bool:
+    """Whether most lines are rows of one width, and show by their cells that they are no prose."""
+    lines = sum(bool(row) and not line.startswith("#") for _, line, row in grid.numbered())
+    rows = grid.columns[0].total()
+    if not rows or 2 * rows < lines:
+        return False
+    if syntax_of(grid):
+        return True
+    last = grid.columns[-1]
+    if grid.width > 1 and holds_tags(last) and OUTSIDE in map(str.upper, last):
+        return True
+    # Elsewhere prose can seem to have tags: sentences begin with I or O, and end in U-Bahn.
+    for cells in filter(holds_tags, grid.columns):
+        if OUTSIDE in cells and any(map(PREFIXED.pattern.fullmatch, cells)):
+            return True
+    has_spaces = any(" " in cell for cells in grid.columns for cell in cells)
+    if has_spaces or rows < lines:
+        return False
+    if grid.width == 1:
+        return 1 < len(grid.blocks) < rows  # a token on each line, a blank line after a sentence
+    has_filler = any(cells.keys() == {"_"} for cells in grid.columns)
+    return grid.separator.mark == "\t" or has_filler
+
+
+def _running_text(grid: Grid) -> list[TaggedSentence]:
     sentences = []
-    for number, line in numbered_lines(path, 20 * LONGEST_SENTENCE, legacy=LEGACY):
-        if len(words := tokenise(line)) > LONGEST_SENTENCE:
+    for number, line in enumerate(grid.lines, 1):
+        words = tokenise(line)
+        if len(words) > LONGEST_SENTENCE:
             cause = f"over {LONGEST_SENTENCE:,} tokens; put each sentence on its own line"
-            raise DataError.at(path, number, cause)
-        sentences += [TaggedSentence(number, words)] if words else []
-    if not sentences:
-        raise DataError(f"{path}: holds no text")
+            raise DataError.at(grid.path, number, cause)
+        if words:
+            sentences.append(TaggedSentence(number, words))
     return sentences

@@ -1,176 +1,248 @@
-"""Reading column files: a token on each line, its tag last, and a blank line after a sentence.
+"""Reading column files: a token on each line, and a blank line after a sentence."""
 
-Columns between the two are passed over, unless they are WNUT's syntax (position, part of speech,
-head, role) or the file is CoNLL-U. Between tabs or spaces a quote is a token like any other, and so
-is #, unless the row's last field is quoted too.
-"""
-
-import csv
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, islice
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from data_prep.errors import DataError, excerpt
-from data_prep.tagged.sentence import TAG, Parse, TaggedSentence, to_iob2
-from data_prep.text import raw_lines
+from data_prep.tagged import treebank
+from data_prep.tagged.evidence import numbers_afresh
+from data_prep.tagged.grid import Grid, Row, read_grid
+from data_prep.tagged.layout import BOTH_FLAGS, Layout, find_layout, undecided
+from data_prep.tagged.schemes import holds_tags, notation_of, scheme_name
+from data_prep.tagged.sentence import (
+    BLANK_WORD,
+    LONGEST_SENTENCE,
+    Parse,
+    TaggedSentence,
+    to_iob2,
+)
+from data_prep.tagged.summary import summary
 
-LONGEST_SENTENCE = 1000
-"""The most tokens that a sentence may have."""
+_METADATA = re.compile(r"# ?[\w. -]+ = |# id \S{2}|#(begin|end) document")
+_REMARK = re.compile(r"#+(\s|$)|##|#[\w.-]+[=:]")
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z-]+)?:(?!//)")
 
-LEGACY = "cp1252"
-_SEPARATORS = " ,;|"
-_SNIFFED_LINES = 500
-_LINES_ABOVE_DATA = 10
-_TAG_HEADINGS = re.compile(r"(ne|ner|bio|iob2?|gold)?[-_]?(tags?|labels?|ner|ne)", re.IGNORECASE)
-_WHOLE = re.compile(r"-?[0-9]{1,6}(\.[0-9]*)?(e\+?0?[0-3])?", re.IGNORECASE)
-_CONLLU_WIDTH = 10
-
-_Row = tuple[int, list[str]]
-
-
-class _Layout:
-    """What the columns are, judged from the most of a file's first lines."""
-
-    def __init__(self, lines: Sequence[str]) -> None:
-        self.separator = max(
-            _SEPARATORS, key=lambda mark: sum(_has_tag(_split(line, mark)) for line in lines)
-        )
-        rows = [_split(line, self.separator) for line in lines if not line.startswith("# ")]
-        rows = rows or [_split(line, self.separator) for line in lines]
-        self.is_tagged = 2 * sum(map(_has_tag, rows)) >= len(rows) > 0
-        # Running text too can end in something like a tag, such as e-mail; but hardly in O.
-        self.has_outside = any(row[-1:] in (["O"], ["o"]) for row in rows)
-        rows = [row for row in rows if _has_tag(row) or not self.is_tagged]
-        self.width = max(Counter(map(len, rows)).items(), key=lambda w: w[1], default=(0, 0))[0]
-
-        def numbered(*places: int) -> bool:
-            fitting = [row for row in rows if len(row) == self.width]
-            return 2 * sum(all(_WHOLE.fullmatch(r[p]) for p in places) for r in fitting) > len(rows)
-
-        self.is_conllu = self.width - self.is_tagged == _CONLLU_WIDTH and numbered(0, 6)
-        self.has_syntax = self.is_conllu or (self.width - self.is_tagged == 5 and numbered(1, 3))
-
-    def fields(self, line: str) -> list[str]:
-        if self.separator == " ":
-            fields = _split(line, " ")
-            return fields if len(fields) == self.width else _split(line.replace("\t", " "), " ")
-        if len(quoted := _unquoted(line, self.separator)) == self.width:
-            return quoted
-        word, *rest = (part.strip() for part in line.rsplit(self.separator, self.width - 1))
-        if self.separator in word.strip(self.separator):
-            return _split(line, self.separator)
-        return [word, *rest] if word else rest
-
-    def fits(self, fields: Sequence[str]) -> bool:
-        return len(fields) == self.width and (_has_tag(fields) or not self.is_tagged)
-
-    def is_blank(self, line: str) -> bool:
-        return not line.replace(self.separator, "").strip()
+_Block = list[tuple[int, Row]]
+"""The rows of a sentence, each with the number of its line."""
 
 
-def is_column_file(path: Path) -> bool:
-    """Whether the file has columns of tags or syntax, rather than running text."""
-    layout = _layout(path)
-    return (layout.is_tagged and layout.has_outside) or layout.has_syntax
+@dataclass(frozen=True)
+class TaggedFile:
+    """`found` says in one line how the file was read."""
+
+    sentences: list[TaggedSentence]
+    found: str
 
 
-def read_sentences(path: Path, *, needs_tags: bool = True) -> list[TaggedSentence]:
-    layout = _layout(path)
-    if not layout.width:
-        raise DataError(f"{path}: is empty")
-    if not layout.is_tagged and (needs_tags or not layout.has_syntax):
-        number, line = next(pair for pair in _lines(path) if pair[1])
-        raise DataError.at(
-            path, number, f"expected a token and a tag such as O or B-PER, not {excerpt(line)}"
-        )
-    sentences = [_sentence(path, rows, layout) for rows in _blocks(path, layout)]
-    if not sentences:
-        raise DataError(f"{path}: holds no sentence")
-    if len(sentences) >= 10 and all(len(sentence.words) == 1 for sentence in sentences):
-        raise DataError(f"{path}: a blank line follows every token, so sentences cannot be told")
-    return sentences
+def read_sentences(
+    path: Path,
+    *,
+    needs_tags: bool = True,
+    word_column: int | None = None,
+    tag_column: int | None = None,
+) -> list[TaggedSentence]:
+    """As `read_tagged`, but only the sentences."""
+    file = read_tagged(path, needs_tags=needs_tags, word_column=word_column, tag_column=tag_column)
+    return file.sentences
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    return ((number, line.strip(" \t\n")) for number, line in raw_lines(path, legacy=LEGACY))
+def read_tagged(
+    path: Path,
+    *,
+    needs_tags: bool = True,
+    word_column: int | None = None,
+    tag_column: int | None = None,
+) -> TaggedFile:
+    """A column file's sentences, with their tags in IOB2.
+
+    Args:
+        needs_tags: if not, a file with syntax may lack them.
+        word_column: counted from 1. It is needed only where the file can be read in two ways.
+        tag_column: likewise.
+    """
+    grid = read_grid(path)
+    layout = find_layout(grid, word_column, tag_column)
+    if not needs_tags and layout.syntax and len(layout.tags) != 1:
+        return read_columns(grid, layout, None)
+    return read_columns(grid, layout, only_tag_column(grid, layout))
 
 
-def _layout(path: Path) -> _Layout:
-    return _Layout(list(islice((line for _, line in _lines(path) if line), _SNIFFED_LINES)))
+def only_tag_column(grid: Grid, layout: Layout) -> int:
+    """Of several columns that could be the tag, any will do if they agree throughout."""
+    if not layout.tags:
+        raise _no_tags(grid, layout)
+    first, *others = layout.tags
+    if any(row[other] != row[first] for other in others for rows in grid.blocks for row in rows):
+        raise undecided(grid, layout.tags, "the tag", BOTH_FLAGS)
+    return first
 
 
-def _split(line: str, separator: str) -> list[str]:
-    separator = "\t" if separator == " " and "\t" in line else separator
-    if line.startswith('"') and line.endswith('"') and (fields := _unquoted(line, separator)):
-        return fields
-    return [field for part in line.split(separator) if (field := part.strip(" "))]
+def read_columns(grid: Grid, layout: Layout, tag: int | None) -> TaggedFile:
+    """The sentences with the tags of one column, or with none."""
+    return _Reading(grid, layout, tag).read()
 
 
-def _unquoted(line: str, separator: str) -> list[str]:
-    """The fields as a spreadsheet would read them; none if it could not, or one is empty."""
-    try:
-        fields = [f.strip() for f in next(csv.reader([line], delimiter=separator, strict=True), [])]
-    except csv.Error:
-        return []
-    return fields if all(fields) else []
+def _no_tags(grid: Grid, layout: Layout) -> DataError:
+    if layout.syntax == "CoNLL-U":
+        where = "in an eleventh column, or in the tenth as name=B-PER"
+        return DataError(f"{grid.path}: is CoNLL-U without entity tags; they go {where}")
+    filled = [(number, line) for number, line, row in grid.numbered() if row]
+    if not filled:
+        return DataError(f"{grid.path}: holds no sentence")
+    number, line = next((pair for pair in filled if pair[1][0] != "#"), filled[0])
+    cause = f"expected a token and a tag such as O or B-PER, not {excerpt(line.strip())}"
+    return DataError.at(grid.path, number, cause)
 
 
-def _has_tag(fields: Sequence[str]) -> bool:
-    return len(fields) > 1 and bool(TAG.fullmatch(fields[-1]))
+class _Reading:
+    """One pass over a grid, which checks every line against the layout."""
 
+    def __init__(self, grid: Grid, layout: Layout, tag: int | None) -> None:
+        self._grid, self._layout, self._tag = grid, layout, tag
+        self._key = layout.tag_key if tag == treebank.MISC else None
+        written: Counter[str] = Counter()
+        if tag is not None:
+            for cell, count in grid.columns[tag].items():
+                written[self._written_tag(cell)] += count
+            if not holds_tags(written):
+                raise DataError(f"{grid.path}: column {tag + 1} holds no tags such as O or B-PER")
+        self._notation = notation_of(written)
+        self._read_tag = cache(self._notation.read)
+        self._language = _language_prefix(grid.columns[layout.word])
+        self._has_syntax = _has_syntax(grid, layout)
+        self._passed_over: Counter[str] = Counter()
 
-def _blocks(path: Path, layout: _Layout) -> Iterator[list[_Row]]:
-    """The rows of each sentence."""
-    for is_blank, lines in groupby(_from_data(path, layout), lambda pair: layout.is_blank(pair[1])):
-        rows: list[_Row] = []
-        for number, line in () if is_blank else lines:
-            fields = layout.fields(line)
-            if line.upper().startswith("-DOCSTART-"):
-                yield from filter(None, [rows])
-                rows = []
-            elif layout.fits(fields):
-                rows.append((number, fields))
-            elif rows or not line.startswith("# "):
-                cause = f"{excerpt(fields[-1])} is no tag; expected O, or one such as B-PER"
-                if len(fields) != layout.width:
-                    cause = f"{excerpt(line)} has {len(fields)} columns, not {layout.width}"
-                raise DataError.at(path, number, cause)
-            if len(rows) > LONGEST_SENTENCE:
+    def read(self) -> TaggedFile:
+        path = self._grid.path
+        sentences, taggings = [], []
+        for block in self._blocks():
+            tags = [tag for _, row in block if (tag := self._tag_in(row))]
+            words = [self._word_in(row) for _, row in block]
+            sentences.append(TaggedSentence(block[0][0], words, to_iob2(tags), self._syntax(block)))
+            taggings.append(tags)
+        if not sentences:
+            raise DataError(f"{path}: holds no sentence")
+        if len(sentences) >= 10 and all(len(sentence.words) == 1 for sentence in sentences):
+            cause = "a blank line follows every token, so sentences cannot be told"
+            raise DataError(f"{path}: {cause}")
+        self._check_numbering(sentences)
+        facts = self._facts(scheme_name(taggings))
+        return TaggedFile(sentences, summary(self._grid, facts, sentences, self._passed_over))
+
+    def _blocks(self) -> Iterator[_Block]:
+        block: _Block = []
+        for number, line, row in self._grid.numbered():
+            if row and self._is_passed_over(line, row, is_first=not block):
+                continue
+            if row and not self._fits(row):
+                raise DataError.at(self._grid.path, number, self._fault(line, row))
+            if block and (not row or self._opens_sentence(row, block)):
+                yield block
+                block = []
+            if row:
+                block.append((number, row))
+            if len(block) > LONGEST_SENTENCE:
                 cause = f"a sentence of over {LONGEST_SENTENCE:,} tokens; are blank lines missing?"
-                raise DataError.at(path, rows[0][0], cause)
-        yield from filter(None, [rows])
+                raise DataError.at(self._grid.path, block[0][0], cause)
+        if block:
+            yield block
+
+    def _is_passed_over(self, line: str, row: Row, *, is_first: bool) -> bool:
+        if row[0].startswith("#") and self._is_comment(line.lstrip(' \t"'), row, is_first):
+            self._passed_over["comment lines"] += 1
+            return True
+        position = self._layout.position
+        if position == treebank.ID and not treebank.is_word(row[position]):
+            self._passed_over["ranges and empty nodes"] += 1
+            return True
+        return False
+
+    def _is_comment(self, line: str, row: Row, is_first: bool) -> bool:
+        """Where words come first, # can be one, and a mistagged hashtag must not pass unseen."""
+        if self._layout.position == 0 or self._tag == 0 or _METADATA.match(line):
+            return True
+        if self._fits(row) or not is_first:
+            return False
+        if len(row) == self._grid.width:
+            return line.startswith("# ")
+        return len(row) > self._grid.width or bool(_REMARK.match(line))
+
+    def _fits(self, row: Row) -> bool:
+        return len(row) == self._grid.width and (self._tag is None or bool(self._tag_in(row)))
+
+    def _fault(self, line: str, row: Row) -> str:
+        if self._tag is None or len(row) != self._grid.width:
+            return f"{excerpt(line.strip())} has {len(row)} columns, not {self._grid.width}"
+        written = excerpt(self._written_tag(row[self._tag]))
+        return f"{written} is no tag; expected O, or one such as {self._notation.example}"
+
+    def _opens_sentence(self, row: Row, block: _Block) -> bool:
+        """A file without blank lines may number its sentences, or its tokens afresh in each."""
+        first = block[0][1]
+        sentence, position = self._layout.sentence, self._layout.position
+        if sentence is not None:
+            return row[sentence] not in ("", first[sentence])
+        if position is None or self._layout.syntax:
+            return False
+        return row[position] == first[position] and row[position] in ("0", "1")
+
+    def _check_numbering(self, sentences: Sequence[TaggedSentence]) -> None:
+        """Where each sentence numbers its own tokens, a stray blank line shows."""
+        grid, position = self._grid, self._layout.position
+        if position is None or not numbers_afresh(grid, position):
+            return
+        for sentence in sentences[1:]:
+            first = grid.cells[grid.lines[sentence.line - 1]][position]
+            if (treebank.whole_number(first) or 0) > 1:
+                cause = f"a sentence begins with token number {first}; is a blank line astray?"
+                raise DataError.at(grid.path, sentence.line, cause)
+
+    def _word_in(self, row: Row) -> str:
+        return row[self._layout.word].removeprefix(self._language) or BLANK_WORD
+
+    def _written_tag(self, cell: str) -> str:
+        return treebank.keyed_tag(cell, self._key) if self._key else cell
+
+    def _tag_in(self, row: Row) -> str | None:
+        return None if self._tag is None else self._read_tag(self._written_tag(row[self._tag]))
+
+    def _syntax(self, block: _Block) -> list[Parse]:
+        if not self._has_syntax:
+            return []
+        parse = treebank.conllu_parse if self._layout.syntax == "CoNLL-U" else treebank.wnut_parse
+        parses = []
+        for position, (number, row) in enumerate(block, 1):
+            try:
+                parses.append(parse(row, position))
+            except treebank.BadRowError as error:
+                raise DataError.at(self._grid.path, number, str(error)) from None
+        return parses
+
+    def _facts(self, scheme: str) -> list[str]:
+        prefix = f", without their {self._language!r}" if self._language else ""
+        facts = [f"words in column {self._layout.word + 1}{prefix}"]
+        if self._tag is not None:
+            key = f" under {self._key}=" if self._key else ""
+            facts.append(f"{scheme} {self._notation.name} in column {self._tag + 1}{key}")
+        if self._has_syntax:
+            facts.append(f"{self._layout.syntax} syntax")
+        return facts
 
 
-def _from_data(path: Path, layout: _Layout) -> Iterator[tuple[int, str]]:
-    """The lines below a title or header. Only a header or a blank line tells one from damage."""
-    lines = _lines(path)
-    head, start = list(islice(lines, _LINES_ABOVE_DATA)), 0
-    for place, (_, line) in enumerate(head):
-        fields = layout.fields(line)
-        if layout.is_blank(line) or _TAG_HEADINGS.fullmatch(fields[-1]):
-            start = place + 1
-        elif layout.fits(fields) or _has_tag(fields):
-            break
-    return chain(head[start:], lines)
+def _has_syntax(grid: Grid, layout: Layout) -> bool:
+    """CoNLL-U that was only tokenised has _ for every part of speech and head."""
+    if layout.syntax == "CoNLL-U":
+        return any(grid.columns[c].keys() - {"_"} for c in (treebank.UPOS, treebank.HEAD))
+    return layout.syntax is not None
 
 
-def _sentence(path: Path, rows: list[_Row], layout: _Layout) -> TaggedSentence:
-    line, (word, pos, head, role) = rows[0][0], (1, 3, 6, 7) if layout.is_conllu else (0, 2, 3, 4)
-    if layout.is_conllu:  # rows such as 1-2 and 8.1 are not words
-        rows = [(number, fields) for number, fields in rows if fields[0].isdecimal()]
-        if not rows:
-            raise DataError.at(path, line, "no word of this sentence has a number")
-    syntax = []
-    for at, (number, fields) in enumerate(rows if layout.has_syntax else (), 1):
-        position = fields[1 - word]
-        if not _WHOLE.fullmatch(position) or float(position) != at:
-            cause = f"token {at} of its sentence has the position {excerpt(position)}"
-            raise DataError.at(path, number, f"{cause}; is a blank line astray?")
-        if not _WHOLE.fullmatch(fields[head]):
-            raise DataError.at(path, number, f"the head {excerpt(fields[head])} is not a number")
-        syntax.append(Parse(fields[pos].upper(), round(float(fields[head])), fields[role].upper()))
-    tags = to_iob2(fields[-1] for _, fields in rows) if layout.is_tagged else []
-    return TaggedSentence(line, [sys.intern(fields[word]) for _, fields in rows], tags, syntax)
+def _language_prefix(words: Counter[str]) -> str:
+    """WikiANN writes its language before every word, as in en:Paris."""
+    match = _LANGUAGE.match(next(iter(words), ""))
+    if match and len(words) > 1 and all(word.startswith(match[0]) for word in words):
+        return match[0]
+    return ""

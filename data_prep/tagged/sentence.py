@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 OUTSIDE = "O"
-TAG = re.compile(r"O|([BIESLU])[-_](\w[^\s,;|]*)", re.IGNORECASE)
-"""A tag of IOB1, IOB2, BIOES or BILOU."""
+BLANK_WORD = " "
+"""Stands for a token that has a tag but no characters, so that the others keep their places."""
+
+LONGEST_SENTENCE = 10_000
+"""The most tokens that a sentence may have."""
 
 _URL = re.compile(r"(https?://|www\.)\S+")
 _DIGITS = re.compile(r"\d+")
@@ -34,16 +37,16 @@ class TaggedSentence:
 
 
 def to_iob2(tags: Iterable[str]) -> list[str]:
-    """A tag that cannot continue the entity before it opens a new one."""
+    """From tags such as M-PER. One that cannot continue the entity before it opens a new one."""
     converted, open_kind = [], None
     for tag in tags:
         prefix, kind = tag[0].upper(), tag[2:]
         if prefix == OUTSIDE:
             converted.append(OUTSIDE)
         else:
-            continues = prefix in "IEL" and kind_key(kind) == open_kind
+            continues = prefix in "IMEL" and kind_key(kind) == open_kind
             converted.append(sys.intern(f"{'I' if continues else 'B'}-{kind}"))
-        open_kind = kind_key(kind) if prefix in "BI" else None
+        open_kind = kind_key(kind) if prefix in "BIM" else None
     return converted
 
 

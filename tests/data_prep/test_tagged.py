@@ -46,6 +46,8 @@ def read(tmp_path, content, **options):
         *(columns(gap=gap) for gap in ("\t\n", "\n\n\n", "\n-DOCSTART- O\n\n", "\n# id = 2\n")),
         columns(";", gap=";\n"),
         columns(",").replace("\n,,", '\n",",').replace('\n",O', '\n"""",O'),
+        columns(", ").replace("\n,,", '\n",",').replace('\n", O', '\n"""", O'),
+        columns().replace('\n"\t', '\n""""\t'),
         columns().replace("\n", "\r\n").encode("utf-8-sig"),
         columns().encode("utf-16"),
         "-DOCSTART- -X- O O\n\n" + columns(),
@@ -70,12 +72,17 @@ def test_every_way_of_saving_gives_the_same_sentences(tmp_path, content):
         (columns().replace("I-PER", "PER"), "line 9: 'PER' is no tag"),
         (columns().replace("in\tO", "in\t0"), "line 11: '0' is no tag"),
         (columns().replace("\n", "\n\n"), "a blank line follows every token"),
-        ("a\tO\n" * 1001, "line 1: a sentence of over 1,000 tokens"),
+        ("a\tO\n" * 10_001, "line 1: a sentence of over 10,000 tokens"),
+        ('{"tokens": ["a"], "tags": ["O"]}', "is JSON"),
+        ("1 a O\n2 b O\n\n3 c O\n\n1 d O\n", "line 4: a sentence begins with token number 3"),
+        ("B-PER O\nO O\n", "has no column of words"),
+        ("Ann 1\nran 0\n", "line 1: expected a token and a tag"),
         ("Just some prose.\n", "line 1: expected a token and a tag"),
         ("Go 1 V 0 _ O\n\n! 2 , -1 _ O\n", "line 3: token 1 of its sentence has the position '2'"),
         ("\n\n", "is empty"),
         (b"a\tO\n\x00\x01", "line 2: not UTF-8"),
     ],
+    ids=lambda value: repr(value[-20:]),
 )
 def test_a_fault_is_named_with_its_line(tmp_path, content, message):
     with pytest.raises(DataError, match=f"tags.txt.*{message}"):
@@ -157,6 +164,21 @@ def test_parts_are_found_by_name(tmp_path):
     (tmp_path / "eng.train").unlink()
     with pytest.raises(DataError, match="has no train file"):
         part_files(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["x_train_en.conll", "x_validate_en.conll", "x_test_en.conll"],
+        ["train.tsv", "devel.tsv", "test.tsv", "train_dev.tsv"],
+        ["engtrain.bio", "engdev.bio", "engtest.bio", "latest.txt"],
+        ["TrainSet.txt", "ValidationSet.txt", "TestSet.txt"],
+    ],
+)
+def test_parts_go_by_many_names(tmp_path, names):
+    for name in names:
+        (tmp_path / name).touch()
+    assert [path.name for path in part_files(tmp_path).values()] == names[:3]
 
 
 def test_conll_2003_has_its_known_counts(real_data):
