@@ -65,6 +65,59 @@ def test_files_that_do_not_align_are_not_scored(tmp_path, capsys, predicted, mes
     assert message in capsys.readouterr().err
 
 
+PAIRED = [("Ann", "B-x", "B-x"), ("met", "O", "O"), ("Bo", "B-x", "O"), ("Orm", "B-y", "O")]
+
+
+@pytest.fixture
+def scored(tmp_path, capsys):
+    """Runs `papertune score` on files with a row of each of some forms for every token."""
+
+    def score(*forms, flags=""):
+        paths = [tmp_path / f"{at}.txt" for at in range(len(forms))]
+        for path, form in zip(paths, forms, strict=True):
+            rows = (form.format(n=n, w=w, gold=g, ours=o) for n, (w, g, o) in enumerate(PAIRED))
+            path.write_text("\n".join(rows))
+        return main(["score", *map(str, paths), *flags.split()]), capsys.readouterr()
+
+    return score
+
+
+@pytest.mark.parametrize(
+    ("forms", "flags"),
+    [
+        (["{w} {gold} {ours}"], ""),
+        (["{w} NN I-NP {gold} {ours}"], ""),
+        (["{n} {w} {gold} {ours}"], ""),
+        (["{w} {ours} {gold}"], "--tag-column 3"),
+        (["{n} {w} {gold} O {ours} O"], "--tag-column 3 --predicted-column 5"),
+        (["{n} {w} {gold}", "{n} {w} {ours}"], ""),
+        (["{w} {gold}", "{w} {gold} {ours}"], ""),
+        (["{w} {gold}", "{w} {ours} {gold}"], "--word-column 1 --tag-column 2"),
+        (["{w} {gold} {ours}"] * 2, "--tag-column 2 --predicted-column 3"),
+    ],
+)
+def test_one_file_or_two_in_any_layout_get_the_same_scores(scored, forms, flags):
+    status, printed = scored(*forms, flags=flags)
+    assert status == 0
+    assert printed.out.split()[1::2] == ["50.00", "100.00", "33.33"] * 2
+    assert printed.err.startswith("note: gold: ")
+
+
+@pytest.mark.parametrize(
+    ("forms", "message"),
+    [
+        (["{w} {gold}"], "Name a second file"),
+        (["{w} NN I-NP {gold}"], "Name a second file"),
+        (["{w} {gold} {ours} {ours}"], "--tag-column for the gold tags and --predicted-column"),
+        (["{w} {gold}", "{w} {ours} O"], "1.txt: the tag could be column 2"),
+    ],
+)
+def test_columns_that_cannot_be_told_are_not_scored(scored, forms, message):
+    status, printed = scored(*forms)
+    [line] = printed.err.splitlines()
+    assert (status, message in line) == (2, True)
+
+
 def test_state_scores_by_turn_dialogue_slot_and_novelty():
     gold = [("a", "x"), ("a", "y"), ("b", "y"), ("c", "y")]
     predicted = [("a", "x"), ("a", "x"), ("b", "y"), ("a", "x")]

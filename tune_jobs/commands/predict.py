@@ -1,21 +1,28 @@
 """papertune predict RUN FILE"""
 
+import inspect
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
 import papertune
 from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.columns import Column
 from tune_jobs.objectives.registry import is_built_in, study_of
 
 
 @reading_input()
 def predict(
-    run: Path, file: Path, /, group: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None
+    run: Path,
+    file: Path,
+    /,
+    group: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None,
+    word_column: Column = None,
+    tag_column: Column = None,
 ) -> None:
     """Apply a run's best model. Prints JSON Lines, with a `prediction` for each input.
 
@@ -24,13 +31,20 @@ def predict(
         file: The inputs. A sentence, verse or post on each line; for the taggers also a
             column file; for the tracker, dialogues in JSON.
         group: Whose winner to use; by default the one with the best search score.
+        word_column: For the taggers: the words' column, from 1, if there could be two.
+        tag_column: The column of the tags, if the file has any.
     """
     opened = papertune.open_run(run)
     model = opened.model_folder(group)
     if not is_built_in(opened.job):
         raise papertune.InputError(f"{opened.job} is no built-in job; its model is in {model}")
+    apply: Callable[..., Iterator[dict[str, Any]]] = study_of(opened.job).predict
+    flags = {"word_column": word_column, "tag_column": tag_column}
+    columns = {name: number for name, number in flags.items() if number is not None}
+    if not columns.keys() <= inspect.signature(apply).parameters.keys():
+        raise papertune.InputError(f"--word-column and --tag-column do not apply to {opened.job}")
     is_unicode = sys.stdout.encoding.lower().startswith("utf")
-    for result in study_of(opened.job).predict(model, file):
+    for result in apply(model, file, **columns):
         print(json.dumps(result, ensure_ascii=not is_unicode))
 
 

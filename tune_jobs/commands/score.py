@@ -1,4 +1,4 @@
-"""papertune score GOLD PREDICTED"""
+"""papertune score GOLD [PREDICTED]"""
 
 import json as json_format
 import sys
@@ -8,26 +8,45 @@ from typing import Annotated
 
 import tyro
 
+from data_prep.errors import note
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.wnut.submissions import score_file
+from tune_jobs.objectives.columns import Column
+from tune_jobs.objectives.tag_scores import score_tags
 
 
 @reading_input()
 def score(
-    gold: Path, predicted: Path, /, json: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False
+    gold: Annotated[Path, tyro.conf.arg(metavar="GOLD")],
+    predicted: Annotated[Path | None, tyro.conf.arg(metavar="[PREDICTED]")] = None,
+    /,
+    json: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False,
+    word_column: Column = None,
+    tag_column: Column = None,
+    predicted_column: Column = None,
 ) -> None:
     """Score a tagging by entity and by surface form, as the WNUT-17 task does.
 
     Args:
-        gold: A column file, with the tag last, in IOB1, IOB2 or BIOES.
+        gold: A column file. Alone, it has the gold tags and then a system's, as for conlleval.
         predicted: The same sentences, with a system's tags.
         json: Print one JSON object of fractions, rather than percentages.
+        word_column: The words' column, from 1. Needed only if a file can be read in two ways.
+        tag_column: The tags' column, likewise. If the files differ in width, both mean the wider.
+        predicted_column: The column of the system's tags, if it is not --tag-column.
     """
-    scores, warnings = score_file(gold, predicted)
-    for warning in warnings:
+    scored = score_tags(
+        gold,
+        predicted,
+        word_column=word_column,
+        tag_column=tag_column,
+        predicted_column=predicted_column,
+    )
+    for found in scored.notes:
+        note(found)
+    for warning in scored.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    lines = [f"{name:18}{100 * value:6.2f}" for name, value in scores.items()]
-    print(json_format.dumps(scores) if json else "\n".join(lines))
+    lines = [f"{name:18}{100 * value:6.2f}" for name, value in scored.scores.items()]
+    print(json_format.dumps(scored.scores) if json else "\n".join(lines))
 
 
 def main(arguments: Sequence[str], program: str) -> None:
