@@ -1,4 +1,4 @@
-"""The time and memory that `meter_grid --dry-run` takes on 1.8 million generated verses.
+"""The CPU time and memory that `meter_grid --dry-run` takes on 1.8 million generated verses.
 
 The file has APCD's form, and random words for verses.
 
@@ -12,7 +12,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
@@ -44,11 +43,11 @@ def write(path):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "apcd.zip"))
-        start = time.perf_counter()
         job = [sys.executable, "-m", "tune_jobs.meter_grid", "--data", path, "--dry-run"]
         subprocess.run(job, check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-    print(f"{VERSES:,} generated verses: {time.perf_counter() - start:.0f} s, peak {peak:.2f} GB")
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+    print(f"{VERSES:,} generated verses: {seconds:.0f} s of CPU, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":
