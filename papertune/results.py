@@ -100,8 +100,8 @@ class Run:
         """A row for each epoch of each trial, with its id, status, parameters and metrics."""
         import pandas as pd
 
-        rows = curve_rows(self._snapshot)
-        return pd.DataFrame(rows, columns=None if rows else ["trial_id", "epoch"])
+        headings, *rows = curve_rows(self._snapshot)
+        return pd.DataFrame(rows, columns=headings)
 
     def attachments(self, trial_id: str) -> dict[str, Any]:
         """What a trial attached, by name. The beginning of its id is enough."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from papertune.console import count_of
-from papertune.report.formats import latex_text
+from papertune.report.latex_text import latex_text
 from papertune.report.overview import space_sheet
 from papertune.report.sheet import score_entry
 from papertune.report.snapshot import Snapshot
@@ -78,13 +78,13 @@ def _goal(metric: Metric) -> str:
 
 
 def _chosen(snapshot: Snapshot, group: Group) -> str:
-    best, name = group.ranking[0], f"{group.name}: " if group.params else ""
+    best = group.ranking[0]
     scores = [f"In the search, {_score(best, group.metric)}."]
     if (confirmed := group.confirmation) and confirmed.status == "completed":
         scores.append(f"On fresh seeds, {_score(confirmed, group.metric)}.")
         if tests := held_out(snapshot, group):
             scores.append(f"On test data, {'; '.join(_score(confirmed, m) for m in tests)}.")
-    return " ".join([f"{name}{show_all(best.params)}.", *scores])
+    return " ".join([snapshot.said_of(group, f"{show_all(best.params)}."), *scores])
 
 
 def _score(config: Configuration, metric: Metric) -> str:
@@ -103,6 +103,8 @@ def _compute(snapshot: Snapshot) -> list[str]:
         versions = ", ".join(f"{name} {version}" for name, version in invocation.versions.items())
         lines.append(f"{invocation.hardware}; {invocation.cpus_per_trial:g} CPU{gpus} a trial.")
         lines.append(f"{versions}.")
+    if libraries := snapshot.libraries():
+        lines.append(f"The trials also loaded {', '.join(libraries)}.")
     return list(dict.fromkeys(lines))
 
 

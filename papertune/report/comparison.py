@@ -1,10 +1,18 @@
 """Several runs' winners side by side, and a test of each pair."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
+from papertune.report.example_scores import (
+    INTERVAL_HEADING,
+    INTERVAL_NOTE,
+    example_scores,
+    gap_over_examples,
+    interval_over_examples,
+    show_interval,
+)
 from papertune.report.marks import scores_of
 from papertune.report.sheet import Column, Entry, Sheet, heading_on, metric_heading
 from papertune.report.snapshot import Snapshot
@@ -18,6 +26,8 @@ from papertune.stats.intervals import Estimate, Scores, difference_of
 from papertune.stats.multiple import holm
 
 _UNEQUAL = 1.25  # the ratio from which two budgets differ
+
+_Test = TypeVar("_Test", Estimate, Estimate | None)
 
 
 @dataclass(frozen=True)
@@ -53,12 +63,16 @@ class Contender:
 
 @dataclass(frozen=True)
 class Pair:
-    """`difference` is a's score less b's. `p` is corrected for the number of pairs."""
+    """a's score less b's. Each p is corrected for the number of pairs.
+
+    Attributes:
+        over_examples: where both runs attached the scores of the same examples.
+    """
 
     a: str
     b: str
-    difference: Estimate
-    p: float | None
+    over_seeds: Estimate
+    over_examples: Estimate | None
 
 
 class Comparison:
@@ -70,12 +84,10 @@ class Comparison:
             for each in contenders
         )
         couples = list(combinations(contenders, 2))
-        differences = [difference_of(self.scores(a), self.scores(b)) for a, b in couples]
-        corrected = holm([difference.p for difference in differences])
-        self.pairs = [
-            Pair(a.name, b.name, difference, p)
-            for (a, b), difference, p in zip(couples, differences, corrected, strict=True)
-        ]
+        over_seeds = [difference_of(self.scores(a), self.scores(b)) for a, b in couples]
+        over_examples = [self._gap_over_examples(a, b) for a, b in couples]
+        tests = zip(couples, _corrected(over_seeds), _corrected(over_examples), strict=True)
+        self.pairs = [Pair(a.name, b.name, seeds, examples) for (a, b), seeds, examples in tests]
 
     def scores(self, contender: Contender) -> Scores:
         return scores_of(contender.config, self.metric)
@@ -95,6 +107,7 @@ class Comparison:
                 warnings.append(f"{each.name} has no confirmed winner, so its score is optimistic.")
             if len(each.snapshot.plan.groups) > 1:
                 warnings.append(f"{each.name} is compared by its group {each.group.name}.")
+            warnings += [f"{each.name}: {problem}" for problem in each.snapshot.problems.values()]
         return warnings
 
     def summary(self) -> dict[str, Any]:
@@ -112,10 +125,12 @@ class Comparison:
             {
                 "a": pair.a,
                 "b": pair.b,
-                "difference": pair.difference.value,
-                "interval": pair.difference.interval,
-                "p": pair.p,
-                "paired": pair.difference.is_paired,
+                "difference": pair.over_seeds.value,
+                "interval": pair.over_seeds.interval,
+                "p": pair.over_seeds.p,
+                "paired": pair.over_seeds.is_paired,
+                "over_examples": pair.over_examples
+                and {"interval": pair.over_examples.interval, "p": pair.over_examples.p},
             }
             for pair in self.pairs
         ]
@@ -140,41 +155,63 @@ class Comparison:
             ]
             for each in self.contenders
         ]
-        return Sheet("runs", "The winners", columns, rows, ["Mean ± SD over seeds.", *self.notes()])
+        notes = ["Mean ± SD over seeds."] if any(row[1].sd is not None for row in rows) else []
+        intervals = [
+            interval_over_examples(each.snapshot, each.config, self.metric)
+            for each in self.contenders
+        ]
+        if any(intervals):
+            columns.insert(2, Column(INTERVAL_HEADING))
+            for row, interval in zip(rows, intervals, strict=True):
+                row.insert(2, Entry.plain(interval or None))
+            notes.append(INTERVAL_NOTE)
+        return Sheet("runs", "The winners", columns, rows, [*notes, *self.notes()])
 
     def pairs_sheet(self) -> Sheet:
-        def shown(value: float) -> str:
-            return format_number(value * self.metric.scale, self.metric.percent, "+")
-
+        has_examples = any(pair.over_examples for pair in self.pairs)
         rows = []
         for pair in self.pairs:
-            value, interval = pair.difference.value, pair.difference.interval
-            row = [
-                *map(Entry.plain, (pair.a, pair.b)),
-                Entry(shown(value), value * self.metric.scale),
-            ]
-            if interval and pair.p is not None:
-                row += [
-                    Entry.plain(" to ".join(map(shown, interval))),
-                    Entry(f"{pair.p:.2g}", pair.p),
-                ]
-            else:
-                row += [Entry("unknown", mark="unknown")] * 2
-            rows.append(row)
-        columns = [Column("a", is_key=True), Column("b", is_key=True)]
-        columns += map(Column, ["difference", "95% interval", "p"])
+            value = pair.over_seeds.value * self.metric.scale
+            difference = Entry(format_number(value, self.metric.percent, "+"), value)
+            row = [Entry.plain(pair.a), Entry.plain(pair.b), difference]
+            row += self._test_entries(pair.over_seeds)
+            rows.append(row + self._test_entries(pair.over_examples) if has_examples else row)
+        columns = [Column("a", is_key=True), Column("b", is_key=True), Column("difference")]
+        spans = ["over seeds", "over examples"] if has_examples else [""]
+        columns += [Column(label, span) for span in spans for label in ("95% interval", "p")]
         notes = [
             "The difference is a less b. "
             "p is that of a t-test over seeds, paired where the runs share them, and corrected by "
             "Holm's method for the number of pairs. Each interval is for its pair alone."
         ]
-        if any(pair.p is None for pair in self.pairs):
+        if has_examples:
+            notes.append("Over examples: a paired bootstrap with these seeds, corrected likewise.")
+        if any(pair.over_seeds.p is None for pair in self.pairs):
             notes.append("Unknown: one seed, or seeds that all agree, cannot show a difference.")
         title = f"Differences in {metric_heading(self.metric)}"
         return Sheet("pairs", title, columns, rows, [*notes, *self.notes()])
 
+    def _test_entries(self, test: Estimate | None) -> list[Entry]:
+        if not test:
+            return [Entry(), Entry()]
+        if not test.interval or test.p is None:
+            return [Entry("unknown", mark="unknown")] * 2
+        interval = show_interval(test.interval, self.metric, "+")
+        return [Entry.plain(interval), Entry(f"{test.p:.2g}", test.p)]
+
+    def _gap_over_examples(self, a: Contender, b: Contender) -> Estimate | None:
+        if _other_data([a, b]):
+            return None
+        examples = (example_scores(each.snapshot, each.config, self.metric) for each in (a, b))
+        return gap_over_examples(*examples)
+
     def _stat(self, contender: Contender) -> Stat:
         return Stat.of(list(self.scores(contender).values()))
+
+
+def _corrected(tests: Sequence[_Test]) -> list[_Test]:
+    ps = holm([test.p if test else None for test in tests])
+    return [replace(test, p=p) if test else test for test, p in zip(tests, ps, strict=True)]
 
 
 def _shared_metric(contenders: Sequence[Contender], wanted: str | None) -> Metric:

@@ -1,11 +1,22 @@
 """Drawing the figures that a job declares."""
 
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from papertune.report.picture import COLOURS, Picture, finish, panels, plain_log_ticks
+from papertune.report.picture import (
+    COLOURS,
+    CROSSES_NOTE,
+    MARKERS,
+    Picture,
+    finish,
+    legend_above,
+    panels,
+    plain_log_ticks,
+    shortened,
+)
 from papertune.report.pivot import Key, distinguishing, key_on, label_of, one_per_key
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot, Source
@@ -13,33 +24,43 @@ from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot, find_publish
 from papertune.spec.metrics import Metric
 from papertune.spec.params import show
 
+_MOST_CHARACTERS_IN_A_COLUMN = 45  # of the labels along an axis
+
 
 def line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
     sources = [source for source in snapshot.sources(plot) if plot.x in source.params]
     metrics = [metric for name in plot.values if (metric := snapshot.metric(name))]
-    if not any(source.config.status == "completed" for source in sources):
+    if not metrics or not any(source.config.status == "completed" for source in sources):
         return None
     names = [*plot.lines, *distinguishing(sources, [*plot.lines, plot.x])]
     lines: dict[Key, list[Source]] = {}
     for key, source in one_per_key(sources, [*names, plot.x]).items():
         lines.setdefault(key[:-1], []).append(source)
-    figure, axes = panels(1, len(metrics), 4.6, 3.4)
-    for panel, metric in zip(axes[0], metrics, strict=True):
-        handles: dict[str, Any] = {}
-        for (key, line), colour in zip(lines.items(), cycle(COLOURS)):
-            handles |= _draw_line(panel, plot, snapshot, metric, line, label_of(names, key), colour)
+    figure, axes = panels(len(metrics), 1, 1.8 + 0.1 * len(lines) / len(metrics))
+    handles: dict[str, Any] = {}
+    for panel, metric in zip(axes[:, 0], metrics, strict=True):
+        for (key, line), style in zip(lines.items(), _styles(), strict=False):
+            handles |= _draw_line(panel, plot, snapshot, metric, line, label_of(names, key), style)
         if plot.log_x:
             panel.set_xscale("log")
             plain_log_ticks(panel.xaxis)
         panel.set(xlabel=plot.x, ylabel=metric_heading(metric))
         panel.grid(color="#eeeeee")
-        panel.legend(handles.values(), handles.keys())
-    notes = ["Bars: SD over seeds, where there are several."]
+    if len(handles) > 1:
+        legend_above(figure, handles)
+    has_bars = any(len(source.config.finished) > 1 for line in lines.values() for source in line)
+    notes = ["Bars: SD over seeds."] if has_bars else []
     if missing := sum(s.config.status != "completed" for line in lines.values() for s in line):
         notes.append(f"Left out, as not completed: {missing} points.")
     notes += [SEARCH_NOTE] if "search" in plot.of else []
     notes += [*plot.deviations, *snapshot.manifest.notes]
     return finish(figure, plot.name, plot.title, notes)
+
+
+def _styles() -> Iterator[dict[str, str]]:
+    """Markers as well as colours, for a print in grey."""
+    for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)):
+        yield {"color": colour, "marker": marker}
 
 
 def _draw_line(
@@ -49,7 +70,7 @@ def _draw_line(
     metric: Metric,
     line: list[Source],
     label: str,
-    colour: str,
+    style: dict[str, str],
 ) -> dict[str, Any]:
     """Ours, and the published line if there is one. Returns their entries for the legend."""
     if not any(isinstance(source.params[plot.x], str) for source in line):
@@ -58,11 +79,11 @@ def _draw_line(
     stats = [snapshot.stat(source.config, metric) for source in line]
     means = [stat.mean * metric.scale if stat else np.nan for stat in stats]
     bars = [(stat.sd or 0) * metric.scale if stat else 0 for stat in stats]
-    handles = {label or "ours": panel.errorbar(xs, means, bars, fmt="o-", color=colour, ms=4)}
+    handles = {label or "ours": panel.errorbar(xs, means, bars, elinewidth=0.7, **style)}
     figures = [find_published(plot.published, metric.name, source.params) for source in line]
     if source := next((figure.source for figure in figures if figure), None):
         values = [figure.value * metric.scale if figure else np.nan for figure in figures]
-        [dashed] = panel.plot(xs, values, "x--", color=colour, ms=5, lw=1)
+        [dashed] = panel.plot(xs, values, "x--", color=style["color"], ms=4, lw=0.8)
         handles[", ".join(filter(None, [label, source]))] = dashed
     return handles
 
@@ -76,14 +97,14 @@ def trace_plot(plot: TracePlot, snapshot: Snapshot) -> Picture | None:
     ]
     if not traces:
         return None
-    figure, axes = panels(len(traces), 1, 9, 2.3)
+    figure, axes = panels(len(traces), 1, 1.45, is_wide=True)
     for panel, (label, trace) in zip(axes[:, 0], traces, strict=True):
         panel.axhline(0, color="black", lw=0.6)
         for values in trace["others"]:
-            panel.plot(values, color="#cccccc", lw=0.7)
+            panel.plot(values, color="#cccccc", lw=0.5)
         lines = [
-            panel.plot(values, "o-", color=colour, ms=3)[0]
-            for values, colour in zip(trace["named"].values(), cycle(COLOURS))
+            panel.plot(values, **style)[0]
+            for values, style in zip(trace["named"].values(), _styles(), strict=False)
         ]
         panel.legend(lines, trace["named"], loc="center left", bbox_to_anchor=(1, 0.5))
         panel.set_xticks(range(len(trace["steps"])), trace["steps"], rotation=30, ha="right")
@@ -99,26 +120,32 @@ def strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
     names = [name for name in plot.x if len({source.params.get(name) for source in sources}) > 1]
     strips = list(dict.fromkeys(key_on(source, names) for source in sources))
     hues = list(dict.fromkeys(source.params.get(plot.colour) for source in sources))
-    figure, [[panel]] = panels(1, 1, max(6.5, 1.5 + 0.8 * len(strips)), 3.8)
+    labels = [[shortened("" if value is None else show(value)) for value in key] for key in strips]
+    characters = len(strips) * (1 + max((len(line) for each in labels for line in each), default=0))
+    figure, [[panel]] = panels(1, 1, 2.6, is_wide=characters > _MOST_CHARACTERS_IN_A_COLUMN)
     jitter, lane, drawn = np.random.default_rng(0), 0.7 / len(hues), 0
-    for number, (hue, colour) in enumerate(zip(hues, cycle(COLOURS))):
+    handles = {}
+    for number, (hue, style) in enumerate(zip(hues, _styles(), strict=False)):
         own = [source for source in sources if source.params.get(plot.colour) == hue]
         xs = np.array([strips.index(key_on(source, names)) for source in own], float)
         xs += lane * (number + jitter.uniform(0.2, 0.8, len(own))) - 0.35
         done = [stat.mean if (stat := s.config.stat(metric.name)) else None for s in own]
         stopped = [source.config.when_stopped(metric.name) for source in own]
-        for values, style in ((stopped, "x"), (done, "o")):
+        for values, look in ((stopped, style | {"marker": "x"}), (done, style)):
             ys = np.array(values, float) * metric.scale
-            label = label_of([plot.colour], (hue,)) if style == "o" else None
-            panel.plot(xs, ys, style, color=colour, ms=4, mew=0.8, label=label)
+            [handles[label_of([plot.colour], (hue,))]] = panel.plot(xs, ys, ls="", mew=0.6, **look)
             drawn += int((~np.isnan(ys)).sum())
-    labels = ["\n".join("" if value is None else show(value) for value in key) for key in strips]
-    panel.set_xticks(range(len(strips)), labels)
+    if characters > 2.2 * _MOST_CHARACTERS_IN_A_COLUMN:
+        panel.set_xticks(range(len(strips)), map(" / ".join, labels), rotation=90)
+    else:
+        panel.set_xticks(range(len(strips)), map("\n".join, labels))
     panel.set(xlabel=" / ".join(names), ylabel=metric_heading(metric))
     panel.grid(axis="y", color="#eeeeee")
     if len(hues) > 1:
-        figure.legend(loc="outside right center")
-    notes = ["Dots: completed. Crosses: the score when ASHA stopped it, after fewer epochs."]
+        legend_above(figure, handles)
+    notes = ["A point for each configuration."]
+    if any(source.config.status == "stopped_early" for source in sources):
+        notes.append(CROSSES_NOTE)
     if missing := len(sources) - drawn:
         notes.append(f"Not drawn, as diverged, failed or not run: {missing}.")
     notes += [SEARCH_NOTE] if "search" in plot.of else []

@@ -89,5 +89,5 @@ def effects_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
         *(Column(label, metric_heading(metric)) for label in (mean, "best")),
     ]
     notes = [comparison.remark, SEARCH_NOTE, *snapshot.manifest.notes]
-    title = f"The effect of each parameter: {group.name}"
+    title = snapshot.titled("The effect of each parameter", group)
     return Sheet(file_name(f"effects-{group.name}"), title, columns, rows, notes)

@@ -1,29 +1,30 @@
 """Writing everything that is derived from a run's manifest and records."""
 
-import base64
 import json
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from papertune.report.appendix import appendix_latex
 from papertune.report.attached import left_out_if_malformed
+from papertune.report.budget_figures import history_picture, tuning_curve_picture
 from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
 from papertune.report.effects import effects_sheet
-from papertune.report.formats import csv_text, to_csv, to_latex, to_markdown
+from papertune.report.formats import csv_text, markdown_text, to_csv, to_markdown
 from papertune.report.front import front_sheet
 from papertune.report.front_figure import front_picture
+from papertune.report.importance import importance_sheet
+from papertune.report.latex import figure_latex, to_latex
 from papertune.report.overview import (
     compute_sheet,
     declared_sheets,
     leaders_sheet,
     space_sheet,
 )
+from papertune.report.page import Section, page_html
+from papertune.report.parameter_figures import importance_picture, parallel_picture
 from papertune.report.picture import Picture, drawing
 from papertune.report.search_figures import effects, heat_maps, learning_curves
 from papertune.report.sheet import Sheet
@@ -55,41 +56,10 @@ def write_derived(snapshot: Snapshot) -> Path:
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 
-    with drawing():
-        groups = [
-            (group.name, _group_sheets(snapshot, group), _group_pictures(snapshot, group))
-            for group in snapshot.plan.groups
-        ]
-        plots = _declared_pictures(snapshot)
-        class_sheets, class_plots = _class_reports(snapshot)
-        plots += class_plots
-    results = [*filter(None, [winners_sheet(snapshot)]), *declared_sheets(snapshot)]
-    results += class_sheets
-    budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
-
-    own = [*budget, *(sheet for _, sheets, _ in groups for sheet in sheets)]
-    write_sheets(root / "tables", [*results, *own])
-    write_pictures(root / "figures", [*plots, *(each for _, _, drawn in groups for each in drawn)])
-
-    pages = Environment(
-        loader=PackageLoader("papertune.report"), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    page = pages.get_template("report.html").render(
-        manifest=snapshot.manifest,
-        problems=snapshot.problems.values(),
-        waiting=snapshot.plan.waiting,
-        results=results,
-        plots=plots,
-        groups=groups,
-        budget=budget,
-        errors=Counter(
-            (record.status, record.cause)
-            for _, record in snapshot.plan.trials.values()
-            if record and record.error
-        ).most_common(10),
-    )
-    write_whole(root / "report.html", page)
+    sections = _sections(snapshot)
+    write_sheets(root / "tables", [sheet for each in sections for sheet in each.sheets])
+    write_pictures(root / "figures", [picture for each in sections for picture in each.pictures])
+    write_whole(root / "report.html", page_html(snapshot, sections))
     return root / "report.html"
 
 
@@ -104,7 +74,12 @@ def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
 def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
     files: dict[str, str | bytes] = {}
     for name, picture in zip(_distinct(each.name for each in pictures), pictures, strict=True):
-        files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
+        files |= {
+            f"{name}.png": picture.png,
+            f"{name}.pdf": picture.pdf,
+            f"{name}.tex": figure_latex(name, picture.caption, is_wide=picture.is_wide),
+            f"{name}.md": f"![]({name}.png)\n\n{markdown_text(picture.caption)}\n",
+        }
     _replace_files(folder, files)
 
 
@@ -117,21 +92,33 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return taken
 
 
+def _sections(snapshot: Snapshot) -> list[Section]:
+    """A user's exhibits come first, so that they keep their names."""
+    with drawing():
+        class_sheets, class_plots = _class_reports(snapshot)
+        results = [*filter(None, [winners_sheet(snapshot)]), *declared_sheets(snapshot)]
+        plots = _declared_pictures(snapshot)
+        sections = [Section("Results", [*results, *class_sheets], [*plots, *class_plots])]
+        for group in snapshot.plan.groups:
+            sheets, pictures = _group_sheets(snapshot, group), _group_pictures(snapshot, group)
+            sections.append(Section(snapshot.titled("Search", group), sheets, pictures))
+    budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
+    return [*sections, Section("Space and compute", budget)]
+
+
 def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
-    leaders = leaders_sheet(snapshot, group, _LEADERS)
-    return list(
-        filter(None, [front_sheet(snapshot, group), leaders, effects_sheet(snapshot, group)])
-    )
+    sheets = [front_sheet(snapshot, group), leaders_sheet(snapshot, group, _LEADERS)]
+    sheets += [importance_sheet(snapshot, group), effects_sheet(snapshot, group)]
+    return list(filter(None, sheets))
 
 
 def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
-    notes = snapshot.manifest.notes
-    pictures = [draw(group, notes) for draw in (front_picture, heat_maps, effects, learning_curves)]
+    kinds = [front_picture, tuning_curve_picture, history_picture, learning_curves]
     if strategy_of(snapshot.manifest).draws:
-        from papertune.report.optuna_figures import optuna_pictures
-
-        pictures += optuna_pictures(group, notes)
-    return list(filter(None, pictures))
+        kinds += [importance_picture, parallel_picture]
+    else:
+        kinds += [effects, heat_maps]
+    return list(filter(None, (draw(snapshot, group) for draw in kinds)))
 
 
 def _declared_pictures(snapshot: Snapshot) -> list[Picture]:

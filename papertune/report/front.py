@@ -38,5 +38,5 @@ def front_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
     if not group.winner:
         notes.append("The search is unfinished; this is its front so far.")
     notes += [SEARCH_NOTE, *snapshot.manifest.notes]
-    title = f"The Pareto front: {group.name}"
+    title = snapshot.titled("The Pareto front", group)
     return Sheet(file_name(f"front-{group.name}"), title, columns, rows, notes)

@@ -3,27 +3,27 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
+from papertune.report.picture import COLOURS, GREY, Picture, finish_for, legend_above, panels
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
+from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.pareto import costs_on
 from papertune.spec.metrics import Metric
-from papertune.spec.params import file_name
 
-_PANELS_A_ROW = 3
+_MOST_PANELS_IN_A_COLUMN = 3
 _MOST_NUMBERED = 30
 
 
-def front_picture(group: Group, notes: Sequence[str]) -> Picture | None:
+def front_picture(snapshot: Snapshot, group: Group) -> Picture | None:
     """A panel for each pair of metrics."""
     if not group.front:
         return None
     on_front = set(map(id, group.front))
     others = [c for c in group.ranking if id(c) not in on_front and costs_on(c, group.objectives)]
     pairs = list(combinations(group.objectives, 2))
-    columns = min(len(pairs), _PANELS_A_ROW)
-    figure, axes = panels(-(-len(pairs) // columns), columns, 6.5 if columns == 1 else 3.6, 3.4)
+    columns = 1 if len(pairs) <= _MOST_PANELS_IN_A_COLUMN else 2
+    figure, axes = panels(-(-len(pairs) // columns), columns, 2.2, is_wide=columns > 1)
     for panel in axes.flat[len(pairs) :]:
         panel.set_axis_off()
     for panel, (across, up) in zip(axes.flat, pairs, strict=False):
@@ -31,15 +31,15 @@ def front_picture(group: Group, notes: Sequence[str]) -> Picture | None:
         xs, ys = _means(group.front, across), _means(group.front, up)
         if len(pairs) == 1:
             panel.step(xs, ys, where="post", color=COLOURS[1], lw=0.8)
-        panel.plot(xs, ys, "o", color=COLOURS[1], ms=5, label="on the front")
+        panel.plot(xs, ys, "o", color=COLOURS[1], ms=4, label="on the front")
         if len(xs) <= _MOST_NUMBERED:
             for place, numbers in _numbered(xs, ys).items():
-                panel.annotate(numbers, place, xytext=(4, 4), textcoords="offset points")
+                panel.annotate(numbers, place, xytext=(3, 3), textcoords="offset points")
         panel.set(xlabel=_axis_label(across), ylabel=_axis_label(up))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center")
-    title = f"{group.name}: the Pareto front"
-    remarks = ["Points are numbered as in the front's table.", SEARCH_NOTE, *notes]
-    return finish(figure, file_name(f"front-{group.name}"), title, remarks)
+    legend_above(figure)
+    is_numbered = len(group.front) <= _MOST_NUMBERED
+    notes = ["Points are numbered as in the front's table."] if is_numbered else []
+    return finish_for(snapshot, group, figure, "front", "The Pareto front", [*notes, SEARCH_NOTE])
 
 
 def _means(configs: Sequence[Configuration], metric: Metric) -> list[float]:

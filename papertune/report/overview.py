@@ -52,7 +52,7 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
         and any(config.stat(metric.name) for config in leaders)
     ][:3]
     rivals = [(config, stat) for config in leaders if (stat := config.stat(group.metric.name))]
-    ranking = rank(rivals, group.metric, of=len(group.ranking))
+    ranking = rank(snapshot, rivals, group.metric, of=len(group.ranking))
     rows = [
         [
             Entry.plain(config.stage),
@@ -67,8 +67,10 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     notes = [f"Configurations: {', '.join(f'{n} {status}' for status, n in statuses.items())}."]
     if group.unsuggested:
         notes.append(f"Optuna has {group.unsuggested} more to propose.")
-    notes += [*mark_notes([ranking]), SEARCH_NOTE, *snapshot.manifest.notes]
-    return Sheet(file_name(f"leaders-{group.name}"), f"Leaders: {group.name}", columns, rows, notes)
+    if leaders:
+        notes += [*mark_notes([ranking]), SEARCH_NOTE]
+    name, title = file_name(f"leaders-{group.name}"), snapshot.titled("Leaders", group)
+    return Sheet(name, title, columns, rows, [*notes, *snapshot.manifest.notes])
 
 
 def compute_sheet(snapshot: Snapshot) -> Sheet:
@@ -91,8 +93,8 @@ def compute_sheet(snapshot: Snapshot) -> Sheet:
     ]
     labels = [status.replace("_", " ") for status in statuses]
     columns = [Column("stage", is_key=True), *map(Column, [*labels, "trial seconds"])]
-    notes = ["A trial that several stages share is counted under the first."]
-    return Sheet("compute", "Trials and compute", columns, rows, notes)
+    notes = ["A trial that several stages share is counted under the first."] if rows[1:] else []
+    return Sheet("compute", "Trials and compute", columns, rows, [*notes, *snapshot.manifest.notes])
 
 
 def space_sheet(snapshot: Snapshot) -> Sheet:
@@ -112,7 +114,7 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
         rows.append([Entry.plain(text) for text in texts])
     columns = [Column(label, is_key=True) for label in ("parameter", "values", "remarks")]
     notes = [f"Constraint: {text}." for text in manifest.space.constraints]
-    return Sheet("space", "Space", columns, rows, notes)
+    return Sheet("space", "Space", columns, rows, [*notes, *manifest.notes])
 
 
 def _searched(group: Group) -> list[str]:

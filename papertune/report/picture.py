@@ -1,4 +1,4 @@
-"""What all figures share: their style, their footnote and their files."""
+"""What all figures share: their size, their style and their files."""
 
 import io
 import textwrap
@@ -10,33 +10,71 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from papertune.report.sheet import caption_of
+from papertune.report.snapshot import Snapshot
+from papertune.search.group import Group
+from papertune.spec.params import file_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#999999"
+MARKERS = "os^Dv"  # five, so that with seven colours no pair repeats before the 36th
+SMALL_TYPE = 7
+CROSSES_NOTE = "Crosses: the score when ASHA stopped it, after fewer epochs."
 
+# In inches: ACL's column, and NeurIPS's page, which are the narrowest in common use.
+_COLUMN_WIDTH = 3.0
+_PAGE_WIDTH = 5.45
+_MOST_HEIGHT = 6.6
 _STYLE: Any = {
     "text.parse_math": False,  # a user's $ is a dollar sign
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
-    "font.size": 9,
-    "axes.titlesize": 9,
+    "font.family": ["STIXGeneral", "DejaVu Sans"],  # like Times, and quick to embed
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titley": 1.0,  # spares the search for a free place
+    "axes.titlepad": 3,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "xtick.major.pad": 2,
+    "ytick.major.pad": 2,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
     "legend.frameon": False,
-    "pdf.fonttype": 42,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.2,
+    "pdf.fonttype": 42,  # many venues refuse type 3
 }
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A finished figure: PNG for the page, PDF for a paper."""
+    """A finished figure: PNG for the page, PDF for a paper. Neither holds the title or the notes.
+
+    Attributes:
+        is_wide: it takes both columns of a paper.
+    """
 
     name: str
     title: str
+    notes: Sequence[str]
+    is_wide: bool
     png: bytes
     pdf: bytes
+
+    @property
+    def caption(self) -> str:
+        return caption_of(self.title, self.notes)
 
 
 @contextmanager
@@ -48,12 +86,33 @@ def drawing() -> Iterator[None]:
 
 
 def panels(
-    rows: int, columns: int, width: float, height: float, **share: Any
+    rows: int, columns: int, height: float, *, is_wide: bool = False, **share: Any
 ) -> tuple[Figure, Any]:
-    """A figure with a (rows, columns) array of axes, each about `width` by `height` inches."""
-    size = max(width * columns, 5.5), height * rows + 0.6
-    figure = Figure(figsize=size, layout="constrained")
+    """A figure with a (rows, columns) array of axes, each `height` inches high if a page allows."""
+    size = _PAGE_WIDTH if is_wide else _COLUMN_WIDTH, min(height * rows, _MOST_HEIGHT)
+    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.02, h_pad=0.02))
     return figure, figure.subplots(rows, columns, squeeze=False, **share)
+
+
+def legend_above(figure: Figure, handles: dict[str, Any] | None = None) -> None:
+    """Of these handles, or else of the first panel's labelled lines, in as many columns as fit."""
+    if handles is None:
+        artists, labels = figure.axes[0].get_legend_handles_labels()
+        handles = dict(zip(labels, artists, strict=True))
+    room = int(figure.get_figwidth() * 20)  # in characters
+    labels = [textwrap.fill(label, room - 8) for label in handles]
+    columns = max(1, room // (max(map(len, labels)) + 6))
+    figure.legend(handles.values(), labels, loc="outside upper center", ncols=columns)
+
+
+def shortened(label: str, length: int = 24) -> str:
+    """A tick's label must leave room for the plot."""
+    return label if len(label) <= length else f"{label[: length // 2]}…{label[-length // 2 + 1 :]}"
+
+
+def square_label(panel: Any, x: float, y: float, text: str, colour: str) -> None:
+    """The text in a square of a map. It stays inside, so the layout need not measure it."""
+    panel.text(x, y, text, ha="center", va="center", color=colour, size=SMALL_TYPE, in_layout=False)
 
 
 def plain_log_ticks(axis: Any) -> None:
@@ -65,20 +124,25 @@ def plain_log_ticks(axis: Any) -> None:
 
 
 def finish(figure: Figure, name: str, title: str, notes: Sequence[str]) -> Picture:
-    """Add the title and notes, which must travel with the image, and render it."""
-    # Not in bold: each further font that a PDF embeds costs a third of a second.
-    figure.suptitle(textwrap.fill(title, int(figure.get_figwidth() * 11)))
-    if notes:
-        text = textwrap.fill(" ".join(notes), int(figure.get_figwidth() * 17))
-        figure.supxlabel(text, fontsize=7.5, color="#555555")
+    """Lay the figure out, and render it. With its engine still set, each file is drawn twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
-    return Picture(name, title, png.getvalue(), as_pdf(figure))
+    figure.savefig(png, format="png", dpi=220, metadata={"Software": None})
+    is_wide = figure.get_figwidth() > _COLUMN_WIDTH
+    return Picture(name, title, notes, is_wide, png.getvalue(), as_pdf(figure))
+
+
+def finish_for(
+    snapshot: Snapshot, group: Group, figure: Figure, kind: str, title: str, notes: Sequence[str]
+) -> Picture:
+    """As `finish`, for one of the figures that each group gets."""
+    name, title = file_name(f"{kind}-{group.name}"), snapshot.titled(title, group)
+    return finish(figure, name, title, [*notes, *snapshot.manifest.notes])
 
 
 def as_pdf(figure: Figure) -> bytes:
-    """Of a figure that has been laid out."""
     pdf = io.BytesIO()
-    figure.set_layout_engine("none")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return pdf.getvalue()

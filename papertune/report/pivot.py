@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from papertune.report.example_scores import INTERVAL_HEADING, INTERVAL_NOTE, interval_over_examples
 from papertune.report.marks import Ranking, mark_notes, rank
 from papertune.report.sheet import (
     SEARCH_NOTE,
@@ -95,8 +96,12 @@ def pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
         for name in table.values:
             columns += _value_columns(table, snapshot, name, prefix, down, rankings)
 
-    notes = [f"Ours: {_over(seeds)}."]
-    if "search" in table.of:
+    labels = [column.label for column, _ in columns]
+    scored = {entry.n for _, entries in columns for entry in entries if entry.n}
+    notes = [_seeds_note(scored, is_beside_others="ours" in labels)] if scored else []
+    if INTERVAL_HEADING in labels:
+        notes.append(INTERVAL_NOTE)
+    if scored and any(map(_is_searched, chosen.values())):
         notes.append(SEARCH_NOTE)
         if len(sources) > len(chosen):
             notes.append("Each cell is the best configuration with those values.")
@@ -114,10 +119,11 @@ def _nested(keys: Sequence[Key]) -> list[Key]:
     return sorted(keys, key=lambda key: [first[key[: depth + 1]] for depth in range(len(key))])
 
 
-def _over(seeds: set[int]) -> str:
-    if len(seeds) > 1:
-        return "mean ± SD over the seeds"
-    return "one seed" if seeds == {1} else f"mean ± SD over {min(seeds)} seeds"
+def _seeds_note(counts: set[int], *, is_beside_others: bool) -> str:
+    if counts == {1}:
+        return "Ours: one seed." if is_beside_others else "One seed."
+    seeds = "the seeds" if len(counts) > 1 else f"{min(counts)} seeds"
+    return f"{'Ours: mean' if is_beside_others else 'Mean'} ± SD over {seeds}."
 
 
 def _is_searched(source: Source) -> bool:
@@ -144,12 +150,15 @@ def _value_columns(
     The column's rankings are added to `rankings`.
     """
     metric = snapshot.metric(name)
+    beside: list[tuple[str, list[Entry]]] = []
     if metric:
         ours, own_rankings = _measured(snapshot, metric, down, table.rank_within)
         rankings += own_rankings
+        intervals = [interval_over_examples(snapshot, s.config, metric) if s else "" for s in down]
+        if any(intervals):
+            beside.append((INTERVAL_HEADING, [Entry.plain(text or None) for text in intervals]))
     else:
         ours = [Entry.plain(source.params.get(name) if source else None) for source in down]
-    beside: list[tuple[str, list[Entry]]] = []
     for figures, compared in ((table.published, True), (table.quoted, False)):
         for heading in dict.fromkeys(figure.source for figure in figures):
             theirs = [figure for figure in figures if figure.source == heading]
@@ -164,7 +173,8 @@ def _value_columns(
     if not beside:
         yield Column(label, prefix), ours
         return
-    for heading, entries in [("ours", ours), *beside]:
+    has_others = any(heading != INTERVAL_HEADING for heading, _ in beside)
+    for heading, entries in [("ours" if has_others else "mean", ours), *beside]:
         yield Column(heading, ", ".join(filter(None, [prefix, label]))), entries
 
 
@@ -176,7 +186,7 @@ def _measured(
     for row, source in enumerate(down):
         if source and (stat := snapshot.stat(source.config, metric)):
             tasks.setdefault(key_on(source, rank_within), {})[row] = source.config, stat
-    rankings = [rank(list(rivals.values()), metric) for rivals in tasks.values()]
+    rankings = [rank(snapshot, list(rivals.values()), metric) for rivals in tasks.values()]
     for rivals, ranking in zip(tasks.values(), rankings, strict=True):
         for (row, (_, stat)), mark in zip(rivals.items(), ranking.marks, strict=True):
             entries[row] = Entry.measured(stat, metric, mark)

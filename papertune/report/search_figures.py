@@ -5,28 +5,44 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from papertune.report.effects import compare
-from papertune.report.picture import COLOURS, GREY, Picture, finish, panels
+from papertune.report.picture import (
+    COLOURS,
+    GREY,
+    Picture,
+    finish_for,
+    legend_above,
+    panels,
+    shortened,
+    square_label,
+)
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
+from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Grid, Group
-from papertune.spec.params import Value, file_name, show, varying
+from papertune.spec.params import Value, show, varying
 
 _MOST_MAPPED_AXES = 3
 _MOST_LABELLED_VALUES = 12
-_PANELS_A_ROW = 4
+_PANELS_A_ROW = 2
+_SQUARE = 0.2  # the least width, in inches, that a score fits in
 
 
-def heat_maps(group: Group, notes: Sequence[str]) -> Picture | None:
+def heat_maps(snapshot: Snapshot, group: Group) -> Picture | None:
     """A row per grid, and a map per pair of its longest axes."""
     grids = [(grid, pairs) for grid in group.grids if (pairs := _pairs(grid))]
     if not grids or not group.ranking:
         return None
-    figure, axes = panels(len(grids), max(len(pairs) for _, pairs in grids), 3.4, 2.5)
+    columns = max(len(pairs) for _, pairs in grids)
+    heights = [_map_height(grid, pairs) for grid, pairs in grids]
+    figure, axes = panels(
+        len(grids), columns, float(np.mean(heights)), is_wide=columns > 1, height_ratios=heights
+    )
     for row, (grid, pairs) in zip(axes, grids, strict=True):
         for panel in row[len(pairs) :]:
             panel.set_axis_off()
@@ -34,22 +50,20 @@ def heat_maps(group: Group, notes: Sequence[str]) -> Picture | None:
             _heat_map(panel, group, grid, down, across)
     remark = (
         "Each square is the best over the other parameters; lighter is better, on each map's own "
-        "scale. The frame marks the best of all."
+        "scale. The frame marks the best of all, and a white square has no completed trial."
     )
-    title = f"{group.name}: {metric_heading(group.metric)} over the grids"
-    return finish(
-        figure, file_name(f"heat-maps-{group.name}"), title, [remark, SEARCH_NOTE, *notes]
-    )
+    title = f"Heat maps of {metric_heading(group.metric)}"
+    return finish_for(snapshot, group, figure, "heat-maps", title, [remark, SEARCH_NOTE])
 
 
-def effects(group: Group, notes: Sequence[str]) -> Picture | None:
+def effects(snapshot: Snapshot, group: Group) -> Picture | None:
     """Scores against each parameter."""
     comparison = compare(group)
     if not comparison:
         return None
     names = comparison.names
     columns = min(len(names), _PANELS_A_ROW)
-    figure, axes = panels(-(-len(names) // columns), columns, 3.2, 2.6, sharey=True)
+    figure, axes = panels(-(-len(names) // columns), columns, 1.6, sharey=True)
     for panel in axes.flat[len(names) :]:
         panel.set_axis_off()
     jitter = np.random.default_rng(0)
@@ -57,43 +71,39 @@ def effects(group: Group, notes: Sequence[str]) -> Picture | None:
         values = _values(comparison.grid, name)
         scores = [sorted(comparison.at(name, value), key=group.metric.cost) for value in values]
         spread = [x + jitter.uniform(-0.15, 0.15, len(ys)) for x, ys in enumerate(scores)]
-        panel.plot(np.hstack(spread), np.hstack(scores), ".", color="#b5b5b5", markersize=3)
+        panel.plot(np.hstack(spread), np.hstack(scores), ".", color="#b5b5b5", ms=1.5)
         medians = [np.median(ys) if ys else np.nan for ys in scores]
         panel.plot(medians, "o-", color=COLOURS[0], label="median")
         panel.plot([ys[0] if ys else np.nan for ys in scores], "s-", color=COLOURS[1], label="best")
         _label(panel.xaxis, name, values)
-    for row in axes:
-        row[0].set_ylabel(metric_heading(group.metric))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center")
-    title = f"{group.name}: the effect of each parameter"
-    remarks = [comparison.remark, SEARCH_NOTE, *notes]
-    return finish(figure, file_name(f"effects-{group.name}"), title, remarks)
+    figure.supylabel(metric_heading(group.metric), size="medium")
+    legend_above(figure)
+    title = "The effect of each parameter"
+    return finish_for(snapshot, group, figure, "effects", title, [comparison.remark, SEARCH_NOTE])
 
 
-def learning_curves(group: Group, notes: Sequence[str]) -> Picture | None:
+def learning_curves(snapshot: Snapshot, group: Group) -> Picture | None:
     """The first seed of each configuration, epoch by epoch."""
-    curves = [(c, c.finished[0].curve) for c in group.configs if c.finished and c.finished[0].curve]
-    if not curves:
+    lines: dict[str, list[list[tuple[float, float]]]] = {}
+    for config in group.configs:
+        if config.finished and (curve := config.finished[0].curve):
+            kind = "completed" if config.status == "completed" else "ended early"
+            kind = "best" if group.ranking and config is group.ranking[0] else kind
+            points = [(p["epoch"], p[group.metric.name] * group.metric.scale) for p in curve]
+            lines.setdefault(kind, []).append(points)
+    if not lines:
         return None
-    figure, [[panel]] = panels(1, 1, 7, 3.2)
-    handles = {}
-    for config, curve in curves:
-        if group.ranking and config is group.ranking[0]:
-            label, style = "best", {"color": COLOURS[1], "lw": 2, "zorder": 4}
-        elif config.status == "completed":
-            label, style = "completed", {"color": COLOURS[0], "lw": 0.8, "zorder": 3}
-        else:
-            label, style = (
-                "ended early",
-                {"color": GREY, "lw": 0.6, "marker": "x", "markevery": [-1]},
-            )
-        scores = [point[group.metric.name] * group.metric.scale for point in curve]
-        [handles[label]] = panel.plot([point["epoch"] for point in curve], scores, ms=4, **style)
+    figure, [[panel]] = panels(1, 1, 2.1)
+    styles = {"ended early": (GREY, 0.4), "completed": (COLOURS[0], 0.5), "best": (COLOURS[1], 1.5)}
+    for kind, (colour, width) in styles.items():
+        if kind in lines:
+            panel.add_collection(LineCollection(lines[kind], color=colour, lw=width, label=kind))
+            ends = np.array([points[-1] for points in lines[kind]])
+            panel.plot(*ends.T, ".", color=colour, ms=2)  # a curve may have only one point
     panel.set(xlabel="epoch", ylabel=metric_heading(group.metric))
-    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(handles.values(), handles.keys(), loc="outside right center")
-    title = f"{group.name}: learning curves"
-    return finish(figure, file_name(f"curves-{group.name}"), title, [SEARCH_NOTE, *notes])
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    legend_above(figure)
+    return finish_for(snapshot, group, figure, "curves", "Learning curves", [SEARCH_NOTE])
 
 
 def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
@@ -108,11 +118,23 @@ def _values(grid: Grid, name: str) -> list[Value]:
     return values if any(isinstance(value, str) for value in values) else sorted(values)
 
 
+def _map_height(grid: Grid, pairs: Sequence[tuple[str | None, str]]) -> float:
+    rows = max(len(grid.space.axes[down].values) if down else 1 for down, _ in pairs)
+    return 0.6 + 0.17 * min(rows, _MOST_LABELLED_VALUES)
+
+
+def _inner_width(panel: Any) -> float:
+    """In inches, roughly, since the figure is not yet laid out."""
+    return float(panel.figure.get_figwidth() / panel.get_gridspec().ncols - 0.4)
+
+
 def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
     step = -(-len(values) // _MOST_LABELLED_VALUES)
-    labels = [show(value) for value in values[::step]]
-    crowded = axis.axis_name == "x" and sum(map(len, labels)) > 30
-    axis.set_ticks(range(0, len(values), step), labels, rotation=45 if crowded else 0)
+    labels = [shortened(show(value), 14) for value in values[::step]]
+    inches = len(labels) * (1 + max(map(len, labels))) * 0.055
+    is_crowded = axis.axis_name == "x" and inches > _inner_width(axis.axes)
+    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_ticks(range(0, len(values), step), labels, **slant)
     axis.set_label_text(name)
 
 
@@ -134,17 +156,17 @@ def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: st
     panel.imshow(costs, cmap="viridis_r", norm=shade, origin="lower", aspect="auto")
     for (y, x), config in best.items():
         if config is group.ranking[0]:
-            frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor="#c00000", lw=2)
+            frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=COLOURS[1], lw=1.5)
             panel.add_patch(frame).set_clip_on(False)
-        if max(len(ys), len(xs)) <= _MOST_LABELLED_VALUES:
+        if len(ys) <= _MOST_LABELLED_VALUES and len(xs) * _SQUARE <= _inner_width(panel):
             score = group.score(config)
             text = f"{score:.1f}" if group.metric.percent else f"{score:.3g}"
-            text = config.status.replace("_", "\n") if np.isnan(score) else text
+            text = "–" if np.isnan(score) else text
             colour = "white" if not np.isnan(score) and shade(costs[y, x]) > 0.5 else "black"
-            label = panel.text(x, y, text, ha="center", va="center", color=colour, fontsize=7.5)
-            label.set_in_layout(False)
+            square_label(panel, x, y, text, colour)
     _label(panel.xaxis, across, xs)
     _label(panel.yaxis, down or "", ys)
     fine = [each for each in group.grids if each.stage == "fine"]
     number = next((n for n, each in enumerate(fine, 1) if each is grid and len(fine) > 1), "")
-    panel.set_title(f"{grid.stage} grid {number}".strip(), loc="left")
+    if fine and panel.get_subplotspec().is_first_col():
+        panel.set_title(f"{grid.stage} grid {number}".strip(), loc="left")

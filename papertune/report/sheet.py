@@ -9,6 +9,7 @@ from papertune.spec.metrics import Metric, Stat, format_number
 from papertune.spec.params import Value, show
 
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
+NO_SPREAD_NOTE = "An SD of 0 means only that the seeds agree; on other data the score would differ."
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Entry:
     sd: float | None = None
     n: int | None = None
     mark: str = ""
+
+    @property
+    def is_absent(self) -> bool:
+        """It says why there is no number."""
+        return self.value is None and bool(self.text)
+
+    @property
+    def shows_no_spread(self) -> bool:
+        """Its seeds agree, to the digits that it prints."""
+        return bool(self.n) and self.text.rstrip(TIE_MARK).endswith(("± 0", "± 0.00"))
 
     @classmethod
     def plain(cls, value: Value | None) -> "Entry":
@@ -73,11 +84,22 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
+    """`remarks` are its maker's notes; `notes` adds what its entries call for."""
+
     name: str
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Entry]]
-    notes: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        seeds_agree = any(entry.shows_no_spread for row in self.rows for entry in row)
+        return [*self.remarks, NO_SPREAD_NOTE] if seeds_agree else list(self.remarks)
+
+    @property
+    def caption(self) -> str:
+        return caption_of(self.title, self.notes)
 
     @property
     def spans(self) -> list[tuple[str, int]]:
@@ -87,6 +109,10 @@ class Sheet:
             shared = spans.pop()[1] if spans and spans[-1][0] == column.span else 0
             spans.append((column.span, shared + 1))
         return spans if any(span for span, _ in spans) else []
+
+
+def caption_of(title: str, notes: Sequence[str]) -> str:
+    return " ".join([title if title.endswith(tuple(".?!")) else f"{title}.", *notes])
 
 
 def heading_on(part: str, metric: Metric) -> str:

@@ -36,6 +36,26 @@ class Snapshot:
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.manifest.metrics if metric.name == name), None)
 
+    def any_metric(self, name: str) -> Metric:
+        """The declared metric, or a plain number of this name."""
+        return self.metric(name) or Metric(name, "max", percent=False)
+
+    def name_of(self, group: Group) -> str:
+        """Empty for a run's only group, if that has no name of its own."""
+        return "" if group.name == "all" and len(self.plan.groups) == 1 else group.name
+
+    def titled(self, title: str, group: Group) -> str:
+        return f"{title}: {name}" if (name := self.name_of(group)) else title
+
+    def said_of(self, group: Group, remark: str) -> str:
+        return f"{name}: {remark}" if (name := self.name_of(group)) else remark
+
+    def libraries(self) -> list[str]:
+        """What the trials loaded, with versions, beyond what the commands recorded."""
+        known = {pair for each in self.manifest.invocations for pair in each.versions.items()}
+        loaded = {pair for record in self.records.values() for pair in record.libraries.items()}
+        return sorted((f"{name} {version}" for name, version in loaded - known), key=str.lower)
+
     def stat(self, config: Configuration, metric: Metric) -> Stat | None:
         """As `Configuration.stat`, but also for a metric that is made from attached flags."""
         if not metric.flags:

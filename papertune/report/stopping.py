@@ -41,7 +41,8 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
     rungs = ", ".join(map(str, schedule.rungs)) or "none"
     notes = [
         f"Rungs, at each of which the best of every {schedule.reduction} go on: {rungs}, of "
-        f"{schedule.epochs} epochs. The seconds are estimated from each stopped trial's own pace."
+        f"{schedule.epochs} epochs. The seconds are estimated from each stopped trial's own pace.",
+        *snapshot.manifest.notes,
     ]
     columns = [Column("group", is_key=True), *map(Column, labels)]
     return Sheet("asha", "What ASHA saved", columns, rows, notes)
@@ -108,7 +109,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
         *snapshot.manifest.notes,
     ]
     name = file_name(f"asha-replay-{group.name}")
-    return Sheet(name, f"ASHA replayed: {group.name}", columns, rows, notes)
+    return Sheet(name, snapshot.titled("ASHA replayed", group), columns, rows, notes)
 
 
 def _graces(schedule: Schedule) -> list[int]:

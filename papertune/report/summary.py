@@ -1,6 +1,7 @@
 """summary.json and trials.csv: the run for programs, with metrics as fractions."""
 
 import json
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +13,8 @@ from papertune.spec.params import Value
 from papertune.store.models import saved_model
 from papertune.store.records import Record
 
-_TRIAL_COLUMNS = ("trial_id", "stage", "status", "seed", "epochs", "seconds")
+_CURVE_COLUMNS = ("trial_id", "stage", "status", "seed")
+_TRIAL_COLUMNS = (*_CURVE_COLUMNS, "epochs", "seconds")
 
 
 def summarise(snapshot: Snapshot) -> dict[str, Any]:
@@ -56,12 +58,7 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     metrics = dict.fromkeys(
         name for record in records for name in (*record.metrics, *record.extras)
     )
-    headings = [*_TRIAL_COLUMNS, *(f"param_{n}" if n in _TRIAL_COLUMNS else n for n in params)]
-    for name in metrics:
-        heading = name
-        while heading in headings or (heading != name and heading in metrics):
-            heading = f"metric_{heading}"
-        headings.append(heading)
+    headings = _headings(_TRIAL_COLUMNS, params, metrics)
     rows: list[list[Value | None]] = [list(headings)]
     for record in records:
         own = [getattr(record, name) for name in _TRIAL_COLUMNS]
@@ -70,17 +67,33 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     return rows
 
 
-def curve_rows(snapshot: Snapshot) -> list[dict[str, Value]]:
-    """A row for each epoch of each recorded trial, with the trial's parameters."""
-    rows = []
-    for record in snapshot.records.values():
-        own = {name: getattr(record, name) for name in ("trial_id", "stage", "status", "seed")}
-        for point in record.curve:
-            row = own | {"epoch": int(point["epoch"])}
-            row |= {f"param_{n}" if n in row else n: value for n, value in record.params.items()}
-            measured = {name: value for name, value in point.items() if name != "epoch"}
-            rows.append(row | {f"metric_{n}" if n in row else n: v for n, v in measured.items()})
+def curve_rows(snapshot: Snapshot) -> list[list[Value | None]]:
+    """The headings, then a row for each epoch of each recorded trial."""
+    records = [record for record in snapshot.records.values() if record.curve]
+    params = dict.fromkeys(name for record in records for name in record.params)
+    metrics = dict.fromkeys(n for r in records for point in r.curve for n in point if n != "epoch")
+    rows: list[list[Value | None]] = [list(_headings((*_CURVE_COLUMNS, "epoch"), params, metrics))]
+    for record in records:
+        own = [getattr(record, name) for name in _CURVE_COLUMNS]
+        values = [record.params.get(name) for name in params]
+        rows += [[*own, int(p["epoch"]), *values, *map(p.get, metrics)] for p in record.curve]
     return rows
+
+
+def _headings(own: Sequence[str], params: Collection[str], metrics: Collection[str]) -> list[str]:
+    """A name that is taken gets a prefix, until it is free.
+
+    >>> _headings(["epochs"], ["epochs", "lr"], ["lr", "metric_lr"])
+    ['epochs', 'param_epochs', 'lr', 'metric_metric_lr', 'metric_lr']
+    """
+    headings = list(own)
+    for prefix, names in (("param_", params), ("metric_", metrics)):
+        for name in names:
+            heading = name
+            while heading in headings or (heading != name and heading in names):
+                heading = prefix + heading
+            headings.append(heading)
+    return headings
 
 
 def _measured(record: Record, name: str) -> Value | None:

@@ -12,7 +12,7 @@ from papertune.console import make_console, printable
 from papertune.report.front import front_sheet
 from papertune.report.marks import MARK_NOTES
 from papertune.report.overview import declared_sheets, leaders_sheet
-from papertune.report.sheet import SEARCH_NOTE, Sheet
+from papertune.report.sheet import NO_SPREAD_NOTE, SEARCH_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.report.winners import winners_sheet
@@ -27,7 +27,7 @@ def print_results(snapshot: Snapshot) -> None:
     leaders = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
     fronts = [front_sheet(snapshot, group) for group in plan.groups]
     sheets = [winners_sheet(snapshot), *fronts, *leaders, *declared_sheets(snapshot)]
-    common = [*MARK_NOTES, SEARCH_NOTE, *snapshot.manifest.notes]
+    common = [*MARK_NOTES, NO_SPREAD_NOTE, SEARCH_NOTE, *snapshot.manifest.notes]
     print_sheets(console, [*filter(None, sheets), *stopping_sheets(snapshot)], said_last=common)
     labels = TrialLabels(snapshot.manifest, snapshot.records.values())
     for key, (_, record) in plan.trials.items():

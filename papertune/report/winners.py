@@ -1,5 +1,6 @@
 """The table that a run leads with: each group's winner, its test score first."""
 
+from papertune.report.example_scores import INTERVAL_HEADING, INTERVAL_NOTE, interval_over_examples
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, heading_on, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
@@ -24,6 +25,9 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
     for metric in list(tests.values())[:_MOST_TEST_METRICS]:
         entries = [score_entry(config, metric) for config in confirmed]
         columns.append((Column(heading_on("test", metric)), entries))
+        intervals = [interval_over_examples(snapshot, config, metric) for config in confirmed]
+        if any(intervals):
+            columns.append((Column(INTERVAL_HEADING), [Entry.plain(i or None) for i in intervals]))
     for metric in {group.metric.name: group.metric for group in groups}.values():
         columns += _validation_columns(snapshot, metric)
     searched = [varying(config.params for config in group.configs) for group in groups]
@@ -31,10 +35,14 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
     for name in dict.fromkeys(name for names in searched for name in names):
         columns.append((Column(name), [Entry.plain(params.get(name)) for params in leaders]))
 
-    notes = [*_seed_notes(snapshot, has_test=bool(tests)), SEARCH_NOTE]
-    notes += [f"{group.name}: {note}" for group in groups for note in _warnings(snapshot, group)]
-    rows = list(zip(*(entries for _, entries in columns), strict=True))
     headings = [column for column, _ in columns]
+    notes = _seed_notes(snapshot, has_test=bool(tests))
+    if Column(INTERVAL_HEADING) in headings:
+        notes.append(INTERVAL_NOTE)
+    if any(group.ranking for group in groups):
+        notes.append(SEARCH_NOTE)
+    notes += [snapshot.said_of(g, warning) for g in groups for warning in _warnings(snapshot, g)]
+    rows = list(zip(*(entries for _, entries in columns), strict=True))
     return Sheet("winners", "Winners", headings, rows, [*notes, *snapshot.manifest.notes])
 
 
@@ -47,7 +55,7 @@ def held_out(snapshot: Snapshot, group: Group) -> list[Metric]:
     given = [name for record in group.confirmation.finished for name in record.metrics]
     names = dict.fromkeys([*(m.name for m in snapshot.manifest.metrics if m.name in given), *given])
     return [
-        snapshot.metric(name) or Metric(name, "max", percent=False)
+        snapshot.any_metric(name)
         for name in names
         if name not in seen and name not in RESERVED_NAMES
     ]
@@ -75,27 +83,18 @@ def _seed_notes(snapshot: Snapshot, *, has_test: bool) -> list[str]:
         return []
     count = snapshot.manifest.confirm
     seeds = f"mean ± SD over {count} fresh seeds" if count > 1 else "one fresh seed"
-    notes = [f"{'Test and confirmed' if has_test else 'Confirmed'}: {seeds}."]
-    stats = [
-        group.confirmation.stat(metric.name)
-        for group in done
-        for metric in (*held_out(snapshot, group)[:1], group.metric)
-        if group.confirmation
-    ]
-    if any(stat and stat.sd == 0 for stat in stats):
-        notes.append("An SD of 0 means only that the seeds agree; other test data would differ.")
-    return notes
+    return [f"{'Test and confirmed' if has_test else 'Confirmed'}: {seeds}."]
 
 
 def _warnings(snapshot: Snapshot, group: Group) -> list[str]:
     warnings = []
     if group.ranking and not group.winner:
-        warnings.append("the search is unfinished; this is its leader so far.")
+        warnings.append("The search is unfinished; this is its leader so far.")
     elif not group.ranking and any(config.status == "stopped_early" for config in group.configs):
-        warnings.append("no configuration has yet run all its epochs.")
+        warnings.append("No configuration has yet run all its epochs.")
     elif group.on_edge and strategy_of(snapshot.manifest).follows_edges:
         warnings.append(
-            f"the optimum lies on the edge of the values tried for {', '.join(group.on_edge)}; "
+            f"The optimum lies on the edge of the values tried for {', '.join(group.on_edge)}; "
             "a better one may lie beyond."
         )
     if group.model_trial and (mismatch := epoch_mismatch(group.model_trial)):

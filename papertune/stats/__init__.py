@@ -1,1 +1,1 @@
-"""What scores over seeds do and do not show. It knows nothing else of papertune."""
+"""What scores do and do not show. It knows nothing else of papertune."""

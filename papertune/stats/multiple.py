@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from papertune.stats.intervals import LEVEL, Scores, difference_of
+from papertune.stats.intervals import LEVEL, Estimate
 
 Verdict = Literal["worse", "close", "unknown"]
 
@@ -23,13 +23,13 @@ def holm(ps: Sequence[float | None]) -> list[float | None]:
     return corrected
 
 
-def against_best(row: Scores, best: Scores, rows: int) -> Verdict:
-    """Whether a row is worse than the best of so many.
+def verdict_on(gaps: Sequence[Estimate], rows: int) -> Verdict:
+    """Whether a row is worse than the best of so many: it is if every test of their gap says so.
 
-    The same scores picked the best, so any of the other rows might have stood there. The test is
+    The same scores picked the best, so any of the other rows might have stood there. The tests are
     therefore corrected, by Bonferroni, for all of them.
     """
-    p = difference_of(row, best).p
-    if p is None:
+    ps = [gap.p for gap in gaps if gap.p is not None]
+    if not ps:
         return "unknown"
-    return "worse" if p * (rows - 1) < 1 - LEVEL else "close"
+    return "worse" if max(ps) * (rows - 1) < 1 - LEVEL else "close"

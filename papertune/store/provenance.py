@@ -6,17 +6,20 @@ import platform
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 from papertune.spec.resources import Node, Shares
 from papertune.spec.trial import Objective
+from papertune.store.fingerprint.files import is_a, unwrapped
+from papertune.store.libraries import versions_of
 from papertune.store.manifest import Invocation
 
-_PACKAGES = ("papertune", "ray", "numpy", "scipy", "gensim", "torch", "optuna")
+_PACKAGES = ("papertune", "ray", "optuna", "numpy")
 
 
 def _typed_command() -> str:
@@ -34,11 +37,23 @@ def describe_invocation(objective: Objective, nodes: Sequence[Node], shares: Sha
         command=_typed_command(),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         commit=_commit(objective),
-        versions=versions,
+        versions=versions | versions_of(_imported_beside(objective)),
         hardware=_hardware(nodes),
         cpus_per_trial=shares.cpus,
         gpus_per_trial=shares.gpus,
     )
+
+
+def _imported_beside(objective: Objective) -> Iterator[str]:
+    """The modules that the objective's file has imported, or imported a function or class from.
+
+    Workers record what else it loads, but cannot tell its use of a library from Ray's.
+    """
+    for value in list(getattr(unwrapped(objective), "__globals__", {}).values()):
+        if is_a(value, ModuleType):
+            yield value.__name__
+        elif is_a(value, (type, FunctionType)):
+            yield str(value.__module__)
 
 
 def _hardware(nodes: Sequence[Node]) -> str:

@@ -30,6 +30,7 @@ class Record:
         peak_megabytes: the worker's greatest resident memory meanwhile (on Linux; elsewhere,
             since the worker started).
         device: "cpu" or "cuda"; empty if that is not known.
+        libraries: the version of each library that the worker has loaded beyond the engine's own.
         best_epoch: the epoch that `metrics` are from, if the objective returned none.
         has_checkpoint: whether it left one; None if that is not known.
         checkpoint_epoch: the epoch after which the checkpoint was last written.
@@ -50,6 +51,7 @@ class Record:
     cpu_seconds: float = 0
     peak_megabytes: int = 0
     device: str = ""
+    libraries: dict[str, str] = field(default_factory=dict, compare=False)
     best_epoch: int | None = None
     has_checkpoint: bool | None = None
     checkpoint_epoch: int | None = None
@@ -81,7 +83,7 @@ def encode(record: Record) -> bytes:
 
 def _absent(record: Record) -> set[str]:
     """The fields that most trials have no use for, where this one has none."""
-    optional = ("extras", "best_epoch", "checkpoint_epoch", "fault")
+    optional = ("extras", "libraries", "best_epoch", "checkpoint_epoch", "fault")
     return {name for name in optional if getattr(record, name) in (None, "", {})}
 
 

@@ -1,13 +1,17 @@
-"""The time and memory that a trial takes."""
+"""The time, memory and libraries that a trial uses."""
 
 import resource
 import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from papertune.store.libraries import versions_of
 from papertune.store.records import Record
+
+_ENGINES_MODULES = frozenset(sys.modules)  # a worker loads this module before the objective
 
 
 class Usage:
@@ -30,4 +34,11 @@ class Usage:
             seconds=round(earlier.seconds + time.perf_counter() - self._clock, 4),
             cpu_seconds=round(earlier.cpu_seconds + time.process_time() - self._cpu_clock, 4),
             peak_megabytes=max(earlier.peak_megabytes, peak // 10**6),
+            libraries=_libraries(len(sys.modules)),
         )
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules_loaded: int) -> dict[str, str]:
+    """They are looked up again only after an import."""
+    return versions_of(name for name in set(sys.modules) - _ENGINES_MODULES if "." not in name)

@@ -1,0 +1,64 @@
+"""Which of a search's parameters mattered."""
+
+import math
+from dataclasses import dataclass
+
+from papertune.report.effects import fair_scores
+from papertune.report.sheet import Column, Entry, Sheet
+from papertune.report.snapshot import Snapshot
+from papertune.search.group import Group
+from papertune.spec.params import file_name, varying
+from papertune.stats.importance import importances
+
+NO_EFFECT = "no clear effect"
+TITLE = "The importance of each parameter"
+
+_FEWEST = 5
+_MOST = 1000  # more configurations would cost seconds, and change little
+
+
+@dataclass(frozen=True)
+class Importance:
+    """`shares` are in percent, the greatest first, and None where there is no clear effect."""
+
+    shares: dict[str, float | None]
+    notes: list[str]
+
+
+def importance_in(group: Group) -> Importance | None:
+    scores, epoch = fair_scores(group.configs, group.metric)
+    costs = [(config.params, group.metric.cost(score)) for config, score in scores]
+    diverged = [(c.params, math.inf) for c in group.configs if c.status == "diverged"]
+    known = [*costs, *diverged]
+    used = known[:: max(1, math.ceil(len(known) / _MOST))]
+    names = varying(params for params, _ in used)
+    if len(used) < _FEWEST or len(names) < 2:
+        return None
+    shares = importances([params for params, _ in used], [cost for _, cost in used], names)
+    count = f"{len(used)} of {len(known)}" if len(used) < len(known) else len(used)
+    when = f" at epoch {epoch}, before ASHA had stopped any" if epoch else ""
+    notes = [f"From the ranks of {count} configurations{when}."]
+    if diverged:
+        notes.append("Those that diverged rank last.")
+    if any(shares.values()):
+        notes.append(
+            "Importance is the share of the ranks' variance that only a model with the parameter "
+            "explains; a joint effect counts for both parameters."
+        )
+    if not all(shares.values()):
+        notes.append("No clear effect: none beyond chance at 5%, which more trials may change.")
+    return Importance({name: share and 100 * share for name, share in shares.items()}, notes)
+
+
+def importance_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
+    importance = importance_in(group)
+    if not importance:
+        return None
+    no_effect = Entry(NO_EFFECT, mark=NO_EFFECT)
+    rows = [
+        [Entry.plain(name), Entry(f"{share:.0f}", share) if share else no_effect]
+        for name, share in importance.shares.items()
+    ]
+    columns = [Column("parameter", is_key=True), Column("importance (%)")]
+    name, title = file_name(f"importance-{group.name}"), snapshot.titled(TITLE, group)
+    return Sheet(name, title, columns, rows, [*importance.notes, *snapshot.manifest.notes])

@@ -1,0 +1,58 @@
+"""A user's text as LaTeX that pdflatex sets with no package."""
+
+import re
+import unicodedata
+
+from pylatexenc.latexencode import (
+    RULE_DICT,
+    RULE_REGEX,
+    UnicodeToLatexConversionRule,
+    UnicodeToLatexEncoder,
+    get_builtin_uni2latex_dict,
+)
+
+# pylatexenc knows more, but its commands for them need packages or other fonts.
+_PLAIN = re.compile(
+    r"[\x00-\u017f\u0386-\u03ce\u2010-\u2034\u2070-\u209c"  # Latin, Greek, punctuation, indices
+    r"€™ℓ←-↕⇐-⇕∀∂∃∆∇∈∉∏∑−∘√∝∞∧∨∩∪∫∼≈≠≡≤≥≪≫⊂⊃⊆⊇⊕⊗⋅⟨⟩]"
+)
+_NEEDS_OTHER_FONTS = re.compile(
+    r"\\(k|DH|dh|TH|th|DJ|dj|NG|ng|guillemot\w+|quote\w+base|nument|nobreakdash)\b|^\\acute"
+)
+_SYMBOLS = {
+    code: command
+    for code, command in get_builtin_uni2latex_dict().items()
+    if _PLAIN.match(chr(code)) and not _NEEDS_OTHER_FONTS.search(command)
+}
+_CORRECTIONS = {
+    # These would be set as other signs, or joined to a dash.
+    r"\|": r"\\textbar",
+    '"': r"\\texttt{\\char34}",
+    "`": r"\\textasciigrave",
+    "-(?=-)": "{-{}}",
+    # After \\ or \midrule, these would be read as an argument.
+    r"^[\[*]": r"{\g<0>}",
+    # LaTeX's text symbols for these are bitmaps in many installations.
+    "†": r"\\ensuremath{^\\dagger}",
+    "×": r"\\ensuremath{\\times}",
+}
+_ENCODER = UnicodeToLatexEncoder(
+    conversion_rules=[
+        UnicodeToLatexConversionRule(
+            RULE_REGEX, [(re.compile(text), command) for text, command in _CORRECTIONS.items()]
+        ),
+        UnicodeToLatexConversionRule(RULE_DICT, _SYMBOLS),
+    ],
+    unknown_char_policy=lambda character: f"U+{ord(character):04X}",
+    unknown_char_warning=False,
+)
+
+
+def latex_text(text: str) -> str:
+    r"""A character that plain pdflatex has no glyph for is written as its code point.
+
+    >>> print(latex_text("φ_1 ≤ 5%"))
+    \ensuremath{\varphi}\_1 \ensuremath{\leq} 5\%
+    """
+    text = "".join(c for c in " ".join(text.split()) if unicodedata.category(c) != "Cc")
+    return str(_ENCODER.unicode_to_latex(text))

@@ -1,0 +1,35 @@
+"""Which installed libraries some code uses, and their versions."""
+
+import re
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib import metadata
+
+_TOP_MODULE = re.compile(r"^(\w+)(?:/__init__)?\.py,", re.MULTILINE)
+
+
+def versions_of(modules: Iterable[str]) -> dict[str, str]:
+    """The libraries that these modules belong to, by the names that pip knows.
+
+    >>> list(versions_of(["json", "yaml.parser"]))
+    ['PyYAML']
+    """
+    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+    libraries = [_installed()[package] for package in packages if package in _installed()]
+    return dict(sorted(map(_name_and_version, libraries)))
+
+
+@cache
+def _installed() -> dict[str, metadata.Distribution]:
+    """`metadata.packages_distributions` does the same, but would cost each worker half a second."""
+    found: dict[str, metadata.Distribution] = {}
+    for library in metadata.distributions():
+        for package in _TOP_MODULE.findall(library.read_text("RECORD") or ""):
+            found.setdefault(package, library)
+    return found
+
+
+@cache
+def _name_and_version(library: metadata.Distribution) -> tuple[str, str]:
+    return library.name, library.version
