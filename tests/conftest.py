@@ -11,16 +11,16 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def as_pdf():
-    """Embedding fonts takes half of a report's time, so figures are drawn only as PNG.
+def render():
+    """Rendering takes most of a report's time, so figures are made, but their files left empty.
 
     Gives the real function. Jobs in processes of their own use that too.
     """
     from papertune.report import picture
 
-    real = picture.as_pdf
+    real = picture.render
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(picture, "as_pdf", lambda figure: b"")
+        patch.setattr(picture, "render", lambda figure: (b"", b""))
         yield real
 
 

@@ -44,11 +44,12 @@ def confusions(report: ClassReport, snapshot: Snapshot) -> Iterator[Confusion]:
         if not attached or not all(attached):
             continue
         label = source.group.name if source.group else label_of(names, key_on(source, names))
+        heading = snapshot.name_of(source.group) if source.group else label
         several, seeds = len(sources) > 1, len(attached)
         pooled = f"Pooled over {seeds} seeds." if seeds > 1 else "One seed."
         yield Confusion(
             name=file_name(f"{report.name}-{label}" if several else report.name),
-            title=f"{report.title}: {label}" if several else report.title,
+            title=f"{report.title}: {heading}" if several else report.title,
             classes=attached[0]["classes"],
             sizes=attached[0]["sizes"],
             counts=np.sum([each["counts"] for each in attached], axis=0),

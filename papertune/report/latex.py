@@ -14,7 +14,8 @@ from papertune.report.latex_text import latex_text
 from papertune.report.sheet import Column, Entry, Sheet
 
 _COLUMN_WIDTH = 218  # ACL's, the narrowest of the common two-column styles
-_PAGE_WIDTH = 395  # NeurIPS's and ICLR's, the narrowest of the one-column ones
+_WIDE_PAGE = 452  # both of ACL's columns
+_NARROW_PAGE = 344  # LaTeX's own article in one column
 _TYPE_SIZE = 8
 _PADDING = 3
 _LONGEST_TEXT = 36  # characters on a line of a cell
@@ -23,20 +24,30 @@ _EMS = {" .,:;'!|ijl": 0.32, "-()[]frst": 0.42, "mw%&@+=<>±×": 0.89, "MW": 1.1
 
 
 def figure_latex(name: str, caption: str, *, is_wide: bool) -> str:
-    body = [rf"\includegraphics{{figures/{name}.pdf}}", *_caption(caption, f"fig:{name}")]
+    size = r"[width=\linewidth]" if is_wide else ""
+    body = [rf"\includegraphics{size}{{figures/{name}.pdf}}", *_caption(caption, f"fig:{name}")]
     return "\n".join([r"% Needs \usepackage{graphicx}", *_float("figure", body, is_wide)]) + "\n"
 
 
 def to_latex(sheet: Sheet) -> str:
+    """A table too wide for a narrow page is laid out twice, for the document to choose."""
+    lines, narrow = _floats(sheet, _WIDE_PAGE), _floats(sheet, _NARROW_PAGE)
+    if narrow != lines:
+        otherwise = r"\else % the same table, for a narrower page"
+        lines = [rf"\ifdim\textwidth>{_WIDE_PAGE}pt", *lines, otherwise, *narrow, r"\fi"]
+    return "\n".join([r"% Needs \usepackage{booktabs}", *lines]) + "\n"
+
+
+def _floats(sheet: Sheet, page: int) -> list[str]:
     """One float, or several if the table is longer than a page."""
-    parts = [piece for block in _side_by_side(sheet) for piece in _one_below_another(block)]
+    parts = [piece for block in _side_by_side(sheet, page) for piece in _one_below_another(block)]
     is_wide = any(_table_width(part) > _COLUMN_WIDTH for part in parts)
     floats: list[list[Sheet]] = [[]]
     for part in parts:
         if floats[-1] and sum(map(_height, [*floats[-1], part])) > _LINES_A_FLOAT:
             floats.append([])
         floats[-1].append(part)
-    lines = [r"% Needs \usepackage{booktabs}"]
+    lines = []
     for number, together in enumerate(floats, 1):
         if number == 1:
             body = _caption(sheet.caption, f"tab:{sheet.name}")
@@ -44,12 +55,12 @@ def to_latex(sheet: Sheet) -> str:
             continued = replace(sheet, title=f"{sheet.title}, continued")
             body = _caption(continued.caption, f"tab:{sheet.name}-part-{number}")
         body.append(
-            rf"\smallskip\fontsize{{{_TYPE_SIZE}}}{{9.5}}\selectfont"
+            rf"\medskip\fontsize{{{_TYPE_SIZE}}}{{9.5}}\selectfont"
             rf"\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
         )
         body.append("\n\\par\\medskip\n".join(map(_tabular, together)))
         lines += _float("table", body, is_wide)
-    return "\n".join(lines) + "\n"
+    return lines
 
 
 def _float(kind: str, body: Sequence[str], is_wide: bool) -> list[str]:
@@ -62,17 +73,18 @@ def _caption(text: str, label: str) -> list[str]:
     return [rf"\sloppy\caption{{{latex_text(text)}}}", rf"\label{{{safe_label}}}"]
 
 
-def _side_by_side(sheet: Sheet) -> list[Sheet]:
+def _side_by_side(sheet: Sheet, page: int) -> list[Sheet]:
     """Blocks of columns that each fit the page, and each begin with the columns that name a row."""
-    if _table_width(sheet) <= _PAGE_WIDTH:
+    if _table_width(sheet) <= page:
         return [sheet]
     places = range(len(sheet.columns))
     keys = [place for place in places if sheet.columns[place].is_key]
-    if _table_width(_columns_of(sheet, keys)) > _PAGE_WIDTH / 2:
-        return _side_by_side(_numbered(sheet))
+    names = _columns_of(sheet, keys)
+    if _table_width(names) > page / 2 or len(set(map(tuple, names.rows))) < len(sheet.rows):
+        return _side_by_side(_numbered(sheet), page)
 
     def fits(chosen: list[int]) -> bool:
-        return _table_width(_columns_of(sheet, [*keys, *chosen])) <= _PAGE_WIDTH
+        return _table_width(_columns_of(sheet, [*keys, *chosen])) <= page
 
     blocks: list[list[int]] = [[]]
     others = [place for place in places if place not in keys]
@@ -86,7 +98,7 @@ def _side_by_side(sheet: Sheet) -> list[Sheet]:
 
 
 def _numbered(sheet: Sheet) -> Sheet:
-    """For a table whose keys are too wide to repeat."""
+    """For a table whose keys are too wide to repeat, or do not tell its rows apart."""
     columns = [Column("row", is_key=True), *(replace(c, is_key=False) for c in sheet.columns)]
     rows = [[Entry.plain(number), *row] for number, row in enumerate(sheet.rows, 1)]
     return replace(sheet, columns=columns, rows=rows)

@@ -25,9 +25,9 @@ MARKERS = "os^Dv"  # five, so that with seven colours no pair repeats before the
 SMALL_TYPE = 7
 CROSSES_NOTE = "Crosses: the score when ASHA stopped it, after fewer epochs."
 
-# In inches: ACL's column, and NeurIPS's page, which are the narrowest in common use.
+# In inches: one and both of ACL's columns, which are the narrowest in common use.
 _COLUMN_WIDTH = 3.0
-_PAGE_WIDTH = 5.45
+_PAGE_WIDTH = 6.25
 _MOST_HEIGHT = 6.6
 _STYLE: Any = {
     "text.parse_math": False,  # a user's $ is a dollar sign
@@ -124,14 +124,7 @@ def plain_log_ticks(axis: Any) -> None:
 
 
 def finish(figure: Figure, name: str, title: str, notes: Sequence[str]) -> Picture:
-    """Lay the figure out, and render it. With its engine still set, each file is drawn twice."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=220, metadata={"Software": None})
-    is_wide = figure.get_figwidth() > _COLUMN_WIDTH
-    return Picture(name, title, notes, is_wide, png.getvalue(), as_pdf(figure))
+    return Picture(name, title, notes, figure.get_figwidth() > _COLUMN_WIDTH, *render(figure))
 
 
 def finish_for(
@@ -142,7 +135,12 @@ def finish_for(
     return finish(figure, name, title, [*notes, *snapshot.manifest.notes])
 
 
-def as_pdf(figure: Figure) -> bytes:
-    pdf = io.BytesIO()
+def render(figure: Figure) -> tuple[bytes, bytes]:
+    """As PNG and as PDF."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)  # with one still set, saving would draw everything twice
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return pdf.getvalue()
+    return png.getvalue(), pdf.getvalue()

@@ -48,12 +48,14 @@ def heat_maps(snapshot: Snapshot, group: Group) -> Picture | None:
             panel.set_axis_off()
         for panel, (down, across) in zip(row, pairs, strict=False):
             _heat_map(panel, group, grid, down, across)
-    remark = (
+    notes = [
         "Each square is the best over the other parameters; lighter is better, on each map's own "
-        "scale. The frame marks the best of all, and a white square has no completed trial."
-    )
+        "scale. The frame marks the best of all."
+    ]
+    if len(group.ranking) < len(group.configs):
+        notes.append("Where nothing completed, a square is white.")
     title = f"Heat maps of {metric_heading(group.metric)}"
-    return finish_for(snapshot, group, figure, "heat-maps", title, [remark, SEARCH_NOTE])
+    return finish_for(snapshot, group, figure, "heat-maps", title, [*notes, SEARCH_NOTE])
 
 
 def effects(snapshot: Snapshot, group: Group) -> Picture | None:
@@ -120,7 +122,10 @@ def _values(grid: Grid, name: str) -> list[Value]:
 
 def _map_height(grid: Grid, pairs: Sequence[tuple[str | None, str]]) -> float:
     rows = max(len(grid.space.axes[down].values) if down else 1 for down, _ in pairs)
-    return 0.6 + 0.17 * min(rows, _MOST_LABELLED_VALUES)
+    longest = max(
+        len(text) for _, across in pairs for text in _ticks(_values(grid, across)).values()
+    )
+    return 0.55 + 0.025 * longest + 0.17 * min(max(rows, 3), _MOST_LABELLED_VALUES)
 
 
 def _inner_width(panel: Any) -> float:
@@ -128,13 +133,17 @@ def _inner_width(panel: Any) -> float:
     return float(panel.figure.get_figwidth() / panel.get_gridspec().ncols - 0.4)
 
 
-def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
+def _ticks(values: Sequence[Value]) -> dict[int, str]:
     step = -(-len(values) // _MOST_LABELLED_VALUES)
-    labels = [shortened(show(value), 14) for value in values[::step]]
-    inches = len(labels) * (1 + max(map(len, labels))) * 0.055
+    return {place: shortened(show(values[place]), 14) for place in range(0, len(values), step)}
+
+
+def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
+    ticks = _ticks(values)
+    inches = len(ticks) * (1 + max(map(len, ticks.values()))) * 0.05
     is_crowded = axis.axis_name == "x" and inches > _inner_width(axis.axes)
-    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axis.set_ticks(range(0, len(values), step), labels, **slant)
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_ticks(list(ticks), ticks.values(), **slant)
     axis.set_label_text(name)
 
 

@@ -9,7 +9,7 @@ from papertune.search.group import Group
 from papertune.search.plan import Plan
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric, Stat
-from papertune.spec.params import Params, matches
+from papertune.spec.params import Params, matches, show_all, varying
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest
 
@@ -41,8 +41,11 @@ class Snapshot:
         return self.metric(name) or Metric(name, "max", percent=False)
 
     def name_of(self, group: Group) -> str:
-        """Empty for a run's only group, if that has no name of its own."""
-        return "" if group.name == "all" and len(self.plan.groups) == 1 else group.name
+        """For a heading. The group "all" goes by what sets it apart, which may be nothing."""
+        if group.name != "all":
+            return group.name
+        apart = varying(each.params for each in self.plan.groups)
+        return show_all({name: value for name, value in group.params.items() if name in apart})
 
     def titled(self, title: str, group: Group) -> str:
         return f"{title}: {name}" if (name := self.name_of(group)) else title

@@ -28,8 +28,10 @@ MOST_SECONDS = 3
 def drawn_in(page, plot):
     """How many trials it draws, and whether one is drawn as selected."""
     return page.evaluate(
-        """id => { const sizes = document.getElementById(id).data.map(t => new Set(t.customdata).size);
-        return [sizes.slice(0, -1).reduce((a, b) => a + b), sizes.at(-1) === 1]; }""",
+        """id => {
+            const sizes = document.getElementById(id).data.map(t => new Set(t.customdata).size);
+            return [sizes.slice(0, -1).reduce((a, b) => a + b), sizes.at(-1) === 1];
+        }""",
         plot,
     )
 
@@ -99,10 +101,15 @@ def check(browser, run, screen, pictures):
     page.on(
         "request", lambda it: it.url.startswith(("file:", "data:")) or complaints.append(it.url)
     )
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
+    page.set_default_timeout(120_000)
     started = time.perf_counter()
     page.goto((run.path / "report.html").resolve().as_uri())
     page.wait_for_selector("#parallel .js-line", state="attached")
     seconds = time.perf_counter() - started
+    used = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+    print(f"{screen}: opened in {seconds:.2f} s, with {used['ProcessTime']:.2f} s of CPU")
     if pictures:
         page.screenshot(path=pictures / f"{screen}.png")
     sort_filter_and_select(page, run)
@@ -112,7 +119,7 @@ def check(browser, run, screen, pictures):
         page.screenshot(path=pictures / f"{screen}-whole.png", full_page=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     assert not complaints, complaints
-    print(f"{screen}: opened in {seconds:.2f} s; sorts, filters and selects with no error")
+    print(f"{screen}: sorts, filters and selects with no error")
     return seconds
 
 

@@ -1,6 +1,10 @@
 import csv
+import importlib.metadata
+import json
+import re
 import shutil
-import subprocess
+import struct
+import sys
 
 import pytest
 
@@ -10,12 +14,19 @@ from papertune import (
     LinePlot,
     Metric,
     Published,
+    Real,
     Setting,
     Space,
     Table,
     TracePlot,
     open_run,
 )
+from papertune.report import picture
+from papertune.report.latex import to_latex
+from papertune.report.latex_text import latex_text
+from papertune.report.sheet import Column, Entry, Sheet
+from papertune.runner.trial import usage
+from tests.benchmarks.report_paper import complaints_about
 from tests.papertune.toy import run_without_ray, toy_job
 
 SCORES = {"good": [0.90, 0.92], "close": [0.91, 0.89], "poor": [0.5, 0.52], "broken": [0.99]}
@@ -115,14 +126,15 @@ def test_every_row_and_every_table_appears(tmp_path):
     assert "| 1 |  | **1** |\n| 1 | 2 | 2 |" in mine
     assert "no difference can be told from chance" in mine
     assert "†" not in mine
+    assert "Ours" not in mine
     assert "Trials and compute" in (tmp_path / "tables/compute-2.md").read_text()
 
 
-AWKWARD = ["<b>", "a_b%", "=1+1", "[x]|*y*", "$\\frac{$ #&~^", "--θ é", "بحر", "@sum"]
+AWKWARD = ["<b>", "a_b%", "=1+1", "[x]|*y*", "$\\frac{$ #&~^", "--θ é", "بحر", "@sum", "</script>"]
 
 
 @pytest.fixture(scope="module")
-def awkward_run(tmp_path_factory):
+def awkward_run(tmp_path_factory, render):
     def objective(trial):
         trial.attach("trace", {"steps": AWKWARD[:2], "named": {AWKWARD[4]: [0, 1]}, "others": []})
         return {"loss": AWKWARD.index(trial.params["text"])}
@@ -142,15 +154,25 @@ def awkward_run(tmp_path_factory):
     )
     path = tmp_path_factory.mktemp("awkward")
     run_without_ray(job, path)
-    open_run(path).write_report()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("papertune.report.picture.render", render)
+        open_run(path).write_report()
     return path
 
 
+def markup_and_trials(run):
+    """The page without its scripts; and the data of its trials, by column."""
+    markup, _, scripts = (run / "report.html").read_text().partition('<script id="trial-data"')
+    data = json.loads(scripts.partition(">")[2].partition("</script>")[0])
+    return markup, data | {column["label"]: column["values"] for column in data["columns"]}
+
+
 def test_users_text_stays_text(awkward_run, capsys):
-    page = (awkward_run / "report.html").read_text()
+    page, trials = markup_and_trials(awkward_run)
+    assert set(trials["text"]) == set(AWKWARD)
     assert "&lt;b&gt;" in page
-    assert not any(tag in page for tag in ("<b>", "<i>", "<u>", "<script>"))
-    assert page.count("data:image/png;base64,") == 4
+    assert not any(tag in page for tag in ("<b>", "<i>", "<u>", "<script>", "</script>"))
+    assert page.count("100% &lt;u&gt;") == 1
     markdown = (awkward_run / "tables/t.md").read_text()
     assert all(text in markdown for text in ("| &lt;b&gt; |", "| a_b% |", r"| \[x\]\|\*y\* |"))
     for name in ("tables/t.csv", "trials.csv"):
@@ -164,16 +186,125 @@ def test_users_text_stays_text(awkward_run, capsys):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_tables_compile_with_pdflatex(awkward_run, tmp_path):
-    tables = [path.read_text() for path in sorted((awkward_run / "tables").glob("*.tex"))]
-    assert r"a\_b\% & " in "".join(tables)
-    tables.append((awkward_run / "appendix.tex").read_text())
-    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (tmp_path / "paper.tex").write_text("\n".join([head, *tables, r"\end{document}"]))
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert result.returncode == 0, result.stdout[-2000:]
-    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
+def test_everything_fits_a_two_column_paper(awkward_run, tmp_path):
+    assert r"a\_b\% & " in (awkward_run / "tables/t.tex").read_text()
+    assert r"\ensuremath{\theta}" in (awkward_run / "tables/t.tex").read_text()
+    extra = tmp_path / "extra"
+    (extra / "tables").mkdir(parents=True)
+    symbols = [chr(code) for code in range(0x2800) if "U+" not in latex_text(chr(code))]
+    (extra / "appendix.tex").write_text("\n\n".join(map(latex_text, symbols)))
+    columns = [Column("W" * 50, is_key=True), *(Column(f"column {n}", "many") for n in range(12))]
+    rows = [[Entry.plain("[m" * 30), *[Entry("-10.00 ± 10.00", -10, mark="best")] * 12]] * 30
+    large = to_latex(Sheet("large", "Large", columns, rows))
+    (extra / "tables/large.tex").write_text(large)
+    assert len(set(re.findall(r"\\fontsize\S+|\\resizebox", large))) == 1
+    assert complaints_about([awkward_run, extra], tmp_path) == []
+
+
+def test_a_figure_has_a_papers_width_and_its_caption_beside_it(awkward_run):
+    figures = sorted((awkward_run / "figures").glob("*.png"))
+    assert len(figures) == 5
+    for path in figures:
+        latex = path.with_suffix(".tex").read_text()
+        [pixels] = struct.unpack(">I", path.read_bytes()[16:20])
+        assert pixels / 200 == (6.25 if "figure*" in latex else 3)
+        assert r"100\% \ensuremath{<}u" in latex
+        assert "100% &lt;u&gt;" in path.with_suffix(".md").read_text()
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """Those that are drawn, as matplotlib's own."""
+    drawn = []
+    monkeypatch.setattr(picture, "render", lambda figure: drawn.append(figure) or (b"", b""))
+    return drawn
+
+
+def line_called(label, figures):
+    lines = [line for figure in figures for panel in figure.axes for line in panel.lines]
+    return next((line.get_xydata() for line in lines if line.get_label() == label), None)
+
+
+def climb(trial):
+    if trial.params["idle"] > 0.9:
+        raise ValueError("<b>too idle</b>")
+    for epoch in range(1, trial.epochs + 1):
+        trial.report(epoch, {"score": trial.params["x"] * epoch / trial.epochs})
+
+
+def climbing(path, **flags):
+    space = {"x": Real.between(0, 1), "idle": Real.between(0, 1)}
+    job = toy_job(space=space, objective=climb, metrics=[Metric("score", "max")], epochs=4)
+    records = run_without_ray(job, path, search="random", trials=30, confirm=0, **flags)
+    open_run(path).write_report()
+    return records
+
+
+def test_random_draws_get_a_tuning_curve_and_the_page_has_every_trial(tmp_path, figures):
+    records = climbing(tmp_path, scheduler="none")
+    scores = [100 * record.metrics["score"] for record in records if record.metrics]
+    scores += [min(scores)] * (30 - len(scores))
+    best_of_two = sum(max(one, other) for one in scores for other in scores) / 30**2
+    assert line_called("expected best", figures)[1].tolist() == pytest.approx([2, best_of_two])
+    assert line_called("best so far", figures)[-1].tolist() == [30, max(scores)]
+    assert not any(figure.get_suptitle() or figure.get_supxlabel() for figure in figures)
+
+    page, trials = markup_and_trials(tmp_path)
+    assert any(record.error for record in records)
+    for record in records:
+        place = trials["trial"].index(record.trial_id)
+        assert (trials["x"][place], trials["errors"][place]) == (record.params["x"], record.error)
+        curve = [100 * point["score"] for point in record.curve]
+        assert trials["curves"][0]["values"][place] == pytest.approx(curve, rel=1e-4)
+    assert page.count("Search scores are on validation data") == 1
+    assert not re.search(r"all:|: all\b", page + (tmp_path / "appendix.tex").read_text())
+    importance = (tmp_path / "tables/importance-all.md").read_text()
+    assert "| x | 100 |\n| idle | *no clear effect* |" in importance
+
+
+def test_a_search_that_stops_trials_gets_only_its_best_so_far(tmp_path, figures):
+    assert any(record.status == "stopped_early" for record in climbing(tmp_path))
+    assert line_called("expected best", figures) is None
+    assert "The best score so far." in (tmp_path / "figures/history-all.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("optimum", "seeds", "noise", "expected"),
+    [
+        (2, 3, 0.01, ["x=2", "5.01 ± 0.01", "Yes", "No sign that more would pay"]),
+        (9, 3, 9, ["x=3", "20 ± 9", "Not shown", "Widen x"]),
+        (2, 1, 9, ["x=2", "14 ± 9", "Its lead is within 2 SD", "No sign that more would pay"]),
+        (2, 1, 0, ["x=2", "5 ± 0", "Unknown", "No sign that more would pay"]),
+    ],
+)
+def test_the_page_begins_with_four_answers(tmp_path, no_figures, optimum, seeds, noise, expected):
+    def objective(trial):
+        x = trial.params["x"]
+        luck = (trial.instance + x) % (3 if trial.may_test else seeds)
+        loss = abs(x - optimum) + noise * luck
+        return {"loss": loss} | ({"test_loss": loss + 5} if trial.may_test else {})
+
+    job = toy_job(space={"x": Real([1, 2, 3])}, objective=objective)
+    run_without_ray(job, tmp_path, seeds=seeds, confirm=3)
+    page = open_run(tmp_path).write_report().read_text()
+    assert re.findall("<dd><strong>(.*?)</strong>", page) == expected
+
+
+def test_provenance_names_the_libraries_that_the_objective_loaded(
+    tmp_path, monkeypatch, no_figures
+):
+    def objective(trial):
+        importlib.import_module("iniconfig")
+        return {"loss": 1}
+
+    monkeypatch.delitem(sys.modules, "iniconfig", raising=False)
+    usage._libraries.cache_clear()  # it goes by the number of modules, which will be as before
+    run_without_ray(toy_job(space={"x": [1]}, objective=objective), tmp_path)
+    open_run(tmp_path).write_report()
+    for text in (markup_and_trials(tmp_path)[0], (tmp_path / "appendix.tex").read_text()):
+        for library in ("iniconfig", "pytest"):  # imported in the objective, and beside it
+            assert f"{library} {importlib.metadata.version(library)}" in text
+    assert "gensim" not in (tmp_path / "manifest.json").read_text()
 
 
 def test_a_report_drops_its_own_stale_files_and_keeps_the_users(tmp_path):
@@ -198,7 +329,7 @@ def test_the_appendix_tells_how_the_search_went(tmp_path, no_figures, capsys):
         "the lowest loss on validation data",
         "rate: 0.01, 0.1, 1 (log scale)",
         "a: task=a, x=1, rate=0.1. In the search, loss 0.25.",
-        r"On test data, test loss 1.25 $\pm$ 0.",
+        r"On test data, test loss 1.25 \ensuremath{\pm} 0.",
         "28 trials (28 completed)",
     ):
         assert fact in text

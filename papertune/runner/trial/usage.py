@@ -6,12 +6,11 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from papertune.store.libraries import versions_of
 from papertune.store.records import Record
-
-_ENGINES_MODULES = frozenset(sys.modules)  # a worker loads this module before the objective
 
 
 class Usage:
@@ -40,5 +39,7 @@ class Usage:
 
 @lru_cache(maxsize=1)
 def _libraries(modules_loaded: int) -> dict[str, str]:
-    """They are looked up again only after an import."""
-    return versions_of(name for name in set(sys.modules) - _ENGINES_MODULES if "." not in name)
+    """Those loaded since the runner was. They are looked up again only after an import."""
+    latest_first = reversed(list(sys.modules))
+    since = takewhile(lambda name: not name.startswith("papertune.runner."), latest_first)
+    return versions_of(name for name in since if "." not in name)
