@@ -76,11 +76,11 @@ def _noise(snapshot: Snapshot, group: Group) -> Answer:
         return ["Nothing to compare", "Only one configuration has completed."]
     best, second, middle = (group.ranking[at] for at in (0, 1, len(group.ranking) // 2))
     lead, over_middle = (abs(group.score(best) - group.score(other)) for other in (second, middle))
+    if not lead:
+        return ["It shares first place", "The runner-up has the same validation score."]
     leads = f"On validation it leads the runner-up by {_shown(lead, group)}"
     if middle is not second:
         leads += f", and the median configuration by {_shown(over_middle, group)}"
-    if not lead:
-        return ["No: it shares first place", f"{leads}."]
     rivals = [(c, stat) for c in (best, second) if (stat := c.stat(group.metric.name))]
     ranking = rank(snapshot, rivals, group.metric, of=len(group.ranking))
     if not ranking.has_unknown:

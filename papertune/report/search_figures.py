@@ -34,8 +34,9 @@ _SQUARE = 0.2  # the least width, in inches, that a score fits in
 
 
 def heat_maps(snapshot: Snapshot, group: Group) -> Picture | None:
-    """A row per grid, and a map per pair of its longest axes."""
-    grids = [(grid, pairs) for grid in group.grids if (pairs := _pairs(grid))]
+    """A row for the first grid and one for the last, with a map per pair of its longest axes."""
+    ends = [*group.grids[:1], *group.grids[1:][-1:]]
+    grids = [(grid, pairs) for grid in ends if (pairs := _pairs(grid))]
     if not grids or not group.ranking:
         return None
     columns = max(len(pairs) for _, pairs in grids)
@@ -175,7 +176,6 @@ def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: st
             square_label(panel, x, y, text, colour)
     _label(panel.xaxis, across, xs)
     _label(panel.yaxis, down or "", ys)
-    fine = [each for each in group.grids if each.stage == "fine"]
-    number = next((n for n, each in enumerate(fine, 1) if each is grid and len(fine) > 1), "")
-    if fine and panel.get_subplotspec().is_first_col():
-        panel.set_title(f"{grid.stage} grid {number}".strip(), loc="left")
+    if len(group.grids) > 1 and panel.get_subplotspec().is_first_col():
+        is_one_of_several = grid.stage == "fine" and len(group.grids) > 2
+        panel.set_title("last fine grid" if is_one_of_several else f"{grid.stage} grid", loc="left")

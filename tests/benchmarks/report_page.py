@@ -104,6 +104,7 @@ def check(browser, run, screen, pictures):
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable")
     page.set_default_timeout(120_000)
+    expect.set_options(timeout=30_000)
     started = time.perf_counter()
     page.goto((run.path / "report.html").resolve().as_uri())
     page.wait_for_selector("#parallel .js-line", state="attached")

@@ -106,8 +106,10 @@
     const text = (column) => (column.values === ids ? ids[trial].slice(0, 8) : (column.values[trial] ?? ""));
     const row = element("tr", { tabIndex: 0 }, listed.map((column) => element("td", {}, [text(column)])));
     row.ariaSelected = trial === state.selected;
-    row.onclick = () => select(trial === state.selected ? null : trial);
-    row.onkeydown = (event) => event.key === "Enter" && row.click();
+    row.onclick = () => select(trial);
+    row.onkeydown = (event) => {
+      if (event.key === "Enter") select(trial);
+    };
     return row;
   }
 
@@ -130,14 +132,12 @@
 
   function select(trial) {
     state.selected = trial;
+    const fact = (column) => element("div", {}, [element("dt", {}, [column.label]), element("dd", {}, [column.values[trial]])]);
+    const known = data.columns.filter((column) => column.values[trial] !== null);
     const panel = byId("selected");
-    panel.hidden = trial === null;
-    if (trial !== null) {
-      const fact = (column) => element("div", {}, [element("dt", {}, [column.label]), element("dd", {}, [column.values[trial]])]);
-      const known = data.columns.filter((column) => column.values[trial] !== null);
-      panel.querySelector("dl").replaceChildren(...known.map(fact));
-      panel.querySelector("pre").textContent = data.errors[trial];
-    }
+    panel.querySelector("dl").replaceChildren(...known.map(fact));
+    panel.querySelector("pre").textContent = data.errors[trial];
+    panel.hidden = false;
     const place = state.shown.indexOf(trial);
     turnTo(place < 0 ? state.page : Math.floor(place / ROWS_A_PAGE));
     drawPlots();
@@ -240,7 +240,11 @@
     { id: "curves", draw: drawCurves, isWanted: data.curves.length > 0 },
     { id: "parallel", draw: drawParallel, isWanted: parameters.length > 0 },
   ];
-  const drawPlots = () => plots.forEach((plot) => plot.isWanted && plot.draw());
+
+  function drawPlots() {
+    if (!window.Plotly) return; // it is the slow part of the page, and so loads after the table
+    for (const plot of plots) if (plot.isWanted) plot.draw();
+  }
 
   function clearFilters() {
     filters.clear();
@@ -259,8 +263,11 @@
   byId("clear").onclick = clearFilters;
   for (const plot of plots) byId(`${plot.id}-figure`).hidden = !plot.isWanted;
   update();
-  for (const plot of plots.filter((each) => each.isWanted)) {
-    byId(plot.id).on("plotly_click", (event) => select(event.points[0].customdata));
-    byId(plot.id).on("plotly_selected", brush);
-  }
+  addEventListener("DOMContentLoaded", () => {
+    drawPlots();
+    for (const plot of plots.filter((each) => each.isWanted)) {
+      byId(plot.id).on("plotly_click", (event) => select(event.points[0].customdata));
+      byId(plot.id).on("plotly_selected", brush);
+    }
+  });
 })();
