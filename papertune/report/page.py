@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -81,4 +82,4 @@ def page_html(snapshot: Snapshot, sections: Sequence[Section]) -> str:
 def _plotly_script() -> str:
     """Read from plotly's package, whose Python is not needed and is slow to import."""
     path = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    return path.read_text(encoding="utf-8")
+    return Path(str(path)).read_text(encoding="utf-8")

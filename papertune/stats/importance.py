@@ -109,8 +109,8 @@ def _selected(terms: Sequence[_Term], ranks: Matrix) -> list[_Term]:
         basis = _basis(model, len(ranks))
         left = ranks - basis @ (basis.T @ ranks)
         ps = np.array([_p_of_adding(term, basis, left) for term in terms])
-        passing = np.flatnonzero(ps < limits)
-        if not len(passing):
+        passing: list[int] = np.flatnonzero(ps < limits).tolist()
+        if not passing:
             break
         # Single parameters go first, lest a pair take the credit for one of its two.
         model.append(terms[min(passing, key=lambda at: (orders[at], ps[at]))])
