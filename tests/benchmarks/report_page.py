@@ -73,8 +73,8 @@ def sort_filter_and_select(page, run):
     page.get_by_role("button", name="Clear the filters").click()
 
 
-def brush_and_click(page):
-    """The lower half of the first axis; then a point on it."""
+def brush(page):
+    """The lower half of the first axis."""
     page.locator("#parallel").scroll_into_view_if_needed()
     axis = page.locator("#parallel .shapelayer path").first.bounding_box()
     before, bottom = page.locator("#count").inner_text(), axis["y"] + axis["height"]
@@ -83,14 +83,25 @@ def brush_and_click(page):
     page.mouse.move(axis["x"] + 10, bottom - axis["height"] / 2, steps=4)
     page.mouse.up()
     expect(page.locator("#count")).not_to_have_text(before)
-    selected = page.locator("#selected dd").first
-    earlier = selected.inner_text()
-    ends = page.locator("#parallel .shapelayer path").first.bounding_box()
-    page.mouse.move(ends["x"] + 2, ends["y"] + ends["height"] - 8, steps=3)
-    page.wait_for_timeout(500)
+
+
+def click_a_line(page, plot, shade):
+    """The end of a line selects the trial that the pointer's label names."""
+    page.locator(f"#{plot}").scroll_into_view_if_needed()
+    x, y = page.evaluate(
+        """([id, shade]) => {
+            const plot = document.getElementById(id), {x, y} = plot.data[shade];
+            const {xaxis, yaxis} = plot._fullLayout, {left, top} = plot.getBoundingClientRect();
+            const across = xaxis._offset + xaxis.d2p(x.at(-2));
+            return [left + across - 1, top + yaxis._offset + yaxis.d2p(y.at(-2))];
+        }""",
+        [plot, shade],
+    )
+    page.mouse.move(x, y)
+    label = page.locator(f"#{plot} .hovertext").text_content()
     page.mouse.down()
     page.mouse.up()
-    expect(selected).not_to_have_text(earlier)
+    expect(page.locator("#selected dd").first).to_contain_text(label)
 
 
 def check(browser, run, screen, pictures):
@@ -105,17 +116,32 @@ def check(browser, run, screen, pictures):
     tools.send("Performance.enable")
     page.set_default_timeout(120_000)
     expect.set_options(timeout=30_000)
-    started = time.perf_counter()
-    page.goto((run.path / "report.html").resolve().as_uri())
-    page.wait_for_selector("#parallel .js-line", state="attached")
-    seconds = time.perf_counter() - started
-    used = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
-    print(f"{screen}: opened in {seconds:.2f} s, with {used['ProcessTime']:.2f} s of CPU")
+
+    def timed(what, action, selector):
+        def cpu_seconds():
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+
+        started, cpu_before = time.perf_counter(), cpu_seconds()
+        action()
+        page.wait_for_selector(selector, state="attached")
+        seconds = time.perf_counter() - started
+        print(
+            f"{screen}: {what} in {seconds:.1f} s, with {cpu_seconds() - cpu_before:.1f} s of CPU"
+        )
+        return seconds
+
+    address = (run.path / "report.html").resolve().as_uri()
+    seconds = timed("opened", lambda: page.goto(address), "#trial-table td")
     if pictures:
         page.screenshot(path=pictures / f"{screen}.png")
+    timed("drew the plots", page.locator(".plots").scroll_into_view_if_needed, "#parallel .js-line")
     sort_filter_and_select(page, run)
     if screen == "laptop":
-        brush_and_click(page)
+        brush(page)
+        click_a_line(page, "parallel", shade=5)
+        if page.locator("#curves").is_visible():
+            click_a_line(page, "curves", shade=1)
     if pictures:
         page.screenshot(path=pictures / f"{screen}-whole.png", full_page=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

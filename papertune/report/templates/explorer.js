@@ -242,8 +242,20 @@
   ];
 
   function drawPlots() {
-    if (!window.Plotly) return; // it is the slow part of the page, and so loads after the table
+    if (!window.Plotly) return;
     for (const plot of plots) if (plot.isWanted) plot.draw();
+  }
+
+  // Plotly takes longer to start than all the rest of the page, so it waits until a plot is near.
+  function startPlots(sightings, observer) {
+    if (!sightings.some((sighting) => sighting.isIntersecting)) return;
+    observer.disconnect();
+    document.body.append(element("script", { text: byId("plotly").textContent }));
+    drawPlots();
+    for (const plot of plots.filter((each) => each.isWanted)) {
+      byId(plot.id).on("plotly_click", (event) => select(event.points[0].customdata));
+      byId(plot.id).on("plotly_selected", brush);
+    }
   }
 
   function clearFilters() {
@@ -263,11 +275,7 @@
   byId("clear").onclick = clearFilters;
   for (const plot of plots) byId(`${plot.id}-figure`).hidden = !plot.isWanted;
   update();
-  addEventListener("DOMContentLoaded", () => {
-    drawPlots();
-    for (const plot of plots.filter((each) => each.isWanted)) {
-      byId(plot.id).on("plotly_click", (event) => select(event.points[0].customdata));
-      byId(plot.id).on("plotly_selected", brush);
-    }
+  addEventListener("load", () => {
+    new IntersectionObserver(startPlots, { rootMargin: "100px" }).observe(document.querySelector(".plots"));
   });
 })();
