@@ -8,7 +8,7 @@ from papertune.console import count_of
 from papertune.report.budget import best_so_far, tried_in
 from papertune.report.example_scores import interval_over_examples, show_interval
 from papertune.report.marks import rank, scores_of
-from papertune.report.sheet import heading_on, score_entry
+from papertune.report.sheet import heading_on, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.report.winners import held_out
 from papertune.search.configuration import Configuration
@@ -53,10 +53,12 @@ def _test_score(snapshot: Snapshot, group: Group) -> Answer:
         searched = f"In the search, {_on('validation', group.ranking[0], group.metric)}."
         return ["Not tested", searched, "It has not completed a training on fresh seeds."]
     seeds = count_of(len(confirmed.finished), "fresh seed")
-    validation = _on("validation", confirmed, group.metric)
     if not tests or not confirmed.stat(tests[0].name):
-        return ["No test score", f"On {seeds}, {validation}."]
-    metric = tests[0]
+        return [
+            f"{score_entry(confirmed, group.metric).text} on validation",
+            f"That is {metric_heading(group.metric)}, on {seeds}. There is no test score.",
+        ]
+    metric, validation = tests[0], _on("validation", confirmed, group.metric)
     answer = [score_entry(confirmed, metric).text]
     answer.append(f"That is {heading_on('test', metric)}, on {seeds}; {validation}.")
     if interval := mean_of(list(scores_of(confirmed, metric).values())).interval:
@@ -87,7 +89,7 @@ def _noise(snapshot: Snapshot, group: Group) -> Answer:
         test = "The test is at 5%, corrected for the number of configurations."
         return ["Not shown" if "tie" in ranking.marks else "Yes", f"{leads}.", test]
     if not (spread := _spread(group)):
-        return ["Unknown", f"{leads}.", "No seeds that differ are there to measure the noise."]
+        return ["Unknown", f"{leads}.", "Measuring the noise needs seeds that differ."]
     size = "within" if lead <= 2 * spread else "beyond"
     return [
         f"Its lead is {size} 2 SD",
@@ -100,7 +102,8 @@ def _next_step(snapshot: Snapshot, group: Group) -> Answer:
     if not group.winner:
         return ["Go on", "The search is unfinished. Run its command again to continue."]
     draws = strategy_of(snapshot.manifest).draws
-    edges = _near_an_end(group) if draws else group.on_edge
+    edges = _near_an_end(group) if draws else list(group.on_edge)
+    edges = [name for name in edges if group.winner.params[name] != 0]  # few go below 0
     gains, progress = _late_progress(group) if draws else (False, "Every grid point has run.")
     if edges:
         where = "near an end of its range" if draws else "the outermost that was tried"
@@ -121,7 +124,7 @@ def _late_progress(group: Group) -> tuple[bool, str]:
 
 
 def _near_an_end(group: Group) -> list[str]:
-    """The ranges whose winning value lies by an end that is not the parameter's legal limit."""
+    """The ranges whose winning value lies by an end that is neither a legal limit nor 0."""
     names = []
     for name, value in group.ranking[0].params.items():
         axis = group.space.axes[name]
@@ -129,7 +132,7 @@ def _near_an_end(group: Group) -> list[str]:
             continue
         low, high, at = map(math.log if axis.log else float, (*span, float(value)))
         share = (at - low) / (high - low)
-        is_low = share <= _NEAR_THE_END and span[0] != axis.low
+        is_low = share <= _NEAR_THE_END and span[0] not in (axis.low, 0)
         is_high = share >= 1 - _NEAR_THE_END and span[1] != axis.high
         if is_low or is_high:
             names.append(name)

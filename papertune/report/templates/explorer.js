@@ -211,9 +211,10 @@
     const label = { showarrow: false, xanchor: "left", bgcolor: "rgba(255,255,255,.8)", font: { size: 11 } };
     const ticks = columns.flatMap((column, x) => column.ticks.map(([y, text]) => ({ ...label, x, y, text: plain(text.slice(0, 18)) })));
     const bar = (x, [y0, y1], line) => ({ type: "line", x0: x, x1: x, y0, y1, line });
-    const bars = columns.map((column, x) =>
-      brushes.has(column) ? bar(x, brushes.get(column), { color: SELECTED, width: 5 }) : bar(x, [0, 1], { color: "#222", width: 1 }),
-    );
+    const bars = [
+      ...columns.map((_, x) => bar(x, [0, 1], { color: "#222", width: 1 })),
+      ...columns.flatMap((column, x) => (brushes.has(column) ? [bar(x, brushes.get(column), { color: SELECTED, width: 5 })] : [])),
+    ];
     const names = { tickvals: columns.map((_, x) => x), ticktext: columns.map((column) => plain(column.label)) };
     byId("parallel").style.minWidth = `${80 * columns.length}px`;
     draw("parallel", traces(trials, pointsOf), {
