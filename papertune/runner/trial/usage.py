@@ -1,12 +1,15 @@
-"""The time and memory that a trial takes."""
+"""The time, memory and libraries that a trial uses."""
 
 import resource
 import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
+from papertune.store.libraries import versions_of
 from papertune.store.records import Record
 
 
@@ -30,4 +33,13 @@ class Usage:
             seconds=round(earlier.seconds + time.perf_counter() - self._clock, 4),
             cpu_seconds=round(earlier.cpu_seconds + time.process_time() - self._cpu_clock, 4),
             peak_megabytes=max(earlier.peak_megabytes, peak // 10**6),
+            libraries=_libraries(len(sys.modules)),
         )
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules_loaded: int) -> dict[str, str]:
+    """Those loaded since the runner was. They are looked up again only after an import."""
+    latest_first = reversed(list(sys.modules))
+    since = takewhile(lambda name: not name.startswith("papertune.runner."), latest_first)
+    return versions_of(name for name in since if "." not in name)
