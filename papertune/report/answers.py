@@ -7,6 +7,7 @@ import numpy as np
 from papertune.console import count_of
 from papertune.report.budget import best_so_far, tried_in
 from papertune.report.example_scores import interval_over_examples, show_interval
+from papertune.report.finalists import as_chosen_among, one_seed_warning
 from papertune.report.marks import rank, scores_of
 from papertune.report.sheet import heading_on, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
@@ -76,12 +77,13 @@ def _noise(snapshot: Snapshot, group: Group) -> Answer:
     """By a test, where the search had several seeds; otherwise the lead beside the seeds' SD."""
     if len(group.ranking) < 2:
         return ["Nothing to compare", "Only one configuration has completed."]
-    best, second, middle = (group.ranking[at] for at in (0, 1, len(group.ranking) // 2))
+    best, second = as_chosen_among(group)[:2]
+    middle = group.ranking[len(group.ranking) // 2]
     lead, over_middle = (abs(group.score(best) - group.score(other)) for other in (second, middle))
     if not lead:
         return ["It shares first place", "The runner-up has the same validation score."]
     leads = f"On validation it leads the runner-up by {_shown(lead, group)}"
-    if middle is not second:
+    if len(group.ranking) > 3 and not group.finalists:
         leads += f", and the median configuration by {_shown(over_middle, group)}"
     rivals = [(c, stat) for c in (best, second) if (stat := c.stat(group.metric.name))]
     ranking = rank(snapshot, rivals, group.metric, of=len(group.ranking))
@@ -95,6 +97,7 @@ def _noise(snapshot: Snapshot, group: Group) -> Answer:
         f"Its lead is {size} 2 SD",
         f"{leads}.",
         f"Its fresh seeds have an SD of {_shown(spread, group)}. That is a guide, and no test.",
+        *filter(None, [one_seed_warning(snapshot, group)]),
     ]
 
 

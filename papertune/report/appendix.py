@@ -14,6 +14,7 @@ from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
 from papertune.spec.params import show_all
+from papertune.spec.schedule import Schedule
 
 
 def appendix_latex(snapshot: Snapshot) -> str:
@@ -47,16 +48,18 @@ def _method(snapshot: Snapshot) -> list[str]:
         goals = dict.fromkeys(_goal(group.metric) for group in groups)
         sentences += [
             f"We tried {count_of(tried, 'configuration')}{across}, using "
-            f"{strategy_of(manifest).method}, with {count_of(manifest.seeds, 'seed')} each.",
+            f"{strategy_of(manifest).method_in(manifest)}, with {count_of(manifest.seeds, 'seed')} each.",
             f"We selected by {' or '.join(goals)} on validation data.",
         ]
     if schedule := manifest.schedule:
         sentences.append(f"Training took at most {count_of(schedule.epochs, 'epoch')}.")
         if schedule.stops_early and schedule.rungs:
-            sentences.append(
-                f"ASHA (Li et al., 2020) let the best of every {schedule.reduction} trials go on "
-                f"after epoch {' and '.join(map(str, schedule.rungs))}."
-            )
+            sentences.append(_stopping(schedule))
+    if finalists := max((group.finalists for group in groups), key=len, default=None):
+        sentences.append(
+            f"We trained the best {len(finalists)} configurations on {len(finalists[0].records)} "
+            "seeds each, and chose by their mean validation scores."
+        )
     if any(group.confirmation and group.confirmation.finished for group in groups):
         seeds = count_of(manifest.confirm, "fresh seed")
         spread = ", and give the mean and standard deviation" if manifest.confirm > 1 else ""
@@ -71,6 +74,17 @@ def _method(snapshot: Snapshot) -> list[str]:
     if snapshot.plan.waiting:
         sentences.append(f"The run is unfinished: {snapshot.plan.waiting} trials have not run.")
     return sentences
+
+
+def _stopping(schedule: Schedule) -> str:
+    rungs = " and ".join(", ".join(map(str, schedule.rungs)).rsplit(", ", 1))
+    if schedule.scheduler == "asha":
+        kept = f"the best of every {schedule.reduction} trials"
+        return f"ASHA (Li et al., 2020) let {kept} go on after epoch {rungs}."
+    return (
+        f"After epoch {rungs}, we stopped a trial if it was behind the best trial so far at the "
+        "same epoch, with exceptions that protect slow starters."
+    )
 
 
 def _goal(metric: Metric) -> str:

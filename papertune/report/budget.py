@@ -8,7 +8,6 @@ from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
-from papertune.search.strategies.random_search import RandomSearch
 from papertune.stats.tuning_curve import Floats, mean_best, median_best
 
 _MOST_BUDGETS = 200
@@ -45,12 +44,12 @@ def best_so_far(group: Group) -> Floats:
 def tuning_curve(snapshot: Snapshot, group: Group) -> TuningCurve | None:
     """None unless the configurations were drawn at random, and none was stopped early."""
     tried = tried_in(group)
-    is_random = isinstance(strategy_of(snapshot.manifest), RandomSearch)
+    is_random = strategy_of(snapshot.manifest).is_random
     if not is_random or len(group.ranking) < 2 or any(c.status == "stopped_early" for c in tried):
         return None
     sign, unscored = group.metric.cost(1), len(tried) - len(group.ranking)
     costs = [sign * group.score(config) for config in group.ranking]
-    costs += [costs[-1]] * unscored
+    costs += [max(costs)] * unscored
     budgets = sorted({round(size) for size in np.geomspace(1, len(tried), _MOST_BUDGETS)})
     median, best_end, worst_end = (sign * each for each in median_best(costs, budgets))
     mean = sign * mean_best(costs, budgets)

@@ -17,7 +17,7 @@ class Comparison:
     """Scores that may be averaged, in the tables' units.
 
     Attributes:
-        epoch: where ASHA stopped some trials, the last epoch that all of them had. Every score
+        epoch: where some trials were stopped, the last epoch that all of them had. Every score
             is then the best until that epoch, since the survivors alone are no fair sample.
     """
 
@@ -34,7 +34,7 @@ class Comparison:
         share = f"{len(self.scores)} of the first grid's {len(self.grid.configs)} configurations"
         if self.epoch is None:
             return f"The scores are those of the {share} that completed."
-        return f"{share} are compared at epoch {self.epoch}, before ASHA had stopped any."
+        return f"{share} are compared at epoch {self.epoch}, before any was stopped."
 
     def at(self, name: str, value: Value) -> list[float]:
         return [score for config, score in self.scores if config.params.get(name) == value]

@@ -12,6 +12,7 @@ from papertune.report.class_figures import class_pictures
 from papertune.report.classes import class_sheet, confusions
 from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
 from papertune.report.effects import effects_sheet
+from papertune.report.finalists import finalists_sheet
 from papertune.report.formats import csv_text, markdown_text, to_csv, to_markdown
 from papertune.report.front import front_sheet
 from papertune.report.front_figure import front_picture
@@ -107,7 +108,8 @@ def _sections(snapshot: Snapshot) -> list[Section]:
 
 
 def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
-    sheets = [front_sheet(snapshot, group), leaders_sheet(snapshot, group, _LEADERS)]
+    sheets = [front_sheet(snapshot, group), finalists_sheet(snapshot, group)]
+    sheets.append(leaders_sheet(snapshot, group, _LEADERS))
     sheets += [importance_sheet(snapshot, group), effects_sheet(snapshot, group)]
     return list(filter(None, sheets))
 

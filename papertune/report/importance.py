@@ -36,7 +36,7 @@ def importance_in(group: Group) -> Importance | None:
         return None
     shares = importances([params for params, _ in used], [cost for _, cost in used], names)
     count = f"{len(used)} of {len(known)}" if len(used) < len(known) else len(used)
-    when = f" at epoch {epoch}, before ASHA had stopped any" if epoch else ""
+    when = f" at epoch {epoch}, before any was stopped" if epoch else ""
     notes = [f"From the ranks of {count} configurations{when}."]
     if diverged:
         notes.append("Those that diverged rank last.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from papertune.console import count_of
 from papertune.search.configuration import Configuration, Records
+from papertune.search.finalists import finalist_trials
 from papertune.search.plan import Plan, make_plan, without_failures
 from papertune.search.strategies import strategy_of
 from papertune.spec.axes import show_values
@@ -40,7 +41,11 @@ def outline_lines(
         lines += [f"  {name}: {count_of(len(f), 'setting')}" for name, f in fresh.families.items()]
     if schedule := manifest.schedule:
         rungs = ", ".join(map(str, schedule.rungs)) if schedule.stops_early else ""
-        stopping = f"ASHA compares trials after {rungs}" if rungs else "no trial is stopped early"
+        stopping = (
+            f"{schedule.rule} compares trials after {rungs}"
+            if rungs
+            else "no trial is stopped early"
+        )
         lines.append(f"Epochs: {schedule.epochs}; {stopping}")
     lines.append(f"Concurrency: {_concurrency(shares) if shares else 'what the cluster allows'}")
     if manifest.search:
@@ -77,12 +82,15 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     if len(fresh.groups) > 1:
         lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
     confirming = len(fresh.groups) * manifest.confirm
-    refining = sum(group.expected for group in fresh.groups) - confirming - suggested
+    for_finalists = len(fresh.groups) * finalist_trials(manifest)
+    expected = sum(group.expected for group in fresh.groups)
+    refining = expected - confirming - suggested - for_finalists
     to_confirm = f"{confirming} to confirm"
     if manifest.pareto:
         to_confirm = f"{manifest.confirm} to confirm each point of the front"
     later = [
         f"about {refining} to refine" if refining else "",
+        f"up to {for_finalists} for the finalists" if for_finalists else "",
         to_confirm if confirming else "",
         f"{evaluated} to evaluate" if evaluated else "",
     ]

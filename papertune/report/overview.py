@@ -3,6 +3,7 @@
 from collections import Counter
 
 from papertune.report.attached import left_out_if_malformed
+from papertune.report.finalists import one_seed_warning
 from papertune.report.marks import mark_notes, rank
 from papertune.report.pivot import pivot
 from papertune.report.sheet import (
@@ -67,6 +68,10 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     notes = [f"Configurations: {', '.join(f'{n} {status}' for status, n in statuses.items())}."]
     if group.unsuggested:
         notes.append(f"Optuna has {group.unsuggested} more to propose.")
+    if group.finalists and group.winner:
+        notes.append("The finalists come first, in the order of their means over more seeds.")
+    if warning := one_seed_warning(snapshot, group):
+        notes.append(warning)
     if leaders:
         notes += [*mark_notes([ranking]), SEARCH_NOTE]
     name, title = file_name(f"leaders-{group.name}"), snapshot.titled("Leaders", group)

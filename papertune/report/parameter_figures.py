@@ -64,6 +64,6 @@ def parallel_picture(snapshot: Snapshot, group: Group) -> Picture | None:
     figure.colorbar(shades, ax=panel, label=metric_heading(group.metric))
     notes = ["A line per configuration; darker is better, and the best is thick."]
     if stopped:
-        notes.append("Those that ASHA stopped are grey.")
+        notes.append("Those that were stopped early are grey.")
     title = "Parallel coordinates"
     return finish_for(snapshot, group, figure, "parallel", title, [*notes, SEARCH_NOTE])

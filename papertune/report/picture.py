@@ -23,7 +23,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#999999"
 MARKERS = "os^Dv"  # five, so that with seven colours no pair repeats before the 36th
 SMALL_TYPE = 7
-CROSSES_NOTE = "Crosses: the score when ASHA stopped it, after fewer epochs."
+CROSSES_NOTE = "Crosses: the score when it was stopped, after fewer epochs."
 
 # In inches: one and both of ACL's columns, which are the narrowest in common use.
 _COLUMN_WIDTH = 3.0

@@ -1,4 +1,4 @@
-"""What ASHA saved, or would have saved in a run that went without it."""
+"""What early stopping saved, or what ASHA would have saved in a run that went without it."""
 
 import random
 import statistics
@@ -8,8 +8,9 @@ from dataclasses import replace
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration, in_running_order, ranked
+from papertune.search.costs import costs_of
 from papertune.search.group import Group
-from papertune.search.stopping import costs_of, replay
+from papertune.search.stopping import replay
 from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
 
@@ -37,15 +38,18 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
         counts = (len(records), len(stopped), used, used + saved)
         shares = _percent(saved / max(1, used + saved)), Entry.plain(round(seconds))
         rows.append([Entry.plain(group.name), *map(Entry.plain, counts), *shares])
-    labels = ["trials", "stopped", "epochs run", "without ASHA", "saved (%)", "seconds saved"]
+    labels = ["trials", "stopped", "epochs run", "without stopping", "saved (%)", "seconds saved"]
     rungs = ", ".join(map(str, schedule.rungs)) or "none"
+    who = f"the best of every {schedule.reduction} go on"
+    if schedule.scheduler == "adaptive":
+        who = "a trial that is behind the leader may stop"
     notes = [
-        f"Rungs, at each of which the best of every {schedule.reduction} go on: {rungs}, of "
+        f"Rungs, at each of which {who}: {rungs}, of "
         f"{schedule.epochs} epochs. The seconds are estimated from each stopped trial's own pace.",
         *snapshot.manifest.notes,
     ]
     columns = [Column("group", is_key=True), *map(Column, labels)]
-    return Sheet("asha", "What ASHA saved", columns, rows, notes)
+    return Sheet("asha", f"What {schedule.rule} saved", columns, rows, notes)
 
 
 def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | None:
@@ -66,7 +70,9 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
 
     def outcome(order: Sequence[int], grace: int) -> tuple[float, Configuration]:
         """The share of the epochs used, and the winner."""
-        ends = replay([curves[place] for place in order], replace(schedule, grace=grace))
+        ends = replay(
+            [curves[place] for place in order], replace(schedule, scheduler="asha", grace=grace)
+        )
         kept = [configs[at] for at, end in zip(order, ends, strict=True) if end == max(curves[at])]
         survivor = group.winner if group.winner in kept else ranked(kept, metric)[0]
         assert survivor

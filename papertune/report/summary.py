@@ -29,6 +29,7 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
             "on_edge": list(group.on_edge),
             "search": _stats(group.ranking[0] if group.ranking else None),
             "confirmed": _stats(group.confirmation),
+            **({"finalists": _finalists(group)} if group.finalists else {}),
             **({"front": _front(snapshot, group)} if group.objectives else {}),
         }
         for group in plan.groups
@@ -101,6 +102,10 @@ def _measured(record: Record, name: str) -> Value | None:
     if value in ("nan", "inf", "-inf"):
         return float(value)
     return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _finalists(group: Group) -> list[dict[str, Any]]:
+    return [{"params": all_unwrapped(c.params), "search": _stats(c)} for c in group.finalists]
 
 
 def _front(snapshot: Snapshot, group: Group) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from papertune.console import make_console, printable
+from papertune.report.finalists import finalists_sheet
 from papertune.report.front import front_sheet
 from papertune.report.marks import MARK_NOTES
 from papertune.report.overview import declared_sheets, leaders_sheet
@@ -26,7 +27,8 @@ def print_results(snapshot: Snapshot) -> None:
     console, plan = make_console(), snapshot.plan
     leaders = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
     fronts = [front_sheet(snapshot, group) for group in plan.groups]
-    sheets = [winners_sheet(snapshot), *fronts, *leaders, *declared_sheets(snapshot)]
+    finalists = [finalists_sheet(snapshot, group) for group in plan.groups]
+    sheets = [winners_sheet(snapshot), *fronts, *finalists, *leaders, *declared_sheets(snapshot)]
     common = [*MARK_NOTES, NO_SPREAD_NOTE, SEARCH_NOTE, *snapshot.manifest.notes]
     print_sheets(console, [*filter(None, sheets), *stopping_sheets(snapshot)], said_last=common)
     labels = TrialLabels(snapshot.manifest, snapshot.records.values())

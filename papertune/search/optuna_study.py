@@ -4,7 +4,6 @@ import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -154,22 +153,6 @@ def write_studies(path: Path, groups: Sequence[Group]) -> None:
             _study(group, [config for config in group.configs if not config.missing_seeds], storage)
         storage.remove_session()
         storage.engine.dispose()
-
-
-def importances(group: Group, scores: Sequence[tuple[Configuration, float]]) -> dict[str, float]:
-    """Optuna's share of importance for each parameter; none if there are too few scores."""
-    if len(scores) < 4:
-        return {}
-    group = replace(group, objectives=())
-    with _quiet():
-        study = _study(group, [])
-        for config, score in scores:
-            trial = _frozen(config, group)
-            trial.state, trial.value = TrialState.COMPLETE, score
-            study.add_trial(trial)
-        # The default evaluator looks only at the best trials, and so overlooks what ruins one.
-        forest = optuna.importance.MeanDecreaseImpurityImportanceEvaluator(seed=0)
-        return dict(optuna.importance.get_param_importances(study, evaluator=forest))
 
 
 def _study(group: Group, configs: Sequence[Configuration], storage: Any = None) -> optuna.Study:

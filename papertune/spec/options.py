@@ -1,20 +1,19 @@
 """The flags that every job takes."""
 
 import math
-import re
 from dataclasses import MISSING, Field, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import tyro
 
+from papertune.spec.durations import seconds_in
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.schedule import Scheduler
 from papertune.spec.seeds import FIRST_FRESH_SEED
 
 MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 10_000
-_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 _YIELDING_FLAGS = (
     *("debug", "trial_timeout", "rerun", "keep_trials"),
@@ -161,19 +160,3 @@ def whole_number(flag: str, value: Any, least: int) -> int:
             f"{flag} {value!r} is out of range: it must be a whole number from {least}"
         )
     return value
-
-
-def seconds_in(flag: str, time: str | None) -> float:
-    """The seconds in a flag's time. No time means no limit.
-
-    >>> seconds_in("--time-budget", "1h30m")
-    5400.0
-    """
-    if time is None:
-        return math.inf
-    compact = str(time).lower().replace(" ", "")
-    parts = re.findall(r"(\d+(?:\.\d+)?)([dhms])", compact)
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
-    if not seconds or "".join(map("".join, parts)) != compact:
-        raise InputError(f"{flag} {time!r}: expected a time such as 2h, 90m, 1h30m or 45s")
-    return seconds

@@ -54,6 +54,21 @@ def test_finalists_extend_a_finished_run_and_its_model_follows(tmp_path):
     assert (open_run(tmp_path).model_folder() / "model").read_text() == "unlucky 0"
 
 
+def test_the_report_suggests_finalists_and_then_shows_them(tmp_path):
+    def reported(**flags):
+        run_without_ray(job_of(), tmp_path, **flags)
+        open_run(tmp_path).write_report()
+        return " ".join(path.read_text() for path in (tmp_path / "tables").glob("*.md"))
+
+    assert "the best 4 configurations apart. Run the command again with --finalists 4" in reported()
+    assert "--finalists" not in reported(finalists=3)
+    table = (tmp_path / "tables" / "finalists-all.md").read_text()
+    assert table.index("steady") < table.index("2.033") < table.index("lucky") < table.index("div")
+    assert "best 3 configurations on 3 seeds each" in (tmp_path / "appendix.tex").read_text()
+    finalists = open_run(tmp_path).summary()["groups"][0]["finalists"]
+    assert finalists[0]["search"]["loss"]["mean"] == pytest.approx(11 / 3)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -108,15 +108,11 @@ def test_the_stored_study_holds_each_trial_as_what_it_is(no_figures, tmp_path):
 
 
 def test_the_report_ranks_the_parameter_that_matters_first(tmp_path):
-    from papertune.report.effects import fair_scores
-    from papertune.search.optuna_study import importances
-
     job = toy_job(objective=lambda t: {"loss": bowl(t)["loss"] / 1000 + t.params["x"]})
     search(tmp_path, job, trials=40)
     run = papertune.open_run(tmp_path)
     run.write_report()
-    group = run._plan.groups[0]
-    assert next(iter(importances(group, fair_scores(group.configs, group.metric)[0]))) == "x"
+    assert (tmp_path / "tables/importance-a.csv").read_text().splitlines()[1].startswith("x,")
     drawn = {path.name for path in (tmp_path / "figures").glob("*.png")}
     assert drawn == {"history-a.png", "importance-a.png", "parallel-a.png"}
 

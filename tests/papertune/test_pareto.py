@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from papertune import InputError, Metric, Options, Real, open_run
-from papertune.report import front_figure
+from papertune.report import picture
 from papertune.search.configuration import Configuration
 from papertune.search.pareto import front_of
 from papertune.search.resolve import resolve
@@ -83,10 +83,8 @@ def test_a_front_asked_for_later_gets_its_models_table_and_figure(tmp_path, monk
     run = open_run(tmp_path)
     front = run.summary()["groups"][0]["front"]
     assert all(point["model"] for point in front)
-    drawn, finish = [], front_figure.finish
-    monkeypatch.setattr(
-        front_figure, "finish", lambda f, *rest: drawn.append(f) or finish(f, *rest)
-    )
+    drawn = []
+    monkeypatch.setattr(picture, "render", lambda figure: drawn.append(figure) or (b"", b""))
     run.write_report()
     [line] = [line for line in drawn[0].axes[0].lines if line.get_label() == "on the front"]
     assert line.get_xydata().tolist() == [

@@ -95,7 +95,7 @@ def test_auto_hands_over_to_tpe_and_gp_goes_on_with_a_part_of_the_results(tmp_pa
     assert len(run_without_ray(job, tmp_path / "auto", trials=20)) == 20
     assert fitted == [8, 9, 10, 11]
     run_without_ray(job, tmp_path / "gp", trials=20, sampler="gp")
-    assert fitted[4:] == [8, 9, 10, 11, *[12] * 8]
+    assert fitted[4:] == [8, 9, 10, 11, *[12] * 6]  # two of the eight are probes
 
 
 def test_auto_leaves_fronts_and_wide_spaces_to_tpe():

@@ -1,7 +1,9 @@
 """--word-column and --tag-column, from the command line to the reader."""
 
+import json
 from pathlib import Path
 
+import pytest
 import tyro
 
 from tune_jobs.cli import main
@@ -23,3 +25,11 @@ def test_a_model_that_reads_no_columns_refuses_the_flags(capsys):
     flags = ["--group", "final", "--word-column", "1"]
     assert main(["predict", str(FORMAT_1 / "esn_grid"), "new.txt", *flags]) == 2
     assert "do not apply to esn_grid" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("job", ["conll_grid", "wnut_search"])
+def test_predict_takes_the_words_of_the_column_named(tmp_path, capsys, job):
+    rows = "1 Hens hen NOUN _ _ 2 nsubj _ _\n2 ran run VERB _ _ 0 root _ _\n"
+    (path := tmp_path / "new.conllu").write_text(rows)
+    assert main(["predict", str(FORMAT_1 / job), str(path), "--word-column", "3"]) == 0
+    assert json.loads(capsys.readouterr().out)["tokens"] == ["hen", "run"]

@@ -15,7 +15,7 @@ from papertune.search.gp.cube import Array
 # Each is the median of a log-normal prior, and its deviation in the logarithm. Lengths that span
 # the cube make the model follow a trend to a range's end, where a few trials can show no more.
 _VARIANCE = (1.0, 0.7)
-_LENGTH = (1.3, 0.7)
+_LENGTH = (1.1, 0.55)
 _NOISE = (0.05, 1.0)
 _STEPS = 8
 _GROWTH_BETWEEN_FITS = 1.1

@@ -1,6 +1,5 @@
-"""The Optuna sampler: a spread of first trials, and then the greatest expected improvement."""
+"""The Optuna sampler: a spread of first trials, and then mostly the most promising."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -22,6 +21,8 @@ from papertune.spec.schedule import Schedule
 from papertune.spec.space import Space
 
 _RANDOM_CANDIDATES = 100
+_RESULTS_BEFORE_PROBES = 14
+_PROBE_EVERY = 3
 _CEILING_QUANTILE = 0.6
 _PESSIMISM = 0.7
 """Where nothing has been tried, expect a score this many deviations worse than the trials' mean."""
@@ -64,44 +65,55 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         finished = [each for each in others if each.state.is_finished()]
         running = [each for each in others if each.state == TrialState.RUNNING]
         if len(others) < len(self._first_points):
-            points = self._first_points[len(others)][None]
+            candidates = self._first_points[len(others)][None]
         elif len(finished) < GP_FEWEST_RESULTS:
-            points = generator.random((1, self._cube.dimensions))
+            candidates = generator.random((1, self._cube.dimensions))
         else:
-            sign = 1 if study.direction == StudyDirection.MINIMIZE else -1
-            # The cores belong to the trials, and matrices this small gain nothing from them.
-            with self._thread_pools.limit(limits=1), warnings.catch_warnings(action="ignore"):
-                points = self._most_promising(finished, running, sign, generator)
-        return dict(self._new_params(map(self._cube.params_at, points)))
+            points, scores = self._results(finished, study.direction)
+            if len(finished) >= _RESULTS_BEFORE_PROBES and len(others) % _PROBE_EVERY == 0:
+                axis = len(others) // _PROBE_EVERY % self._cube.dimensions
+                candidates = _probes(points[np.argsort(scores)], axis, generator)
+            else:
+                candidates = self._most_promising(points, scores, running, len(finished), generator)
+        return dict(self._new_params(map(self._cube.params_at, candidates)))
 
     def sample_independent(self, *_: Any, **__: Any) -> Any:
         raise AssertionError("sample_relative gives every parameter that applies")
 
-    @sklearn.config_context(assume_finite=True, skip_parameter_validation=True)  # type: ignore[untyped-decorator]
-    def _most_promising(
-        self,
-        finished: Sequence[FrozenTrial],
-        running: Sequence[FrozenTrial],
-        sign: int,
-        generator: np.random.Generator,
-    ) -> Array:
-        """Candidates, best first: random ones, and three rounds of steps from the best so far."""
+    def _results(
+        self, finished: Sequence[FrozenTrial], direction: StudyDirection
+    ) -> tuple[Array, Array]:
+        """The points that the model learns from, and their scores, lower for better."""
+        sign = 1 if direction == StudyDirection.MINIMIZE else -1
         finals = expected_finals([_as_ended(trial, sign) for trial in finished], self._schedule)
         kept = _worth_keeping(finals)
         points = self._points([finished[place] for place in kept])
-        scores = _scores(np.array([finals[place] for place in kept]))
-        features = self._cube.features
-        improvement = self._surrogate.improvement(
-            features(points), scores, features(self._points(running)), len(finished)
-        )
-        leaders = points[np.argsort(scores)[:3]]
+        return points, _scores(np.array([finals[place] for place in kept]))
+
+    def _most_promising(
+        self,
+        points: Array,
+        scores: Array,
+        running: Sequence[FrozenTrial],
+        results: int,
+        generator: np.random.Generator,
+    ) -> Array:
+        """Candidates, best first: random ones, and three rounds of steps from the best so far."""
+        features, leaders = self._cube.features, points[np.argsort(scores)[:3]]
         anywhere = generator.random((_RANDOM_CANDIDATES, self._cube.dimensions))
         candidates = np.vstack([anywhere, _near(leaders, 200, 0.3, 0.6, generator)])
-        gains = improvement(features(candidates))
-        for _ in range(2):
-            closer = _near(candidates[np.argsort(-gains)[:5]], 100, 0.1, 0.4, generator)
-            candidates = np.vstack([candidates, closer])
-            gains = np.concatenate([gains, improvement(features(closer))])
+        with (
+            self._thread_pools.limit(limits=1),  # the cores belong to the trials
+            sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
+            improvement = self._surrogate.improvement(
+                features(points), scores, features(self._points(running)), results
+            )
+            gains = improvement(features(candidates))
+            for _ in range(2):
+                closer = _near(candidates[np.argsort(-gains)[:5]], 100, 0.1, 0.4, generator)
+                candidates = np.vstack([candidates, closer])
+                gains = np.concatenate([gains, improvement(features(closer))])
         candidates, places = np.unique(candidates, axis=0, return_index=True)
         return candidates[np.argsort(-gains[places])]
 
@@ -116,6 +128,20 @@ def _first_points(cube: Cube, count: int, seed: int) -> Array:
     shape = (count - 1, cube.dimensions)
     strata = np.argsort(generator.random(shape), axis=0)
     return np.vstack([cube.centre, (strata + generator.random(shape)) / (count - 1)])
+
+
+def _probes(best_first: Array, axis: int, generator: np.random.Generator) -> Array:
+    """The leader with one axis moved away from the other leaders: this axis first, then the next.
+
+    The model can settle on an axis's end for good, if its first trials sloped that way.
+    """
+    dimensions = best_first.shape[1]
+    probes = np.tile(best_first[0], (dimensions, 1))
+    for probe, moved in zip(probes, np.roll(range(dimensions), -axis), strict=True):
+        shares = generator.uniform(0.1, 0.9, 6)
+        distances = np.abs(shares[:, None] - best_first[:8, moved]).min(axis=1)
+        probe[moved] = shares[distances.argmax()]
+    return probes
 
 
 def _as_ended(trial: FrozenTrial, sign: int) -> Ended:

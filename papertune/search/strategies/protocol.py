@@ -47,6 +47,7 @@ class Strategy(Protocol):
         first_stage: completes "12 trials ..." in the outline of a run.
         method: completes "We tried 12 configurations, using ..." in the appendix.
         draws: it tries `--trials` configurations, from ranges as well as lists.
+        is_random: each draw is independent of the others and of their results.
         follows_edges: it looks beyond the listed values, so an optimum on an edge is worth a note.
         finds_fronts: it can serve `--pareto`.
         scheduler: the default of `--scheduler`.
@@ -55,6 +56,7 @@ class Strategy(Protocol):
     first_stage: str
     method: str = "a search of our own"
     draws: bool = False
+    is_random: bool = False
     follows_edges: bool = False
     finds_fronts: bool = True
     scheduler: Scheduler = "asha"

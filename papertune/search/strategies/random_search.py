@@ -19,6 +19,7 @@ class RandomSearch(Strategy):
     first_stage = "at random"
     method = "random search"
     draws = True
+    is_random = True
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         points = islice(

@@ -15,7 +15,7 @@ CHOSEN_ON = {
         "patch32_IRNN64_relu_avg_bs128",
         "patch32_VRNN128_tanh_bs128",
     ],
-    "slow": ["5-0", "10-1", "25-2", "50-3"],
+    "slow": [f"{(5, 10, 25, 50)[seed // 10]}-{100 + seed}" for seed in range(40)],
     "fcnet": ["naval_propulsion", "protein_structure"],
     "hpobench": ["australian", "car", "kc1", "segment"],
 }
@@ -28,7 +28,7 @@ REPORTED_ON = {
         "patch32_LSTM128_E128_bs128",
         "patch32_VRNN64_relu_avg_bs128",
     ],
-    "slow": ["5-10", "10-11", "25-12", "50-13"],
+    "slow": [f"{(5, 10, 25, 50)[seed // 10]}-{200 + seed}" for seed in range(40)],
     "fcnet": ["parkinsons_telemonitoring", "slice_localization"],
     "hpobench": ["blood_transfusion", "credit_g", "phoneme", "vehicle"],
 }

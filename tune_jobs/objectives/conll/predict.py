@@ -19,13 +19,15 @@ def save(trial: Trial, folder: Path) -> None:
     write_model(folder, description, best_weights(trial) | {"vectors": vectors.values})
 
 
-def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+def predict(
+    folder: Path, file: Path, *, word_column: int | None = None, tag_column: int | None = None
+) -> Iterator[dict[str, Any]]:
     with reading_model(folder) as (description, arrays):
         params, tags = description["params"], description["tags"]
         vectors = Vectors(tuple(description["words"]), arrays.pop("vectors"))
         model = network(params, vectors, len(tags))
         load_weights(model, arrays)
-    sentences = read_new_text(file)
+    sentences = read_new_text(file, word_column=word_column, tag_column=tag_column)
     with evaluating(model):
         answers = classify(model, windows_of(sentences, vectors, params))
     return predictions(sentences, as_tags(answers, sentences, tags))

@@ -18,8 +18,8 @@ from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.provenance import Provenance
 from tune_jobs.objectives.study import StudyData
+from tune_jobs.objectives.tag_scores import score_tags
 from tune_jobs.objectives.tagging import describe_vectors, make_corpus, vectors_for
-from tune_jobs.objectives.wnut.submissions import score_file
 
 WNUT_17 = "wnut17"
 
@@ -105,8 +105,7 @@ def submission_scores(options: Options) -> dict[str, dict[str, float]]:
     gold = part_files(folder, _FILES)["test"]
     by_team = {}
     for path in sorted(folder.glob("submissions/[!.]*")):
-        scores, _warnings = score_file(gold, path)
-        by_team[path.name] = scores
+        by_team[path.name] = score_tags(gold, path).scores
     return by_team
 
 

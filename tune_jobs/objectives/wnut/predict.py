@@ -24,13 +24,15 @@ def save(trial: Trial, folder: Path) -> None:
     write_model(folder, {"params": trial.params, "lexicon": asdict(lexicon)}, weights | fixed)
 
 
-def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+def predict(
+    folder: Path, file: Path, *, word_column: int | None = None, tag_column: int | None = None
+) -> Iterator[dict[str, Any]]:
     with reading_model(folder) as (description, arrays):
         params, lexicon = description["params"], Lexicon(**description["lexicon"])
         words = [arrays["tuned_words"], arrays.pop("fixed_words")]
         model = network(params, lexicon, torch.cat([torch.tensor(part) for part in words]))
         load_weights(model, arrays)
-    sentences = read_new_text(file)
+    sentences = read_new_text(file, word_column=word_column, tag_column=tag_column)
     if params["syntax"] != "none":
         parsed = with_syntax(sentences, file)
         sentences = list(parsed if "NOUN" in lexicon.pos else map(in_tweet_tags, parsed))
