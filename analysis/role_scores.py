@@ -14,9 +14,12 @@ def role_counts(true: NDArray[np.bool_], decoded: NDArray[np.bool_]) -> Floats:
     Both arrays are (sentences, nouns, verbs, roles). A (noun, verb) pair counts if its noun
     and its verb both occur in the true labels, and is wrong if any of its roles is.
     """
-    counted = true.any(axis=(2, 3), keepdims=True) & true.any(axis=(1, 3), keepdims=True)
-    wrong = ((true != decoded).any(axis=3, keepdims=True) & counted).sum(axis=(1, 2, 3))
-    pairs = np.maximum(counted.sum(axis=(1, 2, 3)), 1)
+    # numpy reduces quickly over leading axes, and slowly over short trailing ones.
+    true, decoded = np.ascontiguousarray(true.T), np.ascontiguousarray(decoded.T)
+    has_role = true.any(axis=0)  # (verbs, nouns, sentences)
+    counted = has_role.any(axis=0, keepdims=True) & has_role.any(axis=1, keepdims=True)
+    wrong = ((true != decoded).any(axis=0) & counted).sum(axis=(0, 1))
+    pairs = np.maximum(counted.sum(axis=(0, 1)), 1)
     return np.stack([wrong / pairs, wrong > 0, np.ones(wrong.shape)], axis=-1)
 
 

@@ -44,6 +44,7 @@ def make_job(options: Options) -> papertune.Job:
         evaluate=families,
         exhibits=[exhibit for number in numbers for exhibit in experiment_exhibits(number)],
         check=lambda params: experiments.check(params, data.dataset),
+        cache_mb=0,  # hardly any two settings have the same reservoir
     )
 
 

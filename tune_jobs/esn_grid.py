@@ -6,7 +6,7 @@ import papertune
 from analysis.esn_tables import role_outputs, search_exhibits
 from search_spaces.esn import METRICS, SPACE, THESIS_SETTINGS
 from tune_jobs.objectives.esn.data import CORPUS_462, has_thesis_vectors
-from tune_jobs.objectives.esn.objective import check
+from tune_jobs.objectives.esn.objective import READOUT_PARAMETERS, check
 from tune_jobs.objectives.esn.study import STUDY
 
 Options = papertune.Options
@@ -40,6 +40,8 @@ def make_job(options: Options) -> papertune.Job:
         exhibits=[*exhibits, role_outputs("confirm")],
         check=lambda params: check(params, data.dataset.corpus, data.name),
         save_model=STUDY.save,
+        shares_work=READOUT_PARAMETERS,
+        cache_mb=256,
     )
 
 

@@ -19,7 +19,7 @@ from models.esn.prefix_tree import PrefixTree
 
 RECURRENT_WEIGHTS_PER_UNIT = 10
 INPUT_WEIGHTS_PER_UNIT = 2
-_NODES_AT_ONCE = 32  # few enough for a block of states to stay in the processor's cache
+_NODES_AT_ONCE = 64  # few enough for a block of states to stay in the processor's cache
 
 
 @dataclass(frozen=True)

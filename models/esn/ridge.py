@@ -12,6 +12,7 @@ Everything is float64: at the usual β = 1e-6 the condition number is near 1e12.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy import linalg
@@ -40,46 +41,102 @@ class Rows:
         return self.target_sums / self.counts[:, None]
 
 
-@dataclass
+@dataclass(frozen=True)
 class NormalEquations:
-    """The sums XᵀCX (packed) and XᵀCȲ, which are all that the primal form needs of the data."""
+    """The sums XᵀCX and XᵀCȲ of several sets of rows: all that the primal form needs of them.
 
-    gram: Floats
+    The sets share two arrays because numpy gives a large array huge pages. An array for each set
+    would spend a sixth of a trial's time on page faults.
+
+    Attributes:
+        grams: (sets, features (features + 1) / 2) packed; (sets, 0) if only moments are summed.
+        moments: (sets, features, outputs).
+    """
+
+    grams: Floats
     moments: Floats
 
     @classmethod
-    def zeros(cls, features: int, outputs: int) -> "NormalEquations":
-        return cls(np.zeros(features * (features + 1) // 2), np.zeros((features, outputs)))
+    def zeros(
+        cls, sets: int, features: int, outputs: int, *, with_grams: bool = True
+    ) -> "NormalEquations":
+        packed_size = features * (features + 1) // 2 if with_grams else 0
+        return cls(np.zeros((sets, packed_size)), np.zeros((sets, features, outputs)))
 
-    def add_rows(self, features: Floats, rows: Rows) -> None:
-        """Add the given rows of `features` to the sums."""
+    def add_rows(self, which: int, features: Floats, rows: Rows) -> None:
+        """Add the given rows of `features` to the sums of one set."""
+        gram = self.grams[which]
         for start in range(0, len(rows.index), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             block = features[rows.index[part]]
-            self.moments += (rows.target_sums[part].T @ block).T
-            repeated = np.flatnonzero(rows.counts[part] != 1)
-            block[repeated] *= np.sqrt(rows.counts[part][repeated, None])
-            count, width = block.shape
-            lapack.dsfrk(width, count, 1.0, block.T, 1.0, self.gram, overwrite_c=1, **_PACKED)
+            self.moments[which] += (rows.target_sums[part].T @ block).T
+            if gram.size:
+                block *= np.sqrt(rows.counts[part, None])
+                count, width = block.shape
+                lapack.dsfrk(width, count, 1.0, block.T, 1.0, gram, overwrite_c=1, **_PACKED)
 
-    def add(self, other: "NormalEquations") -> None:
-        self.gram += other.gram
-        self.moments += other.moments
+    def total(self) -> "NormalEquations":
+        """One set that has the rows of all."""
+        return NormalEquations(self.grams.sum(axis=0)[None], self.moments.sum(axis=0)[None])
 
-    def solve(self, ridge: float, without: "NormalEquations | None" = None) -> Floats:
-        """B, leaving out the rows summed in `without`."""
-        width = len(self.moments)
+    def complement(self, total: "NormalEquations") -> None:
+        """Make each set that of the rows of `total` which it does not have."""
+        np.subtract(total.grams, self.grams, out=self.grams)
+        np.subtract(total.moments, self.moments, out=self.moments)
 
-        def system() -> Floats:
-            packed = self.gram - without.gram if without else self.gram.copy()
-            packed[_packed_diagonal(width)] += ridge
-            return packed
+    def factorise(self, ridge: float, sets: slice = slice(None)) -> list["Factor"]:
+        """XᵀCX + βI of each set, ready to be solved for the moments of any targets."""
+        width, grams = self.moments.shape[1], self.grams[sets]
+        diagonal = _packed_diagonal(width)
+        factors: list[Factor] = []
+        for gram, system in zip(grams, np.empty_like(grams), strict=True):
+            system[:] = gram
+            system[diagonal] += ridge
+            packed, failed = lapack.dpftrf(width, system, overwrite_a=1, **_PACKED)
+            if failed:
+                system[:] = gram
+                system[diagonal] += ridge
+                factors.append(_LeastNorm.of(lapack.dtfttr(width, system, **_PACKED)[0]))
+            else:
+                factors.append(_Cholesky(packed))
+        return factors
 
-        moments = self.moments - without.moments if without else self.moments
-        factor, failed = lapack.dpftrf(width, system(), overwrite_a=1, **_PACKED)
-        if failed:
-            return _solve_singular(lapack.dtfttr(width, system(), **_PACKED)[0], moments)
-        return _finite(lapack.dpftrs(width, factor, moments, **_PACKED)[0])
+    def solve(self, ridge: float) -> Iterator[Floats]:
+        """B of each set, with one factor in memory at a time."""
+        for which, moments in enumerate(self.moments):
+            yield self.factorise(ridge, slice(which, which + 1))[0].solve(moments)
+
+
+class Factor(Protocol):
+    """A symmetric matrix M, factorised."""
+
+    def solve(self, right: Floats) -> Floats:
+        """M⁻¹ times `right`."""
+
+
+@dataclass(frozen=True)
+class _Cholesky:
+    packed: Floats
+
+    def solve(self, right: Floats) -> Floats:
+        return _finite(lapack.dpftrs(len(right), self.packed, right, **_PACKED)[0])
+
+
+@dataclass(frozen=True)
+class _LeastNorm:
+    """For a singular matrix: its eigenpairs, without the directions that rounding has swamped."""
+
+    values: Floats
+    vectors: Floats
+
+    @classmethod
+    def of(cls, lower: Floats) -> "_LeastNorm":
+        values, vectors = linalg.eigh(_finite(lower), lower=True, overwrite_a=True, driver="evd")
+        kept = values > values[-1] * len(values) * np.finfo(float).eps
+        return cls(values[kept], vectors[:, kept])
+
+    def solve(self, right: Floats) -> Floats:
+        return _finite(self.vectors @ (self.vectors.T @ right / self.values[:, None]))
 
 
 def solve_dual(features: Floats, kernel: Floats, rows: Rows, ridge: float) -> Floats:
@@ -93,7 +150,7 @@ def solve_dual(features: Floats, kernel: Floats, rows: Rows, ridge: float) -> Fl
     coefficients = np.zeros((len(features), rows.target_sums.shape[1]))
     factor, failed = lapack.dpotrf(system(), lower=1, overwrite_a=1, clean=0)
     if failed:
-        coefficients[rows.index] = _solve_singular(system(), rows.target_means)
+        coefficients[rows.index] = _LeastNorm.of(system()).solve(rows.target_means)
     else:
         coefficients[rows.index] = lapack.dpotrs(factor, rows.target_means, lower=1)[0]
     return _finite((coefficients.T @ features).T)
@@ -147,13 +204,6 @@ def _trusted_cholesky(gram: Floats, ridge: float) -> Floats:
     if failed or not lapack.dpocon(factor, linalg.norm(gram, 1), uplo="L")[0] > 2.0**-53:
         raise IllConditionedError(_RAISE_THE_RIDGE)
     return _finite(factor)
-
-
-def _solve_singular(lower: Floats, right: Floats) -> Floats:
-    """The least-norm solution, without the directions that rounding has swamped."""
-    values, vectors = linalg.eigh(_finite(lower), lower=True, overwrite_a=True, driver="evd")
-    kept = values > values[-1] * len(values) * np.finfo(float).eps
-    return _finite(vectors[:, kept] @ (vectors[:, kept].T @ right / values[kept, None]))
 
 
 def _finite(array: Floats) -> Floats:

@@ -54,6 +54,14 @@ class ReadoutTask(Protocol):
     @property
     def output_size(self) -> int: ...
 
+    @property
+    def rows_name(self) -> str:
+        """Names the steps of the regression. On one corpus, it decides the Gram matrices."""
+
+    @property
+    def targets_name(self) -> str:
+        """Names those steps with their targets."""
+
     def batches(self, most_nodes: int) -> list[Ints]:
         """All sentence numbers, in batches of about `most_nodes` states at the most."""
 
@@ -88,6 +96,14 @@ class RoleTask:
     @property
     def output_size(self) -> int:
         return int(np.prod(self.roles.shape[1:]))
+
+    @property
+    def rows_name(self) -> str:
+        return "last step" if self.mode == "final" else "every step"
+
+    @property
+    def targets_name(self) -> str:
+        return self.mode
 
     def batches(self, most_nodes: int) -> list[Ints]:
         return split_into_batches(self.words, most_nodes)
@@ -124,6 +140,9 @@ class ClassifierTask:
     labels: Ints
     is_scored: Bools
     output_size: int
+
+    rows_name = "every step"
+    targets_name = "classes"
 
     @property
     def input_size(self) -> int:

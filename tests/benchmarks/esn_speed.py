@@ -1,8 +1,11 @@
 """One scl configuration at 1000 units, here and in reservoirpy: same weights, folds and threads.
 
-python -m tests.benchmarks.esn_speed
+python -m tests.benchmarks.esn_speed [10] [loo]
+
+Times are CPU time. They take turns, so that a busy machine slows all alike.
 """
 
+import sys
 import time
 
 import numpy as np
@@ -15,6 +18,7 @@ from models.esn.reservoir import Reservoir
 from models.esn.tasks import decode_roles
 from models.esn.validation import Readouts
 from papertune import Options
+from papertune.spec.cache import WorkCache
 from tests.models.oracles import reservoirpy_states, role_targets
 from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.esn.scoring import role_problem, score_folds, score_leave_one_out
@@ -22,12 +26,17 @@ from tune_jobs.objectives.esn.scoring import role_problem, score_folds, score_le
 RIDGE = 1e-6
 
 
-def ours(corpus, vectors, reservoir, fold_of):
+def ours(corpus, vectors, reservoir, fold_of, **sharing):
     problem = role_problem(corpus, vectors, "scl")
-    readouts = Readouts(reservoir, problem.task, RIDGE)
+    readouts = Readouts(reservoir, problem.task, RIDGE, **sharing)
     if fold_of.max() + 1 == len(corpus):
         return score_leave_one_out(problem, readouts)[0]["sentence_error"]
     return score_folds(problem, readouts, readouts.fit_folds(fold_of), fold_of)["sentence_error"]
+
+
+def ours_for_others(*arguments):
+    """As the first of a job's trials that share work, which fills the worker's cache."""
+    return ours(*arguments, cache=WorkCache(256).get)
 
 
 def theirs(corpus, vectors, reservoir, fold_of):
@@ -47,31 +56,31 @@ def theirs(corpus, vectors, reservoir, fold_of):
     return np.mean(errors)
 
 
-def median_time(function, arguments, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        error = function(*arguments)
-        times.append(time.perf_counter() - start)
-    return np.median(times), error
+def timed(function, arguments):
+    start = time.process_time()
+    error = function(*arguments)
+    return time.process_time() - start, error
 
 
-def main():
+def main(kinds):
     dataset = load(Options(data="corpus-462", vectors="vectors-462")).dataset
     corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
     scales = {"spectral_radius": 2.4, "input_scaling": 2.5, "leak_rate": 0.07}
     reservoir = Reservoir.random(units=1000, inputs=50, seed=0, **scales)
-    for name, folds, repeats in (("10 folds", 10, 5), ("leave-one-out", len(corpus), 1)):
+    for kind in kinds:
+        name, folds, repeats = {"10": ("10 folds", 10, 5), "loo": ("leave-one-out", 462, 1)}[kind]
         fold_of = shuffled_folds(len(corpus), folds, np.random.default_rng(0))
         arguments = corpus, vectors, reservoir, fold_of
+        rivals = ours, ours_for_others, theirs
         with threadpool_limits(1):
-            fast, our_error = median_time(ours, arguments, 5)
-            slow, their_error = median_time(theirs, arguments, repeats)
+            turns = [[timed(each, arguments) for each in rivals] for _ in range(repeats)]
+        (fast, our_error), (filling, _), (slow, their_error) = np.median(turns, axis=0)
         print(
-            f"{name}: papertune {fast:.3f} s, reservoirpy {slow:.2f} s, {slow / fast:.1f} times; "
+            f"{name}: papertune {fast:.3f} s, reservoirpy {slow:.2f} s, {slow / fast:.1f} times "
+            f"({filling:.3f} s and {slow / filling:.1f} times while filling the cache); "
             f"sentence error {100 * our_error:.3f} and {100 * their_error:.3f}"
         )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["10", "loo"])

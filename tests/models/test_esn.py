@@ -1,3 +1,7 @@
+from collections import Counter
+from functools import cache
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,12 +11,13 @@ from sklearn.linear_model import Ridge
 from data_prep.roles.grammar import generate_corpus
 from data_prep.splits import shuffled_folds
 from models.arrays import PAD
-from models.esn import validation
+from models.esn import ridge, validation
 from models.esn.prefix_tree import build_tree, split_into_batches
 from models.esn.reservoir import Reservoir
 from models.esn.ridge import IllConditionedError, NormalEquations, Rows, solve_dual
 from models.esn.tasks import RoleTask, decode_roles
 from models.esn.validation import Readouts
+from papertune.spec.cache import WorkCache
 from tests.models.oracles import reservoirpy_states, role_targets
 
 CORPUS = generate_corpus().sample(30, np.random.default_rng(0))
@@ -20,6 +25,7 @@ CORPUS = CORPUS.select(np.array([*range(30), 3]))  # one sentence twice
 VECTORS = np.random.default_rng(1).normal(size=(len(CORPUS.vocabulary), 8))
 SEQUENCES = [VECTORS[words[words != PAD]] for words in CORPUS.words]
 RIDGE = 1e-3
+FOLD_OF = shuffled_folds(len(CORPUS), 3, np.random.default_rng(0))
 
 
 def network(units, seed=0, input_scaling=1.5):
@@ -27,10 +33,14 @@ def network(units, seed=0, input_scaling=1.5):
     return Reservoir.random(units=units, inputs=8, seed=seed, **scales)
 
 
-def readouts(reservoir, mode, ridge=RIDGE):
-    return Readouts(
-        reservoir, RoleTask(CORPUS.words, VECTORS, CORPUS.roles, CORPUS.ending, mode), ridge
-    )
+def readouts(reservoir, mode, ridge=RIDGE, **sharing):
+    task = RoleTask(CORPUS.words, VECTORS, CORPUS.roles, CORPUS.ending, mode)
+    return Readouts(reservoir, task, ridge, **sharing)
+
+
+@cache
+def their_states(units):
+    return reservoirpy_states(network(units), SEQUENCES)
 
 
 def plain_fit(states, mode, training):
@@ -75,10 +85,9 @@ def test_fold_weights_match_a_plain_fit_to_each_training_set(monkeypatch, mode, 
     if streamed:
         monkeypatch.setattr(validation, "STATE_BYTES", 8 * units * 60)
         monkeypatch.setattr(validation, "GRAM_BYTES", 0)
-    reservoir, fold_of = network(units), shuffled_folds(len(CORPUS), 3, np.random.default_rng(0))
-    states, ours = reservoirpy_states(reservoir, SEQUENCES), readouts(reservoir, mode)
-    weights = ours.fit_folds(fold_of)
-    expected = [plain_fit(states, mode, np.flatnonzero(fold_of != fold)) for fold in range(3)]
+    states, ours = their_states(units), readouts(network(units), mode)
+    weights = ours.fit_folds(FOLD_OF)
+    expected = [plain_fit(states, mode, np.flatnonzero(FOLD_OF != fold)) for fold in range(3)]
     np.testing.assert_allclose(weights, expected, atol=1e-7)
     np.testing.assert_allclose(ours.fit(), plain_fit(states, mode, range(len(CORPUS))), atol=1e-7)
     last = np.insert([each[-1] for each in states], 0, 1, axis=1)
@@ -89,14 +98,40 @@ def test_fold_weights_match_a_plain_fit_to_each_training_set(monkeypatch, mode, 
         np.testing.assert_allclose(batch.values, last[batch.sentence] @ weights, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("units", "streamed"), [(20, False), (20, True), (420, False)], ids=["primal", "stream", "dual"]
+)
+@pytest.mark.parametrize("megabytes", [0.02, 50], ids=["evicting", "roomy"])
+def test_the_cache_changes_no_bit_of_the_weights(monkeypatch, units, streamed, megabytes):
+    if streamed:
+        monkeypatch.setattr(validation, "STATE_BYTES", 8 * units * 200)
+    reservoir, shared = network(units), WorkCache(megabytes).get
+    splits = FOLD_OF, FOLD_OF[::-1]
+    for penalty, mode, fold_of in product([RIDGE, 1], ["sfl", "final", "scl"], splits):
+        alone = readouts(reservoir, mode, penalty).fit_folds(fold_of)
+        assert (readouts(reservoir, mode, penalty, cache=shared).fit_folds(fold_of) == alone).all()
+
+
+def test_modes_and_ridges_repeat_no_states_gram_matrix_or_factor(monkeypatch):
+    calls = Counter()
+
+    def count_calls(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, **k: calls.update([name]) or real(*a, **k))
+
+    count_calls(Reservoir, "features")
+    count_calls(ridge.lapack, "dsfrk")
+    count_calls(ridge.lapack, "dpftrf")
+    reservoir, shared = network(60), WorkCache(50).get
+    for mode, penalty in product(["scl", "sfl", "final"], [RIDGE, 1]):
+        readouts(reservoir, mode, penalty, cache=shared).fit_folds(FOLD_OF)
+    assert calls == {"features": 1, "dsfrk": 3, "dpftrf": 3 * 2}  # final takes the dual form
+
+
 @pytest.mark.parametrize("mode", ["scl", "final"])
 @pytest.mark.parametrize("units", [20, 420], ids=["primal", "dual"])
 def test_leave_one_out_matches_a_fit_without_each_sentence(mode, units):
-    reservoir = network(units)
-    states, outputs = (
-        reservoirpy_states(reservoir, SEQUENCES),
-        readouts(reservoir, mode).leave_one_out(),
-    )
+    states, outputs = their_states(units), readouts(network(units), mode).leave_one_out()
     everything = plain_fit(states, mode, range(len(CORPUS)))
     for row, unseen, seen in zip(outputs.sentence, *outputs.values, strict=True):
         last = np.insert(states[row][-1], 0, 1)
@@ -109,9 +144,9 @@ def test_a_singular_readout_gets_the_least_norm_solution():
     features = draw.normal(size=(40, 3)) @ draw.normal(size=(3, 30))
     rows = Rows(np.arange(40), np.ones(40), draw.normal(size=(40, 2)))
     expected = np.linalg.lstsq(features, rows.target_sums, rcond=1e-8)[0]
-    equations = NormalEquations.zeros(30, 2)
-    equations.add_rows(features, rows)
-    np.testing.assert_allclose(equations.solve(1e-300), expected, atol=1e-9)
+    equations = NormalEquations.zeros(1, 30, 2)
+    equations.add_rows(0, features, rows)
+    np.testing.assert_allclose(next(equations.solve(1e-300)), expected, atol=1e-9)
     dual = solve_dual(features, features @ features.T, rows, 1e-300)
     np.testing.assert_allclose(dual, expected, atol=1e-9)
 

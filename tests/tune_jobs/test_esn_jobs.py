@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from analysis import esn_tables
 from data_prep.roles.reader import read_corpus
 from data_prep.vectors.reader import read_vectors
 from papertune import Options, Trial, open_run
+from papertune.spec.cache import WorkCache
 from search_spaces.esn import SCL
 from tests.data_prep.test_roles import KUMAR
 from tune_jobs.cli import main
@@ -26,6 +29,11 @@ def axes(**values):
 
 def trials(out):
     return list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def generated():
+    return load(Options()).dataset
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +100,17 @@ def test_a_sample_may_lack_words_of_the_corpus():
     assert "Fixed random vectors stand in for sings" in data.provenance.notes[-1]
     params = SCL | {"units": 200, "folds": 2}
     assert objective(Trial(params=params, data=data.dataset))["train_meaning_error"] < 0.5
+
+
+def test_trials_share_a_cache_without_changing_each_others_scores(generated):
+    changes = [{}, {"mode": "sfl"}, {"ridge": 1}, {"leak_rate": 1}, {"folds": 3}]
+    changes += [{"words": "localist"}, {"scrambled": True}, {"model": "classifier"}]
+    cache, scores = WorkCache(50), []
+    for change, seed in product(changes, [0, 1]):
+        trial = Trial(params=SCL | {"units": 30, "folds": 2} | change, seed=seed, data=generated)
+        scores.append(objective(replace(trial, cache=cache)))
+        assert scores[-1] == objective(trial)
+    assert len({tuple(each.values()) for each in scores}) == len(scores)
 
 
 def test_a_model_of_the_robot_corpus_names_actions(esn_data):

@@ -14,7 +14,7 @@ from data_prep.vectors.table import Vectors
 from models.arrays import Floats
 from models.esn.reservoir import Reservoir
 from models.esn.ridge import IllConditionedError
-from models.esn.validation import Readouts
+from models.esn.validation import Cache, Readouts
 from papertune import DivergedError, InputError, Trial
 from tune_jobs.objectives.esn.data import EsnDataset
 from tune_jobs.objectives.esn.labeller import Labeller
@@ -28,6 +28,9 @@ from tune_jobs.objectives.esn.scoring import (
 
 MOST_LEFT_OUT = 2000
 """Sentences under leave-one-out, which holds the states of all at once."""
+
+READOUT_PARAMETERS = ("mode", "ridge")
+"""Trials that differ only in these have the same states, and share what they can."""
 
 Params = Mapping[str, Any]
 
@@ -139,8 +142,15 @@ def _network(trial: Trial, dataset: EsnDataset) -> _Network:
         leak_rate=params["leak_rate"],
         seed=trial.seed,
     )
-    readouts = Readouts(reservoir, problem.task, params["ridge"])
+    readouts = Readouts(reservoir, problem.task, params["ridge"], _cache_of_reservoir(trial))
     return _Network(corpus, vectors, problem, reservoir, readouts)
+
+
+def _cache_of_reservoir(trial: Trial) -> Cache:
+    """The worker's cache, as far as trials that differ from this one in the readout share it."""
+    others = {name: value for name, value in trial.params.items() if name not in READOUT_PARAMETERS}
+    reservoir = trial.seed, frozenset(others.items())
+    return lambda key, compute: trial.cached((reservoir, key), compute)
 
 
 def _share_size(params: Params, corpus: RoleCorpus) -> int:
