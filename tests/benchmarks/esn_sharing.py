@@ -58,7 +58,7 @@ def compare_ridges(cut):
     one, four = search(HERE, PART | cut), search(HERE, PART | cut | FOUR_RIDGES)
     assert all(one[key]["metrics"] == four[key]["metrics"] for key in one)
     print(
-        f"Four ridges ({len(four)} trials) {cpu_seconds(four):.1f} s, one {cpu_seconds(one):.1f} s: "
+        f"Four ridges {cpu_seconds(four):.1f} s, one {cpu_seconds(one):.1f} s: "
         f"{cpu_seconds(four) / cpu_seconds(one):.2f} times (target: at most 2.5)"
     )
 

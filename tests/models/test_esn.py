@@ -87,7 +87,7 @@ def test_fold_weights_match_a_plain_fit_to_each_training_set(monkeypatch, mode, 
         monkeypatch.setattr(validation, "GRAM_BYTES", 0)
     states, ours = their_states(units), readouts(network(units), mode)
     weights = ours.fit_folds(FOLD_OF)
-    expected = [plain_fit(states, mode, np.flatnonzero(FOLD_OF != fold)) for fold in range(3)]
+    expected = [plain_fit(states, mode, np.flatnonzero(fold != FOLD_OF)) for fold in range(3)]
     np.testing.assert_allclose(weights, expected, atol=1e-7)
     np.testing.assert_allclose(ours.fit(), plain_fit(states, mode, range(len(CORPUS))), atol=1e-7)
     last = np.insert([each[-1] for each in states], 0, 1, axis=1)
