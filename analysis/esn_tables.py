@@ -17,6 +17,7 @@ RESERVOIR = ["spectral_radius", "input_scaling", "leak_rate"]
 _FOLDS = "Every sentence is tested; the thesis's ten folds of 46 leave two out."
 _FINAL = "The mode final is not the thesis's; it takes scl's parameters, untuned."
 _PIPELINE = "Rows with pipeline vectors are ours; the thesis trained on all of Wikipedia."
+_OTHER_VECTORS = "The word vectors are not the thesis's."
 _ONE_TASK = "Training scores are those of one fit to all the sentences."
 _REPEATS = (
     "Only 354 of the 373 sentences are distinct, so repeats leak into training, as in the thesis."
@@ -74,7 +75,7 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
     deviations = [
         "The thesis's parameters ran on the winners' seeds.",
         _FOLDS,
-        *([] if thesis_vectors else ["The word vectors are not the thesis's."]),
+        *([] if thesis_vectors else [_OTHER_VECTORS]),
     ]
     exhibits: list[Exhibit] = []
     for model, key, values in ((ROLES, "mode", ERRORS), (CLASSIFIER, "words", SCORES)):
@@ -101,6 +102,45 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
             ),
         ]
     return exhibits
+
+
+def best_exhibits(*, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]:
+    """The winners of `--recipe best`; on corpus-462, beside the published models."""
+    layout: dict[str, Any] = {"of": ["confirm"], "rows": ["words"], "rank_within": ["words"]}
+    exhibits: list[Exhibit] = [
+        Table(
+            "held-back",
+            "The winners on fresh seeds, on the sentences that the search saw and on the others",
+            values=["val_sentence_error", "test_sentence_error", "test_meaning_error"],
+            **layout,
+        )
+    ]
+    if not thesis_corpus:
+        return exhibits
+
+    def rival(section: str, source: str, heading: str, words: str, **row: Any) -> list[Published]:
+        return [
+            replace(figure, source=heading, where={"words": words, "folds": 10})
+            for figure in _figures(section)
+            if figure.source == source and row.items() <= figure.where.items()
+        ]
+
+    figures = [
+        *rival("corpus-462", "thesis", "thesis", "word2vec", mode="scl", scrambled=False),
+        *rival("experiment-4", "thesis", "thesis's best", "word2vec", mode="scl", units=3988),
+        *rival("corpus-462", "θRARes", "θRARes", "localist", mode="sfl", scrambled=False),
+    ]
+    deviations = [
+        "The thesis's figures are of scl at 1000 units and, at best, 3988; θRARes's are of sfl.",
+        "Unlike theirs, our model is told which words are nouns and verbs.",
+        _FOLDS,
+        *([] if thesis_vectors else [_OTHER_VECTORS]),
+    ]
+    title = "The winners on fresh seeds, cross-validated on the whole of corpus-462"
+    return [
+        *exhibits,
+        _table("whole-corpus", title, figures, values=ERRORS, deviations=deviations, **layout),
+    ]
 
 
 def experiment_exhibits(number: int) -> list[Exhibit]:

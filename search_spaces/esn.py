@@ -62,6 +62,32 @@ THESIS_SETTINGS = [
 FINAL = SCL | {"mode": "final"}
 """The mode that the thesis does not have. It takes scl's parameters, untuned."""
 
+BEST_SPACE = Space(
+    {
+        "words": Choice(["word2vec", "localist"]),
+        "spectral_radius": Real.between(0.3, 3, log=True),
+        "input_scaling": Real.between(0.1, 10, log=True),
+        "leak_rate": Real.between(0.1, 1, log=True),
+        "gamma": Real.between(0.01, 3, log=True),
+        "ridge": Real.between(1e-9, 1e-2, log=True),
+        "units": Integer([500], low=2, high=5000, log=True),
+        "folds": Integer([10], low=2, high=100),
+    },
+    group_by=["words"],
+)
+"""Of `--recipe best`, whose two reservoirs each have `units`."""
+
+BEST_KNOWN: list[Params] = [_reservoir(1, 1, 0.4) | {"gamma": 0.2, "ridge": 1e-6}]
+
+BEST_METRICS = [
+    Metric("val_sentence_error", "min", label="validation sentence error"),
+    Metric("val_meaning_error", "min", label="validation meaning error"),
+    Metric("test_sentence_error", "min"),
+    Metric("test_meaning_error", "min"),
+    Metric("sentence_error", "min", label="whole corpus, sentence error"),
+    Metric("meaning_error", "min", label="whole corpus, meaning error"),
+]
+
 ROLE_SIZES = [90, 291, 493, 695, 896, 1098, 1776, 2882, 3988, 5094]
 CLASSIFIER_SIZES = [50, 100, 250, 400, 600, 800, 1050, 1600, 2250, 3320, 3860, 4500]
 SHARES = [0.06, 0.12, 0.25, 0.5, 0.75, 1.0]

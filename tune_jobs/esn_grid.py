@@ -5,20 +5,24 @@ import sys
 import papertune
 from analysis.esn_tables import role_outputs, search_exhibits
 from search_spaces.esn import METRICS, SPACE, THESIS_SETTINGS
+from tune_jobs.objectives.esn.best.job import best_job
 from tune_jobs.objectives.esn.data import CORPUS_462, has_thesis_vectors
 from tune_jobs.objectives.esn.objective import READOUT_PARAMETERS, check
 from tune_jobs.objectives.esn.study import STUDY
+from tune_jobs.objectives.recipes import RecipeOptions
 
-Options = papertune.Options
+Options = RecipeOptions
 
 
-def make_job(options: Options) -> papertune.Job:
+def make_job(options: papertune.Options) -> papertune.Job:
     """Search the echo state network's parameters, coarse then fine.
 
     --data is a corpus file, or generated (the default), corpus-45, corpus-373, corpus-462 or
     corpus-90582. --vectors is a file, vectors-462, vectors-373 or gensim:NAME; by default
-    vectors are trained on the corpus.
+    vectors are trained on the corpus. --recipe best searches a two-way network with Optuna.
     """
+    if isinstance(options, RecipeOptions) and options.recipe == "best":
+        return best_job(options)
     data = STUDY.load(options)
     evaluate, exhibits = {}, []
     if data.benchmark == CORPUS_462:

@@ -43,6 +43,12 @@ class EsnDataset:
     corpus: RoleCorpus
     vectors: Vectors
 
+    def localist(self) -> "EsnDataset":
+        """With one placeholder for every noun and verb, and one-hot vectors."""
+        corpus = self.corpus.abstracted()
+        one_hot = np.eye(len(corpus.vocabulary), dtype=np.float32)
+        return EsnDataset(corpus, Vectors(corpus.vocabulary, one_hot))
+
 
 @reading_input()
 def load(options: Options) -> StudyData[EsnDataset]:

@@ -1,5 +1,6 @@
 """A trained network that says who did what to whom in new sentences."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,24 +31,17 @@ Clause = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labeller:
-    """A reservoir and its readout, with the words that they know.
+class BaseLabeller(ABC):
+    """The words that a network knows, and how it reads a sentence.
 
     Attributes:
-        verbs: how many verbs the role model has outputs for.
         lexicon: the class of each word of the training corpus.
-        weights: (1 + units, outputs).
     """
 
-    model: str
     localist: bool
     role_letters: str
-    numbers_all_words: bool
-    verbs: int
     lexicon: Mapping[str, str]
     vectors: Vectors
-    reservoir: Reservoir
-    weights: Floats
 
     def symbols(self, tokens: Sequence[str]) -> list[str]:
         """What the network reads for a sentence: each of these needs a vector."""
@@ -58,22 +52,52 @@ class Labeller:
 
     def room(self) -> tuple[float, float]:
         """The most nouns and verbs that a sentence may have."""
-        if self.model == "classifier":
-            return np.inf, np.inf
-        return self.weights.shape[1] // (self.verbs * len(self.role_letters)), self.verbs
+        return np.inf, np.inf
 
     def nouns_and_verbs(self, tokens: Sequence[str]) -> tuple[list[int], list[int]]:
-        """Their places among the tokens. Where all words are numbered, all count as nouns."""
+        """Their places among the tokens."""
         classes = word_classes(tokens, self.lexicon)
-        if self.numbers_all_words:
-            return [place for place, kind in enumerate(classes) if kind != FUNCTION], []
         return (
             [place for place, kind in enumerate(classes) if kind == NOUN],
             [place for place, kind in enumerate(classes) if kind == VERB],
         )
 
+    @abstractmethod
     def predict(self, tokens: Sequence[str]) -> list[Clause]:
         """A clause for each verb, with the words that have each role towards it."""
+
+    def _role_name(self, role: int) -> str:
+        return _ROLE_NAMES.get(self.role_letters[role], self.role_letters[role])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labeller(BaseLabeller):
+    """The thesis's reservoir and its readout.
+
+    Attributes:
+        verbs: how many verbs the role model has outputs for.
+        weights: (1 + units, outputs).
+    """
+
+    model: str
+    numbers_all_words: bool
+    verbs: int
+    reservoir: Reservoir
+    weights: Floats
+
+    def room(self) -> tuple[float, float]:
+        if self.model == "classifier":
+            return super().room()
+        return self.weights.shape[1] // (self.verbs * len(self.role_letters)), self.verbs
+
+    def nouns_and_verbs(self, tokens: Sequence[str]) -> tuple[list[int], list[int]]:
+        """Where all words are numbered, all count as nouns."""
+        nouns, verbs = super().nouns_and_verbs(tokens)
+        if self.numbers_all_words:
+            return sorted(nouns + verbs), []
+        return nouns, verbs
+
+    def predict(self, tokens: Sequence[str]) -> list[Clause]:
         nouns, verbs = self.nouns_and_verbs(tokens)
         inputs = self.vectors.unit_rows(self.symbols(tokens))
         if self.model == "classifier":
@@ -108,9 +132,6 @@ class Labeller:
             else:
                 others.append(series)
         return {"steps": [START, *tokens, END], "named": named, "others": others}
-
-    def _role_name(self, role: int) -> str:
-        return _ROLE_NAMES.get(self.role_letters[role], self.role_letters[role])
 
     def _outputs(self, inputs: Floats) -> Floats:
         chain = build_tree(np.arange(len(inputs))[None])

@@ -80,14 +80,16 @@ def check(params: Params, corpus: RoleCorpus, name: str) -> None:
         raise InputError(
             f"folds=loo takes at most {MOST_LEFT_OUT:,} sentences, and {name} has {sentences:,}"
         )
-    needs_classes = params["model"] == "classifier" or params["words"] == "localist"
-    if not needs_classes:
-        return
+    if params["model"] == "classifier" or params["words"] == "localist":
+        require_word_classes(corpus, name, "the classifier and localist input need")
+
+
+def require_word_classes(corpus: RoleCorpus, name: str, who_needs: str) -> None:
     unclear = corpus.without_word_classes()
     if len(unclear) > 0:
         raise InputError(
-            f"{name}: the classifier and localist input need to know the nouns and verbs, and "
-            f"those of {' '.join(corpus.tokens(unclear[0])[1:-1])!r} could not be matched with its "
+            f"{name}: {who_needs} to know the nouns and verbs, and those of "
+            f"{' '.join(corpus.tokens(unclear[0])[1:-1])!r} could not be matched with its "
             "labels. Use Hinaut's format, which names them"
         )
 
@@ -97,14 +99,14 @@ def cross_validate(trial: Trial, dataset: EsnDataset) -> dict[str, float]:
     network = _network(trial, dataset)
     problem, readouts = network.problem, network.readouts
     attaches = trial.may_test and trial.params["model"] == "roles"
-    with _diverging_if_ill_conditioned():
+    with diverging_if_ill_conditioned():
         if trial.params["folds"] == "loo":
             scores, counts = score_leave_one_out(problem, readouts)
             if attaches:
                 trial.attach("wrong", [int(wrong) for _, wrong, _ in counts])
             return scores
         fold_of = shuffled_folds(
-            len(network.corpus), trial.params["folds"], _stream(trial, "folds")
+            len(network.corpus), trial.params["folds"], random_stream(trial, "folds")
         )
         weights = readouts.fit_folds(fold_of)
     if attaches and trial.instance == 0 and not trial.params["scrambled"]:
@@ -123,27 +125,31 @@ def _network(trial: Trial, dataset: EsnDataset) -> _Network:
     params, corpus, vectors = trial.params, dataset.corpus, dataset.vectors
     size = _share_size(params, corpus)
     if size < len(corpus):
-        corpus = corpus.sample(size, _stream(trial, "share"))
+        corpus = corpus.sample(size, random_stream(trial, "share"))
     if params["scrambled"]:
-        corpus = corpus.scrambled(_stream(trial, "scrambling"))
+        corpus = corpus.scrambled(random_stream(trial, "scrambling"))
     if params["words"] == "localist":
-        corpus = corpus.abstracted()
-        vectors = Vectors(corpus.vocabulary, np.eye(len(corpus.vocabulary), dtype=np.float32))
+        localist = EsnDataset(corpus, vectors).localist()
+        corpus, vectors = localist.corpus, localist.vectors
     inputs = vectors.unit_rows(corpus.vocabulary)
     if params["model"] == "roles":
         problem = role_problem(corpus, inputs, params["mode"])
     else:
         problem = classifier_problem(corpus, inputs)
-    reservoir = Reservoir.random(
+    reservoir = random_reservoir(params, problem.task.input_size, trial.seed)
+    readouts = Readouts(reservoir, problem.task, params["ridge"], _cache_of_reservoir(trial))
+    return _Network(corpus, vectors, problem, reservoir, readouts)
+
+
+def random_reservoir(params: Params, inputs: int, seed: int) -> Reservoir:
+    return Reservoir.random(
         units=params["units"],
-        inputs=problem.task.input_size,
+        inputs=inputs,
         spectral_radius=params["spectral_radius"],
         input_scaling=params["input_scaling"],
         leak_rate=params["leak_rate"],
-        seed=trial.seed,
+        seed=seed,
     )
-    readouts = Readouts(reservoir, problem.task, params["ridge"], _cache_of_reservoir(trial))
-    return _Network(corpus, vectors, problem, reservoir, readouts)
 
 
 def _cache_of_reservoir(trial: Trial) -> Cache:
@@ -157,13 +163,13 @@ def _share_size(params: Params, corpus: RoleCorpus) -> int:
     return round(float(params.get("share", 1)) * len(corpus))
 
 
-def _stream(trial: Trial, purpose: str) -> np.random.Generator:
+def random_stream(trial: Trial, purpose: str) -> np.random.Generator:
     """Random numbers for one purpose, independent of the others and of the reservoir's."""
     return np.random.default_rng([trial.seed, *purpose.encode()])
 
 
 @contextmanager
-def _diverging_if_ill_conditioned() -> Iterator[None]:
+def diverging_if_ill_conditioned() -> Iterator[None]:
     try:
         yield
     except IllConditionedError as error:

@@ -1,6 +1,6 @@
 """Saving a winner's model without pickle, and applying it to a file of sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from data_prep.text import numbered_lines
 from data_prep.vectors.table import Vectors
 from models.esn.reservoir import Reservoir
 from papertune import Trial
-from tune_jobs.objectives.esn.labeller import Labeller
+from tune_jobs.objectives.esn.labeller import BaseLabeller, Labeller
 from tune_jobs.objectives.esn.objective import fit_labeller
 from tune_jobs.objectives.model_files import reading_model, write_model
 
@@ -24,39 +24,51 @@ _PARTS = ("data", "indices", "indptr")
 
 def save(trial: Trial, folder: Path) -> None:
     labeller = fit_labeller(trial)
-    arrays = {"readout": labeller.weights, "vectors": labeller.vectors.values}
-    shapes = {}
-    for name in _MATRICES:
-        matrix = getattr(labeller.reservoir, name)
-        arrays |= {f"{name}.{part}": getattr(matrix, part) for part in _PARTS}
-        shapes[name] = matrix.shape
-    description = {name: getattr(labeller, name) for name in _PLAIN_FIELDS} | {
-        "leak_rate": labeller.reservoir.leak_rate,
-        "shapes": shapes,
-        "vocabulary": labeller.vectors.words,
-    }
+    description, arrays = pack_reservoir(labeller.reservoir)
+    description |= {name: getattr(labeller, name) for name in _PLAIN_FIELDS}
+    description["vocabulary"] = labeller.vectors.words
+    arrays |= {"readout": labeller.weights, "vectors": labeller.vectors.values}
     write_model(folder, description, arrays)
 
 
 def load_model(folder: Path) -> Labeller:
     with reading_model(folder) as (description, arrays):
-        recurrent, input_weights = (
-            sparse.csr_array(
-                tuple(arrays[f"{name}.{part}"] for part in _PARTS), description["shapes"][name]
-            )
-            for name in _MATRICES
-        )
         return Labeller(
             **{name: description[name] for name in _PLAIN_FIELDS},
             vectors=Vectors(tuple(description["vocabulary"]), arrays["vectors"]),
-            reservoir=Reservoir(recurrent, input_weights, description["leak_rate"]),
+            reservoir=unpack_reservoir(description, arrays),
             weights=arrays["readout"],
         )
 
 
+def pack_reservoir(reservoir: Reservoir, prefix: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its description, and its arrays under names that begin with `prefix`."""
+    arrays, shapes = {}, {}
+    for name in _MATRICES:
+        matrix = getattr(reservoir, name)
+        arrays |= {f"{prefix}{name}.{part}": getattr(matrix, part) for part in _PARTS}
+        shapes[name] = matrix.shape
+    return {"leak_rate": reservoir.leak_rate, "shapes": shapes}, arrays
+
+
+def unpack_reservoir(
+    description: Mapping[str, Any], arrays: Mapping[str, Any], prefix: str = ""
+) -> Reservoir:
+    recurrent, input_weights = (
+        sparse.csr_array(
+            tuple(arrays[f"{prefix}{name}.{part}"] for part in _PARTS), description["shapes"][name]
+        )
+        for name in _MATRICES
+    )
+    return Reservoir(recurrent, input_weights, description["leak_rate"])
+
+
 def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+    return label_file(load_model(folder), file)
+
+
+def label_file(labeller: BaseLabeller, file: Path) -> Iterator[dict[str, Any]]:
     """A result for each line of `file` that is not blank. All are checked before the first."""
-    labeller = load_model(folder)
     lines = [
         (number, line, _tokens(labeller, line, f"{file}, line {number}"))
         for number, line in numbered_lines(file)
@@ -67,7 +79,7 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
         yield {"line": number, "sentence": line, "prediction": labeller.predict(tokens)}
 
 
-def _tokens(labeller: Labeller, line: str, place: str) -> list[str]:
+def _tokens(labeller: BaseLabeller, line: str, place: str) -> list[str]:
     """The tokens, punctuated as the training sentences are: other marks are dropped."""
     known = labeller.lexicon
     tokens = [token for token in tokenize(line) if token in known or token not in PUNCTUATION]

@@ -1,0 +1,1 @@
+"""`--recipe best`: a two-way reservoir, with a kernel readout for each noun and verb."""

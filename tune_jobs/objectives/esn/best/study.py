@@ -1,0 +1,8 @@
+"""Who did what to whom, from the states of two reservoirs at each noun and each verb."""
+
+from tune_jobs.objectives.esn.best.objective import objective
+from tune_jobs.objectives.esn.best.predict import predict, save
+from tune_jobs.objectives.esn.data import load
+from tune_jobs.objectives.study import Study
+
+STUDY = Study(load=load, objective=objective, save=save, predict=predict)
