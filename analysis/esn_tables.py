@@ -8,7 +8,7 @@ from typing import Any
 from analysis import rebuild
 from analysis.literature import published
 from papertune import Exhibit, LinePlot, Published, Table, TracePlot
-from search_spaces.esn import CLASSIFIER, ROLES, SPACE, THESIS, THESIS_DEFAULTS, Params
+from search_spaces.esn import CLASSIFIER, CORPORA, ROLES, SPACE, THESIS, THESIS_DEFAULTS, Params
 
 ERRORS = ["meaning_error", "sentence_error"]
 SCORES = ["precision", "recall", "f1"]
@@ -143,10 +143,27 @@ def best_exhibits(*, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]
     ]
 
 
-def experiment_exhibits(number: int) -> list[Exhibit]:
-    """One experiment's tables and figures."""
+def experiment_exhibits(number: int, *, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]:
+    """One experiment's tables and figures. The thesis's figures stand only beside its corpus."""
+    if thesis_corpus:
+        section = "corpus-462" if number in (2, 3) else f"experiment-{number}"
+        figures = _figures(section, corpus=CORPORA[number], vectors="thesis")
+        caveats = [] if thesis_vectors else [_OTHER_VECTORS]
+        untrue = []
+    else:
+        figures = []
+        caveats = [
+            f"Not the thesis's whole {CORPORA[number]}, so its figures are left out."
+        ]
+        untrue = [_REPEATS]
+    return [
+        replace(each, deviations=[*caveats, *(d for d in each.deviations if d not in untrue)])
+        for each in _experiment_exhibits(number, figures)
+    ]
+
+
+def _experiment_exhibits(number: int, figures: Sequence[Published]) -> list[Exhibit]:
     name = f"experiment-{number}"
-    figures = _figures("corpus-462", vectors="thesis") if number in (2, 3) else _figures(name)
 
     def table(model: dict[str, str], topic: str, **layout: Any) -> Table:
         kind = model["model"]

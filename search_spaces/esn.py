@@ -91,12 +91,19 @@ BEST_METRICS = [
 ROLE_SIZES = [90, 291, 493, 695, 896, 1098, 1776, 2882, 3988, 5094]
 CLASSIFIER_SIZES = [50, 100, 250, 400, 600, 800, 1050, 1600, 2250, 3320, 3860, 4500]
 SHARES = [0.06, 0.12, 0.25, 0.5, 0.75, 1.0]
-CORPORA = {1: "45", 2: "462", 3: "462", 4: "462", 5: "90582", 6: "373"}
+CORPORA = {
+    1: "corpus-45",
+    2: "corpus-462",
+    3: "corpus-462",
+    4: "corpus-462",
+    5: "corpus-90582",
+    6: "corpus-373",
+}
 """The corpus of each experiment."""
 
 EXPERIMENT_SPACE = Space(
     {
-        "corpus": Choice([f"corpus-{size}" for size in dict.fromkeys(CORPORA.values())]),
+        "corpus": Choice(list(dict.fromkeys(CORPORA.values()))),
         "vectors": Choice(["thesis", "pipeline"]),
         "share": Real([1.0], high=1, log=True),
         **SPACE.axes,
@@ -128,5 +135,5 @@ def experiment(number: int) -> list[Setting]:
         ],
         6: [p | loo | {"ridge": 1e-3, "units": n} for n in (500, 1000) for p in (SCL, FINAL)],
     }[number]
-    data: Params = {"corpus": f"corpus-{CORPORA[number]}", "vectors": "thesis", "share": 1.0}
+    data: Params = {"corpus": CORPORA[number], "vectors": "thesis", "share": 1.0}
     return [Setting(data | params, seeds=10 if number == 6 else 5) for params in settings]

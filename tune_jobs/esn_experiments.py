@@ -29,6 +29,13 @@ def make_job(options: Options) -> papertune.Job:
     families = {f"experiment-{number}": experiment(number) for number in numbers}
     settings = [setting for family in families.values() for setting in family]
     data = experiments.load(options, settings)
+    exhibits: list[papertune.Exhibit] = []
+    for number in numbers:
+        exhibits += experiment_exhibits(
+            number,
+            thesis_corpus=experiments.has_thesis_corpus(data, CORPORA[number]),
+            thesis_vectors=experiments.has_thesis_vectors(data, CORPORA[number]),
+        )
     return papertune.Job(
         name="esn_experiments",
         version="1",
@@ -42,7 +49,7 @@ def make_job(options: Options) -> papertune.Job:
         objective=experiments.objective,
         metrics=METRICS,
         evaluate=families,
-        exhibits=[exhibit for number in numbers for exhibit in experiment_exhibits(number)],
+        exhibits=exhibits,
         check=lambda params: experiments.check(params, data.dataset),
         cache_mb=0,  # hardly any two settings have the same reservoir
     )

@@ -31,8 +31,21 @@ CORPUS_FILES = {
 }
 CROSS_VALIDATION_NOTE = "Scores are cross-validated; each seed draws a reservoir and the folds."
 
-_CORPUS_462_DIGEST = "c8bde5dd373a5941e92adacc538e9e344fa4023064329c94d667a234dfdcfbef"
-_VECTORS_462_DIGEST = "aa53246d8b16a19cbe43373b491389d31c9737d6f772435c4c694166a80630e0"
+THESIS_CORPUS_DIGESTS = {
+    "corpus-45": "256cc68f1a61b4a410c1bdbf587292288b99d99629ab12388a20be27eb307f2b",
+    "corpus-373": "11aa1471e72f1a4e1594ebee9e512893db89659e48157514648872184e1d1462",
+    "corpus-462": "c8bde5dd373a5941e92adacc538e9e344fa4023064329c94d667a234dfdcfbef",
+    "corpus-90582": "9a05e5733b1c21dad8c45eaac7cc2695e5e5f3dc21ce004419dbd7e4d7e7e73b",
+}
+"""What `describe_corpus` gives for the thesis's corpora; for corpus-45, its 26 sentences in use."""
+THESIS_VECTORS_DIGESTS = {
+    "corpus-45": "7a797b7ee22e3fe461cd6cb69f4f9422cd16b1d262a91090361df50fda06117c",
+    "corpus-373": "d4f3372f4543f567e84428197269d70656ed6ab3a33e20fbd242f8c32dfd0e5e",
+    "corpus-462": "aa53246d8b16a19cbe43373b491389d31c9737d6f772435c4c694166a80630e0",
+    "corpus-90582": "b966c7f25d81ec87f6cb5432ed1d7534c37fc38ad88c34b456ee8098afdad0cc",
+}
+"""What `describe_vectors` gives for each of those corpora with the thesis's vectors."""
+
 _SPARE_WORDS = 20_000  # kept beside the corpus's own, for predictions on new sentences
 
 
@@ -76,7 +89,7 @@ def load(options: Options) -> StudyData[EsnDataset]:
     dataset = EsnDataset(corpus, vectors)
     provenance.inputs["corpus"] = describe_corpus(corpus, source)
     provenance.inputs["vectors"] = describe_vectors(dataset, vectors_source)
-    is_corpus_462 = provenance.inputs["corpus"].sha256 == _CORPUS_462_DIGEST
+    is_corpus_462 = provenance.inputs["corpus"].sha256 == THESIS_CORPUS_DIGESTS[CORPUS_462]
     return StudyData(
         name=data_name(source),
         dataset=dataset,
@@ -87,7 +100,7 @@ def load(options: Options) -> StudyData[EsnDataset]:
 
 def has_thesis_vectors(data: StudyData[EsnDataset]) -> bool:
     """Whether the vectors are those that the thesis trained for corpus-462."""
-    return data.provenance.inputs["vectors"].sha256 == _VECTORS_462_DIGEST
+    return data.provenance.inputs["vectors"].sha256 == THESIS_VECTORS_DIGESTS[CORPUS_462]
 
 
 def limited_corpus(corpus: RoleCorpus, limit: int | None, provenance: Provenance) -> RoleCorpus:

@@ -21,6 +21,8 @@ from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.esn.data import (
     CORPUS_FILES,
     CROSS_VALIDATION_NOTE,
+    THESIS_CORPUS_DIGESTS,
+    THESIS_VECTORS_DIGESTS,
     EsnDataset,
     describe_corpus,
     describe_vectors,
@@ -71,6 +73,17 @@ def load(options: Options, settings: Sequence[Setting]) -> StudyData[EsnDatasets
         provenance.inputs[f"{kind} vectors of {name}"] = describe_vectors(dataset, vectors_source)
         datasets[name, kind] = dataset
     return StudyData(name=Path(source).resolve().name, dataset=datasets, provenance=provenance)
+
+
+def has_thesis_corpus(data: StudyData[EsnDatasets], name: str) -> bool:
+    """Whether the file of that corpus holds the thesis's sentences, and all of them were taken."""
+    return data.provenance.inputs[name].sha256 == THESIS_CORPUS_DIGESTS[name]
+
+
+def has_thesis_vectors(data: StudyData[EsnDatasets], name: str) -> bool:
+    """Whether the file of the thesis's vectors holds them, for the words of that corpus."""
+    found = data.provenance.inputs[f"thesis vectors of {name}"]
+    return found.sha256 == THESIS_VECTORS_DIGESTS[name]
 
 
 def objective(trial: Trial) -> dict[str, float]:
