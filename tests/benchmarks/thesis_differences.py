@@ -1,18 +1,21 @@
-"""Where our ESN figures differ from the thesis's, whether its seeds or its scoring explain it.
+"""Where our ESN figures differ from the thesis's, what explains it and what does not.
 
-python -m tests.benchmarks.thesis_differences
+python -m tests.benchmarks.thesis_differences [roles] [classifier]
 """
 
-from itertools import product
+import sys
+from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import f1_score
 
-from data_prep.roles.labels import token_labels
+from data_prep.catalog import locate
+from data_prep.roles.reader import read_corpus
 from models.esn.validation import Readouts
 from papertune import Options, Trial
-from search_spaces.esn import SCL, SFL, WORD2VEC, experiment
-from tests.models.oracles import authors_folds, authors_network, reservoirpy_states
+from search_spaces.esn import LOCALIST, SCL, SFL, WORD2VEC, experiment
+from tests.models.oracles import authors_folds, authors_network
 from tune_jobs.objectives.esn import experiments
 from tune_jobs.objectives.esn.objective import objective
 from tune_jobs.objectives.esn.scoring import (
@@ -23,17 +26,30 @@ from tune_jobs.objectives.esn.scoring import (
 )
 
 SEEDS = 20
+SCALES = ("spectral_radius", "input_scaling", "leak_rate")
 
 
 def scales(params):
-    return [params[name] for name in ("spectral_radius", "input_scaling", "leak_rate")]
+    return [params[name] for name in SCALES]
 
 
-def on_authors_draw(dataset, params, seed):
-    corpus = dataset.corpus
-    problem = role_problem(corpus, dataset.vectors.unit_rows(corpus.vocabulary), params["mode"])
-    network = authors_network(seed, *scales(params), params["units"])
-    readouts = Readouts(network, problem.task, params["ridge"])
+def authors_readouts(dataset, params, seed, alter=None):
+    """`alter` makes another reservoir of the author's."""
+    if params["words"] == "localist":
+        dataset = dataset.localist()
+    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
+    if params["model"] == "roles":
+        problem = role_problem(corpus, vectors, params["mode"])
+    else:
+        problem = classifier_problem(corpus, vectors)
+    network = authors_network(seed, *scales(params), params["units"], problem.task.input_size)
+    if alter:
+        network = alter(network, params, seed)
+    return problem, Readouts(network, problem.task, params["ridge"])
+
+
+def on_authors_draw(dataset, params, seed, alter=None):
+    problem, readouts = authors_readouts(dataset, params, seed, alter)
     if params["folds"] == "loo":
         return score_leave_one_out(problem, readouts)[0]
     fold_of = authors_folds(seed, params["units"])
@@ -52,63 +68,93 @@ def compare_draws(name, dataset, params):
         )
 
 
-def held_out_passes(dataset, params, seed):
-    """For each sentence, the true and the decoded labels of each verb's pass. By brute force."""
-    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
-    sentences, verbs = np.nonzero(corpus.verb_at >= 0)
-    inputs, labels = [], []
-    for sentence, verb in zip(sentences, verbs, strict=True):
-        words = vectors[corpus.words[sentence][corpus.words[sentence] >= 0]]
-        predicate = words[corpus.verb_at[sentence, verb]]
-        inputs.append(np.hstack([words, np.tile(predicate, (len(words), 1))]))
-        labels.append(token_labels(corpus)[sentence, verb, : len(words)])
-    network = authors_network(seed, *scales(params), params["units"], inputs=100)
-    states = [np.insert(each, 0, 1, axis=1) for each in reservoirpy_states(network, inputs)]
-    for sentence in range(len(corpus)):
-        others = np.flatnonzero(sentences != sentence)
-        x = np.vstack([states[at] for at in others])
-        y = 2 * np.eye(5)[np.concatenate([labels[at] for at in others])] - 1
-        weights = np.linalg.solve(x.T @ x + params["ridge"] * np.eye(x.shape[1]), x.T @ y)
-        own = np.flatnonzero(sentences == sentence)
-        yield [(labels[at][1:-1], (states[at] @ weights).argmax(axis=1)[1:-1]) for at in own]
+def verb_first(network, params, seed):
+    inputs = np.arange(network.input_weights.shape[1])
+    halves_swapped = np.roll(inputs, len(inputs) // 2)
+    return replace(network, input_weights=network.input_weights[:, halves_swapped])
+
+
+def denser_input(network, params, seed):
+    """Ten input weights a unit, in place of two."""
+    draw, (units, inputs) = np.random.RandomState(seed), network.input_weights.shape
+    places = draw.randint(0, units, 10 * units), draw.randint(0, inputs, 10 * units)
+    weights = params["input_scaling"] * draw.randn(10 * units)
+    return replace(network, input_weights=sparse.csr_array((weights, places), (units, inputs)))
+
+
+class InputToReadout:
+    """A reservoir whose readout sees the input beside the state."""
+
+    def __init__(self, network, params, seed):
+        self._network, self.units = network, sum(network.input_weights.shape)
+
+    def features(self, tree, inputs):
+        return np.hstack([self._network.features(tree, inputs), inputs[tree.symbol]])
+
+
+def print_f1(name, dataset, params, alter=None):
+    scores = [on_authors_draw(dataset, params, seed, alter) for seed in range(5)]
+    test, train = (100 * np.mean([each[key] for each in scores]) for key in ("f1", "train_f1"))
+    print(f"{params['units']} units, {name}: F1 {test:.2f}, in training {train:.2f}")
+
+
+def compare_variants(dataset, params, changes):
+    """The classifier on the author's first five draws, with one thing changed at a time."""
+    print_f1("as published", dataset, params)
+    print_f1("the verb before the word", dataset, params, verb_first)
+    print_f1("denser input weights", dataset, params, denser_input)
+    print_f1("the input to the readout too", dataset, params, InputToReadout)
+    for change in changes:
+        print_f1(change, dataset, params | change)
 
 
 def compare_averages(dataset, params):
-    folds = [fold for seed in range(5) for fold in held_out_passes(dataset, params, seed)]
-    units = {
-        "sentence": [tuple(map(np.concatenate, zip(*fold, strict=True))) for fold in folds],
-        "verb": [each for fold in folds for each in fold],
-    }
-    for unit, pairs in units.items():
-        for name, classes in (("those present", None), ("all five", range(5))):
-            f1 = [f1_score(*p, labels=classes, average="macro", zero_division=0) for p in pairs]
-            print(f"experiment 1, classifier F1 by {unit}, over {name}: {100 * np.mean(f1):.2f}")
+    """Leave-one-out tests a single sentence, on which a macro average is a matter of convention."""
+    verbs = (dataset.corpus.verb_at >= 0).sum(axis=1)
+    parts = {"corpus": [], "sentence": [], "verb": []}  # each (true, held out, fitted) by steps
+    for seed in range(5):
+        outputs = authors_readouts(dataset, params, seed)[1].leave_one_out()
+        labels = np.stack([outputs.targets, *outputs.values]).argmax(axis=2)
+        parts["corpus"].append(labels)
+        for sentence, passes in enumerate(verbs):
+            parts["sentence"].append(labels[:, outputs.sentence == sentence])
+            parts["verb"] += np.split(parts["sentence"][-1], passes, axis=1)
+    for unit, labelled in parts.items():
+        for name, classes in (("the classes present", None), ("all five", range(5))):
+            macro = {"labels": classes, "average": "macro", "zero_division": 0}
+            f1 = [[f1_score(true, each, **macro) for each in said] for true, *said in labelled]
+            test, train = 100 * np.mean(f1, axis=0)
+            print(f"averaged by {unit}, over {name}: F1 {test:.2f}, in training {train:.2f}")
 
 
-def small_classifiers(dataset):
-    corpus = dataset.corpus
-    problem = classifier_problem(corpus, dataset.vectors.unit_rows(corpus.vocabulary))
-    for units, leak_rate in product((50, 100), (0.1, 0.4)):
-        f1 = []
-        for seed in range(5):
-            network = authors_network(seed, *scales(WORD2VEC)[:2], leak_rate, units, inputs=100)
-            readouts, fold_of = Readouts(network, problem.task, 1e-6), authors_folds(seed, units)
-            f1.append(score_folds(problem, readouts, readouts.fit_folds(fold_of), fold_of)["f1"])
-        name = f"experiment 4, classifier of {units} units, leak rate {leak_rate}"
-        print(f"{name}, author's draws: F1 {100 * np.mean(f1):.2f}")
-
-
-def main():
-    settings = {"1": experiment(1), "3": experiment(3)}
-    datasets = experiments.load(Options(), [*settings["1"], *settings["3"]]).dataset
-    small, usual = datasets["corpus-45", "thesis"], datasets["corpus-462", "thesis"]
-    compare_draws("experiment 1, scl", small, settings["1"][0].params)
-    compare_averages(small, settings["1"][1].params)
+def roles(small, usual):
+    compare_draws("experiment 1, scl", small, experiment(1)[0].params)
     compare_draws("experiment 2, scl", usual, SCL)
     compare_draws("experiment 2, sfl", usual, SFL)
     compare_draws("experiment 4, scl, 493 units", usual, SCL | {"units": 493})
-    small_classifiers(usual)
+
+
+def classifier(small, usual):
+    print("Experiment 1")
+    params = experiment(1)[1].params
+    usual_scales = {name: WORD2VEC[name] for name in SCALES}
+    compare_variants(small, params, [{"ridge": 1e-9}, {"ridge": 1e-3}, usual_scales])
+    compare_averages(small, params)
+    print("Experiment 4")
+    authors_copy = read_corpus(locate("parsed", {"parsed": "esn/corpus-462-parsed.txt"}))
+    for units in (50, 100):
+        params = WORD2VEC | {"units": units}
+        print_f1("localist", usual, LOCALIST | {"units": units})
+        print_f1("the author's copy of the corpus", replace(usual, corpus=authors_copy), params)
+        compare_variants(usual, params, [{"ridge": 1e-9}, {"leak_rate": 0.2}])
+
+
+def main(parts):
+    datasets = experiments.load(Options(), [*experiment(1), *experiment(3)]).dataset
+    for part in parts:
+        compare = {"roles": roles, "classifier": classifier}[part]
+        compare(datasets["corpus-45", "thesis"], datasets["corpus-462", "thesis"])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["roles", "classifier"])
