@@ -2,11 +2,14 @@
 
 import csv
 import json
+import runpy
+import shutil
 import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import product
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -18,6 +21,8 @@ from papertune import Options, Trial, open_run
 from papertune.spec.cache import WorkCache
 from search_spaces.esn import SCL
 from tests.data_prep.test_roles import KUMAR
+from tests.papertune.toy import run_without_ray
+from tune_jobs import esn_experiments
 from tune_jobs.cli import main
 from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.esn.objective import fit_labeller, objective
@@ -155,6 +160,7 @@ def test_a_folder_from_other_data_is_left_untouched(search, tmp_path, capsys):
 def test_a_dry_run_writes_nothing_and_loads_neither_ray_nor_torch(tmp_path):
     code = (
         "import sys; from tune_jobs.cli import main; assert main(['esn-grid', '--dry-run']) == 0;"
+        "assert main(['esn-grid', '--recipe', 'best', '--limit', '50', '--dry-run']) == 0;"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
@@ -162,20 +168,39 @@ def test_a_dry_run_writes_nothing_and_loads_neither_ray_nor_torch(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_experiments_add_up_in_one_folder(shared_ray, esn_data, tmp_path, capsys):
-    small = ["--out", str(tmp_path), "--seeds", "2", "--limit", "200", *axes(units=30)]
+@pytest.fixture
+def small_corpora(esn_data, tmp_path):
+    """The thesis's files, with corpus-462 standing in for the large corpus."""
+    folder = shutil.copytree(esn_data, tmp_path / "esn", ignore=shutil.ignore_patterns("*.zip"))
+    folder.chmod(0o700)
+    with ZipFile(folder / "corpus-90582.zip", "w") as archive:
+        archive.write(folder / "corpus-462.txt", "corpus.txt")
+    return folder
+
+
+def test_the_experiments_add_up_in_one_folder(shared_ray, small_corpora, tmp_path, monkeypatch):
+    out, data = tmp_path / "run", str(small_corpora)
+    small = ["--data", data, "--out", str(out), "--seeds", "2", "--limit", "200", *axes(units=30)]
     assert main(["esn-experiments", "--experiment", "1,6", *small]) == 0
-    assert Counter(row["corpus"] for row in trials(tmp_path)) == {"corpus-45": 4, "corpus-373": 4}
-    (tmp_path / "own.txt").write_bytes((esn_data / "vectors-462-50d.txt").read_bytes())
-    more = ["--experiment", "2,3,4,5", "--vectors", str(tmp_path / "own.txt")]
-    assert main(["esn-experiments", *more, *small]) == 0
-    evaluated = open_run(tmp_path).summary()["evaluated"]
+    assert Counter(row["corpus"] for row in trials(out)) == {"corpus-45": 4, "corpus-373": 4}
+
+    flags = {"data": data, "seeds": 1, "limit": 200, "set": ["units=30"]}
+    vectors = str(small_corpora / "vectors-462-50d.txt")
+    more = esn_experiments.Options(experiment="2,3,4,5", vectors=vectors, **flags)
+    run_without_ray(esn_experiments.make_job(more), out, **flags)
+    evaluated = open_run(out).summary()["evaluated"]
     assert {cell["family"] for cell in evaluated} == {f"experiment-{n}" for n in range(1, 7)}
     assert {cell["status"] for cell in evaluated} == {"completed"}
-    (tmp_path / "tables/experiment-6-roles.md").unlink()
-    subprocess.run([sys.executable, esn_tables.__file__, tmp_path], check=True, capture_output=True)
-    table = (tmp_path / "tables/experiment-6-roles.md").read_text()
+
+    (out / "tables/experiment-6-roles.md").unlink()
+    monkeypatch.setattr(sys, "argv", ["esn_tables.py", str(out)])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_path(esn_tables.__file__, run_name="__main__")
+    table = (out / "tables/experiment-6-roles.md").read_text()
     assert all(text in table for text in ("| 30 | final |", "units=30", "Sampled data: 200 of 373"))
+    assert "thesis |" in (out / "tables/experiment-1-roles.md").read_text()
+    assert "thesis |" not in (out / "tables/experiment-5-roles.md").read_text()
+    assert (out / "figures/experiment-4-roles-plot.png").exists()
     assert main(["esn-experiments", "--experiment", "7"]) == 2
 
 
