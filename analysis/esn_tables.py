@@ -133,6 +133,7 @@ def best_exhibits(*, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]
     deviations = [
         "The thesis's figures are of scl at 1000 units and, at best, 3988; θRARes's are of sfl.",
         "Unlike theirs, our model is told which words are nouns and verbs.",
+        "Each word has a fixed part in this corpus, so word2vec input gives roles away.",
         _FOLDS,
         *([] if thesis_vectors else [_OTHER_VECTORS]),
     ]
