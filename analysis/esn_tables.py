@@ -104,19 +104,8 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
     return exhibits
 
 
-def best_exhibits(*, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]:
-    """The winners of `--recipe best`; on corpus-462, beside the published models."""
-    layout: dict[str, Any] = {"of": ["confirm"], "rows": ["words"], "rank_within": ["words"]}
-    exhibits: list[Exhibit] = [
-        Table(
-            "held-back",
-            "The winners on fresh seeds, on the sentences that the search saw and on the others",
-            values=["val_sentence_error", "test_sentence_error", "test_meaning_error"],
-            **layout,
-        )
-    ]
-    if not thesis_corpus:
-        return exhibits
+def best_table(*, thesis_vectors: bool) -> Table:
+    """The winners of `--recipe best` on corpus-462, beside the published models."""
 
     def rival(section: str, source: str, heading: str, words: str, **row: Any) -> list[Published]:
         return [
@@ -137,11 +126,16 @@ def best_exhibits(*, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]
         _FOLDS,
         *([] if thesis_vectors else [_OTHER_VECTORS]),
     ]
-    title = "The winners on fresh seeds, cross-validated on the whole of corpus-462"
-    return [
-        *exhibits,
-        _table("whole-corpus", title, figures, values=ERRORS, deviations=deviations, **layout),
-    ]
+    return _table(
+        "whole-corpus",
+        "The winners on fresh seeds, cross-validated on the whole of corpus-462",
+        figures,
+        of=["confirm"],
+        rows=["words"],
+        values=ERRORS,
+        rank_within=["words"],
+        deviations=deviations,
+    )
 
 
 def experiment_exhibits(number: int, *, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]:
@@ -153,9 +147,7 @@ def experiment_exhibits(number: int, *, thesis_corpus: bool, thesis_vectors: boo
         untrue = []
     else:
         figures = []
-        caveats = [
-            f"Not the thesis's whole {CORPORA[number]}, so its figures are left out."
-        ]
+        caveats = [f"Not the thesis's whole {CORPORA[number]}, so its figures are left out."]
         untrue = [_REPEATS]
     return [
         replace(each, deviations=[*caveats, *(d for d in each.deviations if d not in untrue)])

@@ -16,7 +16,7 @@ def role_counts(true: NDArray[np.bool_], decoded: NDArray[np.bool_]) -> Floats:
     """
     # numpy reduces quickly over leading axes, and slowly over short trailing ones.
     true, decoded = np.ascontiguousarray(true.T), np.ascontiguousarray(decoded.T)
-    has_role = true.any(axis=0)  # (verbs, nouns, sentences)
+    has_role = np.asarray(true.any(axis=0))  # (verbs, nouns, sentences)
     counted = has_role.any(axis=0, keepdims=True) & has_role.any(axis=1, keepdims=True)
     wrong = ((true != decoded).any(axis=0) & counted).sum(axis=(0, 1))
     pairs = np.maximum(counted.sum(axis=(0, 1)), 1)

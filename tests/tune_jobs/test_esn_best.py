@@ -46,7 +46,7 @@ def test_only_fresh_seeds_are_tested_and_nothing_published_is_beside_generated_d
     assert set(trials.status) == {"completed"}
     assert list(trials.test_sentence_error.notna()) == list(trials.stage == "confirm")
     assert [group["group"] for group in run.summary()["groups"]] == ["word2vec", "localist"]
-    assert [exhibit.name for exhibit in job.exhibits] == ["held-back"]
+    assert job.exhibits == []
 
 
 def test_wrong_labels_on_the_held_back_sentences_reach_the_test_error_alone(job):
@@ -80,7 +80,7 @@ def test_the_localist_model_labels_words_that_it_never_saw(folder, tmp_path, cap
 
 def test_on_corpus_462_each_group_stands_beside_its_published_models(esn_data):
     options = esn_grid.Options(recipe="best", data="corpus-462", vectors="vectors-462")
-    table = esn_grid.make_job(options).exhibits[-1]
+    [table] = esn_grid.make_job(options).exhibits
     assert {
         (figure.source, figure.where["words"]): round(100 * figure.value, 2)
         for figure in [*table.published, *table.quoted]

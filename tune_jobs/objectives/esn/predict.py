@@ -43,7 +43,8 @@ def load_model(folder: Path) -> Labeller:
 
 def pack_reservoir(reservoir: Reservoir, prefix: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
     """Its description, and its arrays under names that begin with `prefix`."""
-    arrays, shapes = {}, {}
+    arrays: dict[str, Any] = {}
+    shapes = {}
     for name in _MATRICES:
         matrix = getattr(reservoir, name)
         arrays |= {f"{prefix}{name}.{part}": getattr(matrix, part) for part in _PARTS}

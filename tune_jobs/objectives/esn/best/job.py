@@ -1,7 +1,7 @@
 """The job of `esn-grid --recipe best`."""
 
 import papertune
-from analysis.esn_tables import best_exhibits
+from analysis.esn_tables import best_table
 from search_spaces.esn import BEST_KNOWN, BEST_METRICS, BEST_SPACE
 from tune_jobs.objectives.esn.best.objective import check, searched_sentences
 from tune_jobs.objectives.esn.best.study import STUDY
@@ -13,6 +13,9 @@ def best_job(options: papertune.Options) -> papertune.Job:
     data = STUDY.load(options)
     corpus = data.dataset.corpus
     held_back = len(corpus) - len(searched_sentences(corpus))
+    exhibits = []
+    if data.benchmark == CORPUS_462:
+        exhibits = [best_table(thesis_vectors=has_thesis_vectors(data))]
     return papertune.Job(
         name=f"esn_grid{BEST}",
         version="1",
@@ -31,9 +34,7 @@ def best_job(options: papertune.Options) -> papertune.Job:
         confirm=5,
         objective=STUDY.objective,
         metrics=BEST_METRICS,
-        exhibits=best_exhibits(
-            thesis_corpus=data.benchmark == CORPUS_462, thesis_vectors=has_thesis_vectors(data)
-        ),
+        exhibits=exhibits,
         check=lambda params: check(params, corpus, data.name),
         save_model=STUDY.save,
     )
