@@ -8,7 +8,7 @@ from typing import Any
 from analysis import rebuild
 from analysis.literature import published
 from papertune import Exhibit, LinePlot, Published, Table, TracePlot
-from search_spaces.esn import CLASSIFIER, ROLES, SPACE, THESIS, THESIS_DEFAULTS, Params
+from search_spaces.esn import CLASSIFIER, CORPORA, ROLES, SPACE, THESIS, THESIS_DEFAULTS, Params
 
 ERRORS = ["meaning_error", "sentence_error"]
 SCORES = ["precision", "recall", "f1"]
@@ -17,6 +17,7 @@ RESERVOIR = ["spectral_radius", "input_scaling", "leak_rate"]
 _FOLDS = "Every sentence is tested; the thesis's ten folds of 46 leave two out."
 _FINAL = "The mode final is not the thesis's; it takes scl's parameters, untuned."
 _PIPELINE = "Rows with pipeline vectors are ours; the thesis trained on all of Wikipedia."
+_OTHER_VECTORS = "The word vectors are not the thesis's."
 _ONE_TASK = "Training scores are those of one fit to all the sentences."
 _REPEATS = (
     "Only 354 of the 373 sentences are distinct, so repeats leak into training, as in the thesis."
@@ -74,7 +75,7 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
     deviations = [
         "The thesis's parameters ran on the winners' seeds.",
         _FOLDS,
-        *([] if thesis_vectors else ["The word vectors are not the thesis's."]),
+        *([] if thesis_vectors else [_OTHER_VECTORS]),
     ]
     exhibits: list[Exhibit] = []
     for model, key, values in ((ROLES, "mode", ERRORS), (CLASSIFIER, "words", SCORES)):
@@ -103,10 +104,59 @@ def search_exhibits(*, thesis_vectors: bool) -> list[Exhibit]:
     return exhibits
 
 
-def experiment_exhibits(number: int) -> list[Exhibit]:
-    """One experiment's tables and figures."""
+def best_table(*, thesis_vectors: bool) -> Table:
+    """The winners of `--recipe best` on corpus-462, beside the published models."""
+
+    def rival(section: str, source: str, heading: str, words: str, **row: Any) -> list[Published]:
+        return [
+            replace(figure, source=heading, where={"words": words, "folds": 10})
+            for figure in _figures(section)
+            if figure.source == source and row.items() <= figure.where.items()
+        ]
+
+    figures = [
+        *rival("corpus-462", "thesis", "thesis", "word2vec", mode="scl", scrambled=False),
+        *rival("experiment-4", "thesis", "thesis's best", "word2vec", mode="scl", units=3988),
+        *rival("corpus-462", "θRARes", "θRARes", "localist", mode="sfl", scrambled=False),
+    ]
+    deviations = [
+        "The thesis's figures are of scl at 1000 units and, at best, 3988; θRARes's are of sfl.",
+        "Unlike theirs, our model is told which words are nouns and verbs.",
+        "Each word has a fixed part in this corpus, so word2vec input gives roles away.",
+        _FOLDS,
+        *([] if thesis_vectors else [_OTHER_VECTORS]),
+    ]
+    return _table(
+        "whole-corpus",
+        "The winners on fresh seeds, cross-validated on the whole of corpus-462",
+        figures,
+        of=["confirm"],
+        rows=["words"],
+        values=ERRORS,
+        rank_within=["words"],
+        deviations=deviations,
+    )
+
+
+def experiment_exhibits(number: int, *, thesis_corpus: bool, thesis_vectors: bool) -> list[Exhibit]:
+    """One experiment's tables and figures. The thesis's figures stand only beside its corpus."""
+    if thesis_corpus:
+        section = "corpus-462" if number in (2, 3) else f"experiment-{number}"
+        figures = _figures(section, corpus=CORPORA[number], vectors="thesis")
+        caveats = [] if thesis_vectors else [_OTHER_VECTORS]
+        untrue = []
+    else:
+        figures = []
+        caveats = [f"Not the thesis's whole {CORPORA[number]}, so its figures are left out."]
+        untrue = [_REPEATS]
+    return [
+        replace(each, deviations=[*caveats, *(d for d in each.deviations if d not in untrue)])
+        for each in _experiment_exhibits(number, figures)
+    ]
+
+
+def _experiment_exhibits(number: int, figures: Sequence[Published]) -> list[Exhibit]:
     name = f"experiment-{number}"
-    figures = _figures("corpus-462", vectors="thesis") if number in (2, 3) else _figures(name)
 
     def table(model: dict[str, str], topic: str, **layout: Any) -> Table:
         kind = model["model"]
