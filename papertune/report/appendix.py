@@ -46,9 +46,10 @@ def _method(snapshot: Snapshot) -> list[str]:
         tried = sum(bool(config.finished) for group in groups for config in group.configs)
         across = f" over {len(groups)} separate tasks" if len(groups) > 1 else ""
         goals = dict.fromkeys(_goal(group.metric) for group in groups)
+        method = strategy_of(manifest).method_in(manifest)
         sentences += [
             f"We tried {count_of(tried, 'configuration')}{across}, using "
-            f"{strategy_of(manifest).method_in(manifest)}, with {count_of(manifest.seeds, 'seed')} each.",
+            f"{method}, with {count_of(manifest.seeds, 'seed')} each.",
             f"We selected by {' or '.join(goals)} on validation data.",
         ]
     if schedule := manifest.schedule:
