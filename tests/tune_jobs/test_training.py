@@ -73,6 +73,60 @@ def test_a_loss_that_is_not_finite_diverges(tmp_path):
         fit(trial_in(tmp_path, optimizer="sgd", learning_rate=1e30))
 
 
+def rates_of_a_linear_schedule(trial):
+    """The rate of each step. Under SGD, a weight whose gradient is 1 falls by just that."""
+    model = torch.nn.Linear(1, 1, bias=False, dtype=torch.float64)
+    rates = []
+
+    def batches(_):
+        for _ in range(20):
+            before = model.weight.item()
+            yield None
+            rates.append(before - model.weight.item())
+
+    train(
+        trial,
+        model,
+        batches=batches,
+        loss=lambda _: model.weight.sum(),
+        validate=lambda: {"score": 0},
+        maximise="score",
+        clip=None,
+        steps_per_epoch=20,
+    )
+    return rates
+
+
+def test_with_steps_per_epoch_the_rate_rises_then_falls_in_a_line(tmp_path):
+    def interrupt(epoch, _):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    params = {"optimizer": "sgd", "learning_rate": 3, "annealing": False}
+    expected = [1, 2, *(0.03 * left for left in range(98, 0, -1))]
+    assert rates_of_a_linear_schedule(trial_in(tmp_path / "a", **params)) == pytest.approx(expected)
+    with pytest.raises(KeyboardInterrupt):
+        rates_of_a_linear_schedule(trial_in(tmp_path / "b", interrupt, **params))
+    continued = rates_of_a_linear_schedule(trial_in(tmp_path / "b", **params))
+    assert continued == pytest.approx(expected[40:])
+
+
+@pytest.mark.parametrize(("params", "factor"), [({}, 1), ({"weight_decay": 5}, 0.95)])
+def test_weight_decay_shrinks_a_weight_that_has_no_gradient(tmp_path, params, factor):
+    model = torch.nn.Linear(1, 1, bias=False)
+    initial = model.weight.item()
+    train(
+        trial_in(tmp_path, annealing=False, **params),
+        model,
+        batches=lambda _: range(2),
+        loss=lambda _: 0 * model.weight.sum(),
+        validate=lambda: {"score": -model.weight.abs().item()},
+        maximise="score",
+        clip=None,
+    )
+    assert model.weight.item() == pytest.approx(initial * factor**10, rel=1e-5)
+
+
 def kills_the_job_in_epoch_3(trial):
     log, driver = trial.data
 
