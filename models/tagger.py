@@ -11,18 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torchcrf import CRF
 
 from models.arrays import Ints
+from models.crf import Iob2Crf
 from models.dropout import dropout
 from models.layers import glorot_linear, on_device_of
-from models.recurrent import Recurrent, lay_out
+from models.recurrent import Recurrent
 
 DROPOUT = 0.5
 HIDDEN = 100
 SYNTAX_DIM = 5
 FILTERS = 30
-_FORBIDDEN = -1e30  # finite, so that the CRF's gradient there is 0 and not NaN
 
 
 @dataclass(frozen=True)
@@ -78,24 +77,18 @@ class Tagger(nn.Module):
         self.scores = nn.Sequential(
             glorot_linear(2 * HIDDEN, HIDDEN), nn.Tanh(), glorot_linear(HIDDEN, len(tags))
         )
-        self.crf = _constrained_crf(tags)
+        self.crf = Iob2Crf(tags)
 
     def loss(self, posts: PostBatch, tags: Ints) -> Tensor:
         """The mean negative log-likelihood of a post's tags."""
-        scores, mask, places = self._emissions(posts)
-        padded = torch.zeros_like(mask, dtype=torch.int64)
-        padded.view(-1)[places] = on_device_of(self, tags)
-        likelihood: Tensor = self.crf(scores, padded, mask, reduction="mean")
-        return -likelihood
+        return self.crf.loss(self._emissions(posts), posts.lengths, tags)
 
     def decode(self, posts: PostBatch, entity_bonus: float = 0) -> list[list[int]]:
         """Each post's best valid tags, where each entity adds `entity_bonus` to the score."""
-        scores, mask, _ = self._emissions(posts)
-        scores[:, :, 1::2] += entity_bonus
-        return list(self.crf.decode(scores, mask))
+        return self.crf.best_tags(self._emissions(posts), posts.lengths, entity_bonus)
 
-    def _emissions(self, posts: PostBatch) -> tuple[Tensor, Tensor, Tensor]:
-        """Scores (steps, posts, tags), their mask, and each token's place in the flattened mask."""
+    def _emissions(self, posts: PostBatch) -> Tensor:
+        """The score of each tag for each token, (tokens, tags)."""
         channels = [self._word_vectors(on_device_of(self, posts.words))]
         if self.characters:
             spellings = self.characters(posts.characters, posts.spelling_lengths)
@@ -103,12 +96,8 @@ class Tagger(nn.Module):
         syntax = on_device_of(self, posts.syntax)
         channels += [embedding(syntax[:, at]) for at, embedding in enumerate(self.syntax)]
         tokens = dropout(torch.cat(channels, dim=1), DROPOUT, self.training)
-        scores = self.scores(self.recurrent(tokens, posts.lengths))
-        places, steps, rows = lay_out(posts.lengths, shares_rows=False)
-        at = on_device_of(self, places)
-        padded = scores.new_zeros(steps * rows, scores.shape[1]).index_copy(0, at, scores)
-        mask = on_device_of(self, np.arange(steps)[:, None] < posts.lengths)
-        return padded.view(steps, rows, -1), mask, at
+        scores: Tensor = self.scores(self.recurrent(tokens, posts.lengths))
+        return scores
 
     def _word_vectors(self, words: Tensor) -> Tensor:
         tuned = len(self.tuned_words)
@@ -164,14 +153,3 @@ def uniform_vectors(count: int, dim: int, generator: torch.Generator | None = No
 def _embedding(count: int, dim: int) -> nn.Embedding:
     embedding: nn.Embedding = nn.Embedding.from_pretrained(uniform_vectors(count, dim), False)
     return embedding
-
-
-def _constrained_crf(tags: Sequence[str]) -> CRF:
-    """A CRF in which an I- tag can follow only a tag of its own type."""
-    crf = CRF(len(tags))
-    with torch.no_grad():
-        for column, tag in enumerate(tags):
-            if tag.startswith("I-"):
-                crf.start_transitions[column] = _FORBIDDEN
-                crf.transitions[[other[2:] != tag[2:] for other in tags], column] = _FORBIDDEN
-    return crf
