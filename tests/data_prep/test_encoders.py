@@ -1,0 +1,258 @@
+"""Finding, running and caching an encoder, against transformers called directly."""
+
+import json
+import shutil
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import constants
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+from transformers import AutoModel, AutoTokenizer
+
+from data_prep.encoders import cache, source
+from data_prep.encoders.encoder import Encoder, overlapping_windows
+from data_prep.encoders.source import EncoderSource
+from data_prep.errors import DataError
+from tests.tiny_encoder import ROOM, WIDTH, save_tiny_encoder
+
+SENTENCES = [["Ann", "left", "."], ["Bo"], ["Cy", "met", "Ann"], ["Oslo", "is", "far"], ["Al"]]
+COMMIT = "ab" * 20
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return save_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="module")
+def tiny(folder):
+    return EncoderSource.find(str(folder))
+
+
+@pytest.fixture(scope="module")
+def encoder(tiny):
+    return Encoder(tiny)
+
+
+@pytest.fixture
+def copied(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+@pytest.fixture
+def encodings(tmp_path, monkeypatch):
+    """The cache's folder. A piece has two sentences."""
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr(cache, "SENTENCES_IN_A_PIECE", 2)
+    return tmp_path / "encodings"
+
+
+@pytest.fixture
+def pieces_encoded(monkeypatch):
+    pieces, encode = [], Encoder.encode
+
+    def spy(self, sentences, advance):
+        pieces.append(sentences)
+        return encode(self, sentences, advance)
+
+    monkeypatch.setattr(Encoder, "encode", spy)
+    return pieces
+
+
+@pytest.fixture
+def hub_cache(tmp_path, monkeypatch):
+    """An empty Hugging Face cache, and a hub on loopback that never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(source, "_SECONDS_TO_ANSWER", 0.05)
+        yield tmp_path / "hub"
+
+
+def plainly_encoded(folder, words):
+    """(words, bands, width), for a sentence that fits the window."""
+    split = AutoTokenizer.from_pretrained(folder)(
+        words, is_split_into_words=True, return_tensors="pt"
+    )
+    with torch.no_grad():
+        layers = AutoModel.from_pretrained(folder)(**split, output_hidden_states=True).hidden_states
+    bands = torch.stack([layers[1] + layers[2], layers[3] + layers[4], layers[5] + layers[6]]) / 2
+    spans = [split.word_to_tokens(word) for word in range(len(words))]
+    return np.stack([bands[:, 0, start:end].mean(1) for start, end in spans])
+
+
+def test_a_word_is_the_mean_of_its_subwords_in_each_band(folder, encoder):
+    reached = []
+    vectors = encoder.encode(SENTENCES, reached.append)
+    expected = np.concatenate([plainly_encoded(folder, words) for words in SENTENCES])
+    np.testing.assert_allclose(vectors.values, expected, atol=3e-3)
+    assert vectors.lengths.tolist() == [3, 1, 3, 3, 1]
+    assert (len(reached), sum(reached)) == (3, 11)  # a batch for each length, in subwords
+
+
+def test_a_sentence_past_the_window_is_read_whole(folder, encoder):
+    words = list("abcdefghijklmnopqrstuvwx")
+    first, second, third = (plainly_encoded(folder, words[at : at + ROOM]) for at in (0, 6, 12))
+    expected = np.concatenate([first[:9], second[3:9], third[3:]])
+    np.testing.assert_allclose(encoder.encode([words]).values, expected, atol=3e-3)
+    one_long_word = encoder.encode([["".join(words)]]).values
+    assert one_long_word.shape == (1, 3, WIDTH)
+    assert not np.allclose(one_long_word, encoder.encode([["".join(words[:-1]) + "z"]]).values)
+
+
+@given(st.integers(1, 200), st.integers(1, 40))
+def test_windows_keep_every_place_once_with_its_context(length, room):
+    windows = list(overlapping_windows(length, room))
+    assert [place for _, kept in windows for place in range(length)[kept]] == list(range(length))
+    for read, kept in windows:
+        assert read.stop - read.start == min(length, room)
+        assert read.start <= max(0, kept.start - room // 4)
+        assert read.stop >= min(length, kept.stop + room // 4)
+
+
+def test_odd_words(encoder):
+    def vectors(*words):
+        return encoder.encode([words]).values.astype(np.float32)
+
+    np.testing.assert_array_equal(vectors("a", "\u200b", "b"), vectors("a", "é", "b"))
+    np.testing.assert_array_equal(vectors("https://example.org/a"), vectors("http"))
+    as_text = np.average(vectors("[", "SEP", "]"), axis=0, weights=[1, 3, 1])
+    np.testing.assert_allclose(vectors("[SEP]")[0], as_text, atol=3e-3)
+
+
+def test_only_what_the_cache_lacks_is_encoded(tiny, copied, encoder, encodings, pieces_encoded):
+    first = cache.encoded({"train": SENTENCES}, tiny)["train"]
+    assert pieces_encoded == [SENTENCES[:2], SENTENCES[2:4], SENTENCES[4:]]
+    direct = encoder.encode(SENTENCES, lambda _: None)
+    np.testing.assert_allclose(first.values, direct.values, atol=3e-3)
+    assert first.offsets.tolist() == direct.offsets.tolist()
+
+    pieces_encoded.clear()
+    again = cache.encoded({"train": SENTENCES, "test": [["Al"], ["al"]]}, tiny)["train"]
+    assert pieces_encoded == [[["Al"], ["al"]]]
+    np.testing.assert_array_equal(again.values, first.values)
+
+    before = cache.encoded({"train": SENTENCES[:1]}, EncoderSource.find(str(copied)))
+    save_tiny_encoder(copied, seed=1)
+    after = cache.encoded({"train": SENTENCES[:1]}, EncoderSource.find(str(copied)))
+    assert not np.allclose(before["train"].values, after["train"].values)
+
+
+@pytest.mark.parametrize("size", [0, 20, 150])
+def test_a_damaged_piece_is_encoded_again(tiny, encodings, size):
+    expected = cache.encoded({"train": SENTENCES[:2]}, tiny)["train"].values
+    [piece] = encodings.glob("*.npy")
+    piece.write_bytes(piece.read_bytes()[:size])
+    np.testing.assert_array_equal(cache.encoded({"a": SENTENCES[:2]}, tiny)["a"].values, expected)
+
+
+def test_an_interruption_loses_one_piece(tiny, encodings, pieces_encoded, monkeypatch):
+    def fsync(_):
+        if len(pieces_encoded) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(cache.os, "fsync", fsync)
+    with pytest.raises(KeyboardInterrupt):
+        cache.encoded({"train": SENTENCES}, tiny)
+    assert len(list(encodings.glob("*.npy"))) == 1
+    assert len(cache.encoded({"train": SENTENCES}, tiny)["train"]) == 5
+    assert pieces_encoded[2:] == [SENTENCES[2:4], SENTENCES[4:]]
+    assert not list(encodings.glob("*.partial"))
+
+
+def test_two_at_once_encode_each_piece_once(tiny, encoder, encodings, pieces_encoded, monkeypatch):
+    both_find_it_missing = Barrier(2)
+
+    def loaded(_):
+        both_find_it_missing.wait()
+        return encoder
+
+    monkeypatch.setattr(cache, "Encoder", loaded)
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.map(cache.encoded, [{"train": SENTENCES}] * 2, [tiny] * 2)
+    assert len(pieces_encoded) == 3
+    np.testing.assert_array_equal(one["train"].values, other["train"].values)
+
+
+def change_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def drop_a_weight(folder):
+    weights = load_file(folder / "model.safetensors")
+    del weights["encoder.layer.2.output.dense.bias"]
+    save_file({name: weight.clone() for name, weight in weights.items()}, folder / "lacking")
+    (folder / "lacking").replace(folder / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda at: (at / "config.json").unlink(), "has no config.json"),
+        (lambda at: (at / "config.json").write_text("{"), "cannot be loaded"),
+        (lambda at: (at / "model.safetensors").rename(at / "pytorch_model.bin"), "Pickled"),
+        (lambda at: (at / "model.safetensors").write_text("version 1"), "cannot be loaded"),
+        (drop_a_weight, "lack encoder.layer.2.output.dense.bias"),
+        (lambda at: (at / "tokenizer.json").unlink(), "tokenizer's files are missing"),
+        (lambda at: change_json(at / "tokenizer_config.json", cls_token=None), "BERT's kind"),
+    ],
+)
+def test_a_folder_that_is_no_whole_encoder_is_refused(copied, damage, message):
+    damage(copied)
+    with pytest.raises(DataError, match=f"^{copied}: .*{message}"):
+        Encoder(EncoderSource.find(str(copied)))
+
+
+def test_a_models_own_code_is_never_run(copied, tmp_path, hub_cache):
+    (copied / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    own = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
+    change_json(copied / "config.json", auto_map=own, attn_implementation="someone/kernel")
+    assert len(Encoder(EncoderSource.find(str(copied))).encode(SENTENCES)) == 5
+    change_json(copied / "config.json", model_type="own")
+    with pytest.raises(DataError, match="needs code of its own"):
+        Encoder(EncoderSource.find(str(copied)))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_folder_that_has_changed_or_gone_is_refused(copied):
+    found = EncoderSource.find(str(copied))
+    change_json(copied / "config.json", hidden_act="relu")
+    with pytest.raises(DataError, match="have changed"):
+        found.folder()
+    shutil.rmtree(copied)
+    with pytest.raises(DataError, match="is gone"):
+        found.folder()
+
+
+def test_a_name_keeps_its_revision_and_needs_no_hub_once_cached(folder, hub_cache):
+    model = hub_cache / "models--someone--tiny"
+    snapshot = shutil.copytree(folder, model / "snapshots" / COMMIT)
+    (model / "refs").mkdir()
+    (model / "refs/main").write_text(COMMIT)
+    found = EncoderSource.find("someone/tiny")
+    assert found == EncoderSource("someone/tiny", COMMIT)
+    (model / "refs/main").write_text("cd" * 20)
+    assert found.folder() == snapshot
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("someone/tiny", "cannot be downloaded.*timed out"), ("./a/typo", "not the name of a model")],
+)
+def test_a_missing_model_gets_a_message(hub_cache, name, message):
+    with pytest.raises(DataError, match=f"^{name}: no such folder.*{message}"):
+        EncoderSource.find(name)
+
+
+def test_a_missing_extra_gets_a_message(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(DataError, match=r"pip install '\.\[encoders\]'"):
+        EncoderSource.find(str(folder))
