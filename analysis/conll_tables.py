@@ -60,6 +60,17 @@ def exhibits(tags: Sequence[str], is_conll_2003: bool) -> list[Exhibit]:
     ]
 
 
+def best_table(is_conll_2003: bool) -> Table:
+    return Table(
+        "test-f1",
+        "The tagger on a pretrained encoder, on the test sentences",
+        of=["confirm"],
+        rows=["setting"],
+        values=["val_entity_f1", "test_entity_f1"],
+        published=published("conll", "compared", own="text") if is_conll_2003 else [],
+    )
+
+
 def shapes_table(
     sizes: Mapping[str, Sequence[int]], *, dimensions: int, tags: int, is_conll_2003: bool
 ) -> Facts:

@@ -16,6 +16,7 @@ _DEVIATIONS = [
     "WNUT-16 and WNUT-17 together. Here that set is without its exact repeats.",
     "The paper has annealing=false, tune_words=true and entity_bonus=0.",
 ]
+_WITHOUT_ENCODER = "The paper has word vectors and no encoder, and also trains on WNUT-16."
 
 
 def search_table(is_wnut_17: bool) -> Table:
@@ -28,6 +29,20 @@ def search_table(is_wnut_17: bool) -> Table:
         values=_SCORES,
         published=published("wnut", "ablation", own="paper") if is_wnut_17 else [],
         deviations=_DEVIATIONS if is_wnut_17 else [],
+    )
+
+
+def best_table(is_wnut_17: bool) -> Table:
+    return Table(
+        "test-f1",
+        "The tagger on a pretrained encoder, on the test posts",
+        of=["confirm"],
+        rows=["training"],
+        rank_within=["training"],
+        values=_SCORES,
+        published=published("wnut", "compared", own="paper") if is_wnut_17 else [],
+        quoted=published("wnut", "quoted", own="paper") if is_wnut_17 else [],
+        deviations=[_WITHOUT_ENCODER] if is_wnut_17 else [],
     )
 
 

@@ -1,8 +1,9 @@
-"""The CoNLL-2003 study (ayushjain1144/NER): the window network's grid."""
+"""The CoNLL-2003 study (ayushjain1144/NER): the window network's grid; and our own space."""
 
 from collections.abc import Sequence
 
 from papertune import Choice, Integer, Metric, Real, Setting, Space
+from search_spaces import encoder_tagger
 
 EPOCHS = 8
 
@@ -12,6 +13,30 @@ FACTORS = {
     "balance": ["none", "smote", "duplicate", "downsample"],
 }
 TEXTS_NETWORK = ("300-100", "relu")
+
+BEST_EPOCHS = 8
+
+BEST_METRICS = [
+    Metric("val_entity_f1", "max", label="validation entity F1"),
+    Metric("test_entity_f1", "max", label="test entity F1"),
+]
+
+BEST_SPACE = Space(
+    {
+        **encoder_tagger.AXES,
+        "no_entity_share": Real([1], low=0.01, high=1),
+        "entity_bonus": Real([0], low=0, high=20),
+    }
+)
+
+BEST = {
+    "hidden": 200,
+    "input_dropout": 0.3,
+    "hidden_dropout": 0.3,
+    "learning_rate": 0.002,
+    "batch_size": 32,
+}
+"""The first trial of `--recipe best`: WNUT's, made larger for a larger corpus."""
 
 _SIZE, _ACTIVATION = r"[1-9]\d{0,3}", f"({'|'.join(FACTORS['activation'])})"
 

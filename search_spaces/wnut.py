@@ -1,8 +1,9 @@
-"""The WNUT-17 study (Lin, Xu, Luo and Zhu 2017): its space, its choice, and its ablation."""
+"""The WNUT-17 study (Lin, Xu, Luo and Zhu 2017): its space, choice and ablation; and ours."""
 
 from collections.abc import Mapping, Sequence
 
 from papertune import Choice, Integer, Metric, Real, Setting, Space
+from search_spaces import encoder_tagger
 
 Params = Mapping[str, bool | int | float | str]
 
@@ -33,11 +34,36 @@ PAPER: Params = {
 _FEATURES = [("none", "none"), ("lstm", "none"), ("lstm", "pos"), ("cnn", "all"), ("lstm", "all")]
 """The character encoder and the syntax of each row of the paper's ablation."""
 
+_TRAINING = Choice(["official"], others=["authors"])
+
+BEST_EPOCHS = 5
+
+BEST_SPACE = Space(
+    {
+        "training": _TRAINING,
+        **encoder_tagger.AXES,
+        "no_entity_share": Real([0.1, 0.5], low=0.01, high=1, continuous=True),
+        "entity_bonus": Real([0, 1.5], low=0, high=20, continuous=True),
+    },
+    group_by=["training"],
+)
+
+BEST: Params = {
+    "hidden": 100,
+    "input_dropout": 0.4,
+    "hidden_dropout": 0.3,
+    "learning_rate": 0.002,
+    "batch_size": 16,
+    "no_entity_share": 0.25,
+    "entity_bonus": 0.5,
+}
+"""The first trial of `--recipe best`, chosen on the development posts."""
+
 
 def space(has_syntax: bool) -> Space:
     return Space(
         {
-            "training": Choice(["official"], others=["authors"]),
+            "training": _TRAINING,
             "char_encoder": Choice(["lstm"], others=["cnn", "none"]),
             "syntax": Choice(["all" if has_syntax else "none"], others=["none", "pos", "all"]),
             "word_dim": Integer([50, 100, 200], low=1, high=1000, log=True),

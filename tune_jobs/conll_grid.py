@@ -5,6 +5,7 @@ import sys
 import papertune
 from analysis.conll_tables import exhibits
 from search_spaces.conll import EPOCHS, metrics, one_factor_at_a_time, space
+from tune_jobs.objectives.conll.best.job import best_job
 from tune_jobs.objectives.conll.data import CONLL_2003, Options, given_architecture
 from tune_jobs.objectives.conll.facts import data_facts
 from tune_jobs.objectives.conll.layers import check
@@ -14,8 +15,11 @@ def make_job(options: Options) -> papertune.Job:
     """Search the window network over architecture, activation, loss and balancing, under ASHA.
 
     --data is a folder of train, dev and test column files (default: conll2003). --vectors is a
-    file or gensim:NAME; the text has gensim:word2vec-google-news-300.
+    file or gensim:NAME; the text has gensim:word2vec-google-news-300. --recipe best searches a
+    tagger on a pretrained --encoder instead.
     """
+    if options.recipe == "best":
+        return best_job(options)
     from tune_jobs.objectives.conll.study import STUDY
 
     architecture = given_architecture(options)

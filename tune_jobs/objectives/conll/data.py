@@ -18,18 +18,24 @@ from data_prep.tagged.windows import for_windows
 from data_prep.vectors.table import Vectors
 from data_prep.vectors.word2vec import Training, train_on_corpus
 from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.encoder_tagging.options import EncoderOptions
 from tune_jobs.objectives.provenance import Provenance
 from tune_jobs.objectives.study import StudyData
-from tune_jobs.objectives.tagging import describe_vectors, make_corpus, vectors_for
+from tune_jobs.objectives.tagging import describe_vectors, make_corpus, vectors_for, with_dataset
 
 CONLL_2003 = "conll2003"
 _CONLL_2003_DIGEST = "66566c9d9d9c214d877075952c0945ad31dafc27f3f40d1e2d8e39d17b1dc303"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(papertune.Options):
+class Options(EncoderOptions):
     architecture: Annotated[str | None, tyro.conf.arg(metavar="LIST_OR_FILE")] = None
     """Search one network, given as a list of layers, each with layer_size and activation."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.recipe == "best" and self.architecture is not None:
+            raise papertune.InputError("--architecture is for the window network of --recipe paper")
 
 
 @dataclass(frozen=True)
@@ -48,12 +54,9 @@ class ConllDataset:
 
 @reading_input()
 def load(options: Options) -> StudyData[ConllDataset]:
-    """`--data` is by default conll2003; `--vectors` are by default trained on its training text."""
-    source = CONLL_2003 if options.data is None else options.data
-    provenance = Provenance()
-    files = part_files(locate(source, {CONLL_2003: CONLL_2003}))
-    parts = {name: read_sentences(path) for name, path in files.items()}
-    corpus = make_corpus(parts, source, options.limit, provenance)
+    """`--vectors` are by default trained on the training text."""
+    data = read_corpus(options)
+    corpus, provenance = data.dataset, data.provenance
     if options.vectors is None:
         vectors = _train_vectors(corpus)
         provenance.notes.append(
@@ -62,9 +65,20 @@ def load(options: Options) -> StudyData[ConllDataset]:
     else:
         vectors = vectors_for(corpus, options.vectors)
     provenance.inputs["vectors"] = describe_vectors(vectors, options.vectors or "skip-gram")
+    return with_dataset(data, ConllDataset(corpus, for_windows(vectors)))
+
+
+@reading_input()
+def read_corpus(options: papertune.Options) -> StudyData[TaggedCorpus]:
+    """`--data` is by default conll2003."""
+    source = CONLL_2003 if options.data is None else options.data
+    provenance = Provenance()
+    files = part_files(locate(source, {CONLL_2003: CONLL_2003}))
+    parts = {name: read_sentences(path) for name, path in files.items()}
+    corpus = make_corpus(parts, source, options.limit, provenance)
     return StudyData(
         name=data_name(source),
-        dataset=ConllDataset(corpus, for_windows(vectors)),
+        dataset=corpus,
         provenance=provenance,
         benchmark=CONLL_2003 if _is_conll_2003(corpus) else None,
     )

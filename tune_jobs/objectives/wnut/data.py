@@ -18,13 +18,18 @@ from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.provenance import Provenance
 from tune_jobs.objectives.study import StudyData
-from tune_jobs.objectives.tagging import describe_vectors, make_corpus, vectors_for
+from tune_jobs.objectives.tagging import (
+    AUTHORS_FILE,
+    PART_OF,
+    check_training_set,
+    describe_vectors,
+    make_corpus,
+    vectors_for,
+    with_dataset,
+)
 from tune_jobs.objectives.wnut.submissions import score_file
 
 WNUT_17 = "wnut17"
-
-PART_OF = {"official": "train", "authors": "authors"}
-"""The part of the corpus that each value of the parameter `training` learns from."""
 
 _FILES = ["wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"]
 _SYNTAX_FILES = {
@@ -32,7 +37,6 @@ _SYNTAX_FILES = {
     "validation": "dev.final.featured.new",
     "test": "test.final.featured.new",
 }
-_AUTHORS_FILE = "train.final.featured"
 _WNUT_17_DIGEST = "14e512a91b396b3ca98c6a248fdf3be482c6e370ec7185dd710edbfdf0a86dac"
 _Repeated = Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="PATH_OR_NAME")]
 
@@ -71,6 +75,16 @@ class WnutDataset:
 
 @reading_input()
 def load(options: Options) -> StudyData[WnutDataset]:
+    data = read_corpus(options)
+    corpus, provenance = data.dataset, data.provenance
+    dataset = WnutDataset(corpus, _read_vectors(corpus, options.vectors, provenance))
+    if not dataset.has_syntax:
+        provenance.notes.append("The data has no syntax columns, so no model uses them.")
+    return with_dataset(data, dataset)
+
+
+@reading_input()
+def read_corpus(options: papertune.Options) -> StudyData[TaggedCorpus]:
     """`--data` is by default wnut17. Its syntax/ folder, if any, adds parses and a training set."""
     source = _source(options)
     folder = _folder(options)
@@ -79,20 +93,17 @@ def load(options: Options) -> StudyData[WnutDataset]:
         name: _read_part(path, folder / "syntax" / _SYNTAX_FILES[name])
         for name, path in files.items()
     }
-    authors_file = folder / "syntax" / _AUTHORS_FILE
+    authors_file = folder / AUTHORS_FILE
     if authors_file.is_file():
         parts["authors"] = without_repeats(read_sentences(authors_file))
 
     provenance = Provenance()
     corpus = make_corpus(parts, source, options.limit, provenance)
-    dataset = WnutDataset(corpus, _read_vectors(corpus, options.vectors, provenance))
-    if not dataset.has_syntax:
-        provenance.notes.append("The data has no syntax columns, so no model uses them.")
     official_posts = (post for name in files for post in corpus.parts[name])
     is_wnut_17 = digest(official_posts, syntax=False) == _WNUT_17_DIGEST
     return StudyData(
         name=data_name(source),
-        dataset=dataset,
+        dataset=corpus,
         provenance=provenance,
         benchmark=WNUT_17 if is_wnut_17 else None,
     )
@@ -112,19 +123,18 @@ def submission_scores(options: Options) -> dict[str, dict[str, float]]:
 
 def check(params: Mapping[str, object], dataset: WnutDataset) -> None:
     """Refuse a configuration that the data cannot support."""
-    if params["training"] not in dataset.training_sets:
-        raise papertune.InputError(f"training=authors needs syntax/{_AUTHORS_FILE} in the data")
+    check_training_set(params, dataset.corpus)
     if params["syntax"] != "none" and not dataset.has_syntax:
         raise papertune.InputError(
             f"syntax={params['syntax']} needs parts of speech and heads in every file of the data"
         )
 
 
-def _source(options: Options) -> str:
+def _source(options: papertune.Options) -> str:
     return WNUT_17 if options.data is None else options.data
 
 
-def _folder(options: Options) -> Path:
+def _folder(options: papertune.Options) -> Path:
     return locate(_source(options), {WNUT_17: WNUT_17})
 
 

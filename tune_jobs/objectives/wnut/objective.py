@@ -12,11 +12,10 @@ from data_prep.splits import batches
 from data_prep.tagged.lexicon import SPELLING, SYNTAX, TAG, WORD, EncodedSentences, Lexicon
 from models.tagger import CharacterCnn, CharacterLstm, PostBatch, Tagger, uniform_vectors
 from papertune import Trial
-from tune_jobs.objectives.tagging import scores
+from tune_jobs.objectives.tagging import scores, tag_in_batches, training_part
 from tune_jobs.objectives.training import evaluating, train
-from tune_jobs.objectives.wnut.data import PART_OF, WnutDataset
+from tune_jobs.objectives.wnut.data import WnutDataset
 
-_SCORING_BATCH = 128
 _SYNTAX_CHANNELS = {"none": 0, "pos": 1, "all": 4}
 
 
@@ -24,7 +23,7 @@ def objective(trial: Trial) -> dict[str, float]:
     params, parts = trial.params, trial.data.corpus.parts
     lexicon, word_vectors = vocabulary(trial)
     model = network(params, lexicon, word_vectors)
-    training = lexicon.encode(parts[PART_OF[params["training"]]])
+    training = lexicon.encode(parts[training_part(params)])
     held_out = {name: lexicon.encode(parts[name]) for name in ("validation", "test")}
 
     def training_batches(generator: np.random.Generator) -> Iterator[tuple[PostBatch, Ints]]:
@@ -58,7 +57,7 @@ def vocabulary(trial: Trial) -> tuple[Lexicon, Tensor]:
     dataset: WnutDataset = trial.data
     dimensions, corpus = trial.params["word_dim"], dataset.corpus
     given = dataset.nearest_vectors(dimensions)
-    training = corpus.parts[PART_OF[trial.params["training"]]]
+    training = corpus.parts[training_part(trial.params)]
     lexicon = Lexicon.of(training, given.words if given else (), corpus.tags)
     generator = torch.Generator().manual_seed(trial.seed)
     table = uniform_vectors(len(lexicon.words), dimensions, generator)
@@ -87,13 +86,12 @@ def tag(
     model: Tagger, params: Mapping[str, Any], lexicon: Lexicon, encoded: EncodedSentences
 ) -> list[Sequence[str]]:
     """Each post's tags."""
-    tagged: list[Sequence[str]] = [()] * len(encoded.tokens)
-    for rows in batches(np.argsort(encoded.tokens.lengths, kind="stable"), _SCORING_BATCH):
+
+    def decode(rows: Ints) -> list[list[int]]:
         posts, _ = _batch(encoded, rows)
-        answers = model.decode(posts, params["entity_bonus"])
-        for row, answer in zip(rows, answers, strict=True):
-            tagged[row] = [lexicon.tags[number] for number in answer]
-    return tagged
+        return model.decode(posts, params["entity_bonus"])
+
+    return tag_in_batches(decode, encoded.tokens.lengths, lexicon.tags)
 
 
 def _batch(encoded: EncodedSentences, rows: Ints) -> tuple[PostBatch, Ints]:

@@ -1,0 +1,118 @@
+"""`--recipe best` of the WNUT and CoNLL jobs, with a tiny encoder and generated posts."""
+
+import json
+import shutil
+
+import pytest
+
+from data_prep.encoders.source import EncoderSource
+from models.encoder_tagger import EncoderTagger
+from papertune import Trial, open_run
+from search_spaces import conll, wnut
+from tests.papertune.toy import run_without_ray
+from tests.tiny_encoder import save_tiny_encoder
+from tests.tune_jobs.tagged_data import PARTS, entities, predicted, write_posts
+from tune_jobs import conll_grid, wnut_search
+from tune_jobs.cli import main
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return save_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def posts(tmp_path):
+    return write_posts(tmp_path / "posts")
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def best_job(script, posts, encoder, **flags):
+    options = script.Options(recipe="best", data=str(posts), encoder=str(encoder), **flags)
+    return script.make_job(options)
+
+
+@pytest.mark.parametrize(("script", "start"), [(wnut_search, wnut.BEST), (conll_grid, conll.BEST)])
+def test_a_search_then_predict(script, start, posts, encoder, tmp_path, capsys):
+    encoder, out = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
+    job = best_job(script, posts, encoder, out=out)
+    assert not job.exhibits[0].published  # which are of another corpus
+    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=3, set=["batch_size=4"])
+    assert (start | {"batch_size": 4}).items() <= search.params.items()
+    assert "test_entity_f1" not in search.metrics
+    assert confirm.metrics["test_entity_f1"] == 1
+
+    found = EncoderSource.find(str(encoder))
+    saved = json.loads((open_run(out).model_folder() / "model.json").read_text())
+    assert saved["encoder"] == {"name": str(encoder), "revision": found.revision}
+    expected = [[("Cy", "per"), ("Rome", "loc")], [("Bo", "per"), ("Oslo", "loc")]]
+    columns = "Cy O\nleft O\nRome O\n. O\n\nBo O\nleft O\nOslo O\n. O\n"
+    for content in ("Cy left Rome.\nBo left Oslo.\n", columns):
+        assert entities(predicted(capsys, out, tmp_path / "new.txt", content)) == expected
+
+    save_tiny_encoder(encoder, seed=1)
+    assert main(["predict", str(out), str(tmp_path / "new.txt")]) == 2
+    assert "the encoder's files have changed" in capsys.readouterr().err
+    command = [job.name.removesuffix("_best"), "--recipe", "best", "--epochs", "3"]
+    assert main([*command, f"--data={posts}", f"--encoder={encoder}", f"--out={out}"]) == 2
+    assert "its encoder came from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("wnut-search", "--encoder needs --recipe best"),
+        ("conll-grid --recipe paper", "--encoder needs --recipe best"),
+        ("wnut-search --recipe best --vectors glove.txt", "takes no --vectors"),
+        ("conll-grid --recipe best --architecture []", "--architecture is for"),
+        ("conll-grid --recipe best --set hiden=3", "Did you mean 'hidden'"),
+        ("conll-grid --recipe best --cpus-per-trial 9999", "9999"),
+        ("wnut-search --recipe best --set training=authors", "training=authors needs"),
+        ("wnut-search --recipe best --dry-run", ""),
+    ],
+)
+def test_bad_flags_and_a_dry_run_encode_nothing(
+    arguments, message, posts, encoder, tmp_path, cache_folder, capsys
+):
+    flags = [f"--data={posts}", f"--encoder={encoder}", f"--out={tmp_path / 'run'}"]
+    assert main([*arguments.split(), *flags]) == (2 if message else 0)
+    assert message in capsys.readouterr().err
+    assert not cache_folder.exists()
+    assert not (tmp_path / "run").exists()
+
+
+def test_only_the_training_set_in_use_is_encoded(posts, encoder, tmp_path):
+    (posts / "syntax").mkdir()
+    (posts / "syntax/train.final.featured").write_text("Di B-per\nran O\n")
+    for training, part in [("official", "train"), ("authors", "authors")]:
+        flags = {"set": [f"training={training}"], "out": tmp_path / "run"}
+        job = best_job(wnut_search, posts, encoder, **flags)
+        assert set(job.data.vectors) == {part, "validation", "test"}
+
+
+def test_each_epoch_draws_its_share_of_posts_without_an_entity(
+    posts, encoder, tmp_path, monkeypatch
+):
+    with (posts / "train.conll").open("a") as file:
+        for length in range(5, 17):  # which tells these twelve from the others, of four words
+            file.write("\n")
+            file.writelines(f"a\t{place + 1}\tV\t0\t_\tO\n" for place in range(length))
+    epochs, loss = [], EncoderTagger.loss
+
+    def spy(self, vectors, lengths, tags):
+        epochs.append(sorted(lengths))
+        return loss(self, vectors, lengths, tags)
+
+    monkeypatch.setattr(EncoderTagger, "loss", spy)
+    job = best_job(wnut_search, posts, encoder, out=tmp_path / "run")
+    params = next(job.space.grid()) | {"no_entity_share": 0.25, "batch_size": 100}
+    job.objective(Trial(params=params, data=job.data, epochs=2, checkpoint_dir=tmp_path / "c"))
+    assert [lengths[:-3] for lengths in epochs] == [[4] * PARTS["train"]] * 2
+    first, second = (set(lengths[-3:]) - {4} for lengths in epochs)
+    assert len(first) == len(second) == 3
+    assert first != second

@@ -1,0 +1,1 @@
+"""The CoNLL-2003 study under `--recipe best`."""

@@ -1,0 +1,46 @@
+"""Saving a winner's tagger, and finding the entities of new text."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from data_prep.encoders.cache import in_pieces
+from data_prep.encoders.encoder import Encoder
+from data_prep.encoders.source import EncoderSource
+from data_prep.tagged.plain import read_new_text
+from papertune import Trial
+from tune_jobs.objectives.encoder_tagging.data import EncoderDataset
+from tune_jobs.objectives.encoder_tagging.objective import network, tag
+from tune_jobs.objectives.model_files import reading_model, write_model
+from tune_jobs.objectives.tagging import predictions
+from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+
+
+def save(trial: Trial, folder: Path) -> None:
+    """The encoder is named, and not copied."""
+    dataset: EncoderDataset = trial.data
+    description = {
+        "params": trial.params,
+        "tags": dataset.corpus.tags,
+        "encoder": asdict(dataset.encoder),
+    }
+    write_model(folder, description, best_weights(trial))
+
+
+def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+    """New text is encoded a piece at a time, and is not kept in the cache."""
+    with reading_model(folder) as (description, arrays):
+        params, tags, named = description["params"], description["tags"], description["encoder"]
+        source = EncoderSource(named["name"], named["revision"])
+        model = network(params, tags, torch.tensor(arrays["mean"]), torch.tensor(arrays["scale"]))
+        load_weights(model, arrays)
+    sentences = read_new_text(file)
+    encoder = Encoder(source)
+    for piece in in_pieces(sentences):
+        vectors = encoder.encode([sentence.words for sentence in piece])
+        with evaluating(model):
+            answers = tag(model, params, tags, vectors)
+        yield from predictions(piece, answers)

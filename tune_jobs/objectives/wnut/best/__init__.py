@@ -1,0 +1,1 @@
+"""The WNUT-17 study under `--recipe best`."""
