@@ -1,15 +1,14 @@
 """Encoded sentences, kept in the user's cache folder for every later trial and run.
 
 A corpus is kept in pieces, a file each, so an interrupted command loses one piece at most. A file's
-name is a hash of its words and the encoder's revision. It appears only when it is whole.
+name is a hash of its words, the encoder and its revision. It appears only when it is whole.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import platformdirs
@@ -23,12 +22,12 @@ from data_prep.encoders.source import EncoderSource
 from data_prep.ragged import Ragged
 
 SENTENCES_IN_A_PIECE = 1000
-_Sentence = TypeVar("_Sentence")
+WORDS_IN_A_PIECE = 50_000
 
 
 def encoded(parts: Mapping[str, Sequence[Words]], source: EncoderSource) -> dict[str, Ragged]:
     """The word vectors of each part, by sentence. The encoder is loaded only if some are new."""
-    pieces = {name: in_pieces(sentences) for name, sentences in parts.items()}
+    pieces = {name: [own[span] for span in piece_spans(own)] for name, own in parts.items()}
     by_path = {_path(piece, source): piece for own in pieces.values() for piece in own}
     missing = {path: piece for path, piece in by_path.items() if not _is_whole(path)}
     if missing:
@@ -40,9 +39,15 @@ def encoded(parts: Mapping[str, Sequence[Words]], source: EncoderSource) -> dict
     return vectors
 
 
-def in_pieces(sentences: Sequence[_Sentence]) -> list[Sequence[_Sentence]]:
-    starts = range(0, len(sentences), SENTENCES_IN_A_PIECE)
-    return [sentences[start : start + SENTENCES_IN_A_PIECE] for start in starts]
+def piece_spans(sentences: Sequence[Words]) -> Iterator[slice]:
+    """Runs of sentences that are small enough to encode in memory."""
+    start = words = 0
+    for stop, sentence in enumerate(sentences, 1):
+        words += len(sentence)
+        is_full = stop - start == SENTENCES_IN_A_PIECE or words >= WORDS_IN_A_PIECE
+        if is_full or stop == len(sentences):
+            yield slice(start, stop)
+            start, words = stop, 0
 
 
 def _path(piece: Sequence[Words], source: EncoderSource) -> Path:

@@ -20,10 +20,10 @@ from data_prep.encoders import cache, source
 from data_prep.encoders.encoder import Encoder, overlapping_windows
 from data_prep.encoders.source import EncoderSource
 from data_prep.errors import DataError
+from tests.data_prep.local_hub import COMMIT, local_hub
 from tests.tiny_encoder import ROOM, WIDTH, save_tiny_encoder
 
 SENTENCES = [["Ann", "left", "."], ["Bo"], ["Cy", "met", "Ann"], ["Oslo", "is", "far"], ["Al"]]
-COMMIT = "ab" * 20
 
 
 @pytest.fixture(scope="module")
@@ -67,14 +67,17 @@ def pieces_encoded(monkeypatch):
 
 
 @pytest.fixture
-def hub_cache(tmp_path, monkeypatch):
-    """An empty Hugging Face cache, and a hub on loopback that never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+def hub(folder, tmp_path, monkeypatch):
+    """A hub on loopback that has someone/tiny, and an empty cache of its files."""
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    unwanted = dict.fromkeys(["own.py", "pytorch_model.bin", "onnx/config.json"], b"unwanted")
+    with local_hub("someone/tiny", files | unwanted) as server:
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(source, "_SECONDS_TO_ANSWER", 0.05)
-        yield tmp_path / "hub"
+        yield server
 
 
 def plainly_encoded(folder, words):
@@ -146,6 +149,12 @@ def test_only_what_the_cache_lacks_is_encoded(tiny, copied, encoder, encodings, 
     assert not np.allclose(before["train"].values, after["train"].values)
 
 
+def test_long_sentences_make_shorter_pieces():
+    sentences = [["a"] * 1000] * 60 + [["a"]] * 1001
+    spans = [(span.start, span.stop) for span in cache.piece_spans(sentences)]
+    assert spans == [(0, 50), (50, 1050), (1050, 1061)]
+
+
 @pytest.mark.parametrize("size", [0, 20, 150])
 def test_a_damaged_piece_is_encoded_again(tiny, encodings, size):
     expected = cache.encoded({"train": SENTENCES[:2]}, tiny)["train"].values
@@ -211,7 +220,7 @@ def test_a_folder_that_is_no_whole_encoder_is_refused(copied, damage, message):
         Encoder(EncoderSource.find(str(copied)))
 
 
-def test_a_models_own_code_is_never_run(copied, tmp_path, hub_cache):
+def test_a_models_own_code_is_never_run(copied, tmp_path, hub):
     (copied / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     own = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
     change_json(copied / "config.json", auto_map=own, attn_implementation="someone/kernel")
@@ -232,24 +241,34 @@ def test_a_folder_that_has_changed_or_gone_is_refused(copied):
         found.folder()
 
 
-def test_a_name_keeps_its_revision_and_needs_no_hub_once_cached(folder, hub_cache):
-    model = hub_cache / "models--someone--tiny"
-    snapshot = shutil.copytree(folder, model / "snapshots" / COMMIT)
-    (model / "refs").mkdir()
-    (model / "refs/main").write_text(COMMIT)
+def test_a_name_is_downloaded_once_without_its_code(folder, hub):
     found = EncoderSource.find("someone/tiny")
     assert found == EncoderSource("someone/tiny", COMMIT)
-    (model / "refs/main").write_text("cd" * 20)
-    assert found.folder() == snapshot
+    assert not any("safetensors" in path for path in hub.asked)
+    downloaded = found.folder()
+    assert {path.name for path in downloaded.iterdir()} == {path.name for path in folder.iterdir()}
+    hub.asked.clear()
+    assert EncoderSource.find("someone/tiny").folder() == downloaded
+    assert hub.asked == []
+    with pytest.raises(DataError, match="cannot be downloaded"):
+        EncoderSource("someone/tiny", "cd" * 20).folder()
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("someone/tiny", "cannot be downloaded.*timed out"), ("./a/typo", "not the name of a model")],
+    [("someone/else", "has no such model"), ("./a/typo", "not the name of a model")],
 )
-def test_a_missing_model_gets_a_message(hub_cache, name, message):
+def test_a_missing_model_gets_a_message(hub, name, message):
     with pytest.raises(DataError, match=f"^{name}: no such folder.*{message}"):
         EncoderSource.find(name)
+
+
+def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
+    monkeypatch.setattr(source, "_SECONDS_TO_ANSWER", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(DataError, match=r"cannot be downloaded.*timed out"):
+            EncoderSource.find("someone/tiny")
 
 
 def test_a_missing_extra_gets_a_message(folder, monkeypatch):

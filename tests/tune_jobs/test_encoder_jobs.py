@@ -42,8 +42,10 @@ def test_a_search_then_predict(script, start, posts, encoder, tmp_path, capsys):
     encoder, out = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
     job = best_job(script, posts, encoder, out=out)
     assert not job.exhibits[0].published  # which are of another corpus
-    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=3, set=["batch_size=4"])
-    assert (start | {"batch_size": 4}).items() <= search.params.items()
+    fixed = {"batch_size": 8, "projection": 32, "learning_rate": 0.02}
+    flags = {"trials": 1, "confirm": 1, "epochs": 3, "set": [f"{n}={v}" for n, v in fixed.items()]}
+    search, confirm = run_without_ray(job, out, **flags)
+    assert (start | fixed).items() <= search.params.items()
     assert "test_entity_f1" not in search.metrics
     assert confirm.metrics["test_entity_f1"] == 1
 

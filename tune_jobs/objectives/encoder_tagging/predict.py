@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from data_prep.encoders.cache import in_pieces
+from data_prep.encoders.cache import piece_spans
 from data_prep.encoders.encoder import Encoder
 from data_prep.encoders.source import EncoderSource
 from data_prep.tagged.plain import read_new_text
@@ -39,8 +39,9 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
         load_weights(model, arrays)
     sentences = read_new_text(file)
     encoder = Encoder(source)
-    for piece in in_pieces(sentences):
-        vectors = encoder.encode([sentence.words for sentence in piece])
+    words = [sentence.words for sentence in sentences]
+    for span in piece_spans(words):
+        vectors = encoder.encode(words[span])
         with evaluating(model):
             answers = tag(model, params, tags, vectors)
-        yield from predictions(piece, answers)
+        yield from predictions(sentences[span], answers)
