@@ -7,29 +7,30 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import tyro
 
 from papertune import Options, Trial, open_run
-from tune_jobs import conll_grid, dstc_search, wnut_search
+from tests.papertune.toy import run_without_ray
+from tests.tune_jobs.tagged_data import NAMES, PARTS, PLACES, entities, predicted, write_posts
+from tune_jobs import conll_grid, dstc_search, wnut_ablation, wnut_search
 from tune_jobs.cli import main
 from tune_jobs.objectives.conll import objective as conll_objective
 from tune_jobs.objectives.wnut.objective import vocabulary
 
-NAMES, PLACES = ["Ann", "Bo", "Cy"], ["Oslo", "Rome"]
-PARTS = {"train": 48, "dev": 8, "test": 9}
+ONE_WORKER = ["--concurrency", "1"]  # each worker takes seconds to import torch
+
+
+@pytest.fixture(autouse=True)
+def only_the_jobs_own_figures(monkeypatch):
+    """Those of every search take seconds to draw, and the engine's tests cover them."""
+    monkeypatch.setattr("papertune.report.files._group_pictures", lambda *_: [])
 
 
 @pytest.fixture
 def tagged(tmp_path):
     """Flags for a folder with syntax columns, and for 8-d vectors."""
     draw = random.Random(0)
-    (folder := tmp_path / "posts").mkdir()
-    for part, count in PARTS.items():
-        posts = [
-            f"{draw.choice(NAMES)}\t1\t^\t2\t_\tB-per\nleft\t2\tV\t0\t_\tO\n"
-            f"{draw.choice(PLACES)}\t3\t^\t2\t_\tB-loc\n.\t4\t,\t-1\t_\tO\n"
-            for _ in range(count)
-        ]
-        (folder / f"{part}.conll").write_text("\n".join(posts))
+    folder = write_posts(tmp_path / "posts")
     words = [*NAMES, *PLACES, "left", "."]
     rows = [" ".join([word, *(f"{draw.gauss():.3f}" for _ in range(8))]) for word in words]
     (tmp_path / "vectors.txt").write_text("\n".join(rows))
@@ -40,21 +41,10 @@ def sets(text):
     return [part for axis in text.split() for part in ("--set", axis)]
 
 
-def predicted(capsys, run, file, content):
-    file.write_text(content)
-    capsys.readouterr()
-    assert main(["predict", str(run), str(file)]) == 0
-    return [json.loads(line)["prediction"] for line in capsys.readouterr().out.splitlines()]
-
-
-def entities(predictions):
-    return [[(entity["text"], entity["type"]) for entity in own] for own in predictions]
-
-
 def test_wnut_search_then_predict_then_ablation(shared_ray, tagged, tmp_path, capsys):
     out, small = tmp_path / "search", sets("batch_size=4 learning_rate=0.01 optimizer=adam")
     flags = ["--trials", "2", "--epochs", "2", "--confirm", "1", "--out", str(out), *small]
-    assert main(["wnut-search", *tagged, *flags]) == 0
+    assert main(["wnut-search", *tagged, *flags, *ONE_WORKER]) == 0
     trials = open_run(out).trials().sort_values("stage")
     assert trials.stage.tolist() == ["confirm", "evaluate", "search", "search"]
     assert trials.test_entity_f1.notna().tolist() == [True, True, False, False]
@@ -66,8 +56,10 @@ def test_wnut_search_then_predict_then_ablation(shared_ray, tagged, tmp_path, ca
     found = predicted(capsys, out, tmp_path / "new.txt", parsed)
     assert entities(found) == [[("Cy", "per"), ("Rome", "loc")]]
 
-    flags = ["--winner", str(out), "--seeds", "1", "--epochs", "1", "--out", str(tmp_path / "rows")]
-    assert main(["wnut-ablation", *tagged, *flags]) == 0
+    ablation = wnut_ablation.make_job(
+        tyro.cli(wnut_ablation.Options, args=[*tagged, f"--winner={out}"])
+    )
+    run_without_ray(ablation, tmp_path / "rows", seeds=1, epochs=1)
     rows = open_run(tmp_path / "rows").trials()
     assert len(set(zip(rows.char_encoder, rows.syntax, strict=True))) == len(rows) == 5
     assert set(rows.word_dim) == {trials.word_dim.iloc[0]}
@@ -103,7 +95,7 @@ def test_conll_grid_then_predict(shared_ray, tagged, tmp_path, capsys):
     network = json.dumps([{"layer_size": n, "activation": name} for n, name in layers])
     out, axes = tmp_path / "run", sets("loss=focal,max_margin batch_size=8 learning_rate=0.02")
     flags = ["--architecture", network, "--epochs", "3", "--confirm", "1", "--out", str(out)]
-    assert main(["conll-grid", *tagged, *flags, *axes]) == 0
+    assert main(["conll-grid", *tagged, *flags, *axes, *ONE_WORKER]) == 0
     trials = open_run(out).trials()
     assert (trials.stage == "search").sum() == 8
     assert set(trials.status) <= {"completed", "stopped_early"}
@@ -153,7 +145,7 @@ def dialogue_folder(tmp_path):
 def test_dstc_search_then_predict(shared_ray, dialogue_folder, tmp_path, capsys):
     out, axes = tmp_path / "run", sets("batch_size=4 history=true,false heads=joint")
     flags = ["--trials", "1", "--epochs", "4", "--confirm", "0", "--out", str(out), *axes]
-    assert main(["dstc-search", "--data", str(dialogue_folder), *flags]) == 0
+    assert main(["dstc-search", "--data", str(dialogue_folder), *flags, *ONE_WORKER]) == 0
     accuracy = open_run(out).trials().set_index("history").val_accuracy
     assert accuracy[False] < accuracy[True] == 1
     dialogue = json.dumps([["Food?", "Greek"], ["Area?", "east"]])
