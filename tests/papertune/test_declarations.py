@@ -108,10 +108,14 @@ def test_optuna_says_why_it_tries_fewer_and_how_many_are_random(outline):
     said = outline(listed, search="optuna", trials=30)
     assert "will try 2 configurations, not 30" in said
     assert "Real.between(0.0001, 0.1, log=True), or --set lr=0.0001..0.1:log" in said
-    manifest = resolve(job_of(), Options(search="optuna")).manifest
-    notes = {count: strategies.strategy_of(manifest).notes(manifest, count)[0] for count in (4, 11)}
-    assert "With 4 at a time, about 13 of the 20 will be random" in notes[4]
-    assert "With 11 at a time, all 20 will be random" in notes[11]
+
+    def note(sampler, concurrency):
+        manifest = resolve(job_of(), Options(search="optuna", sampler=sampler)).manifest
+        return strategies.strategy_of(manifest).notes(manifest, concurrency)[0]
+
+    assert "With 4 at a time, about 13 of the 20 will be random" in note("tpe", 4)
+    assert "With 11 at a time, all 20 will be random" in note("tpe", 11)
+    assert "With 11 at a time, about 13 of the 20 will be chosen without it" in note("auto", 11)
 
 
 def test_a_gpu_that_cuda_cannot_use_is_not_promised(outline, monkeypatch):

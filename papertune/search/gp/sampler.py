@@ -9,6 +9,7 @@ import sklearn
 from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
+from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
@@ -69,26 +70,33 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         elif len(finished) < GP_FEWEST_RESULTS:
             candidates = generator.random((1, self._cube.dimensions))
         else:
-            points, scores = self._results(finished, study.direction)
-            if len(finished) >= _RESULTS_BEFORE_PROBES and len(others) % _PROBE_EVERY == 0:
-                axis = len(others) // _PROBE_EVERY % self._cube.dimensions
-                candidates = _probes(points[np.argsort(scores)], axis, generator)
-            else:
-                candidates = self._most_promising(points, scores, running, len(finished), generator)
+            candidates = self._learnt(finished, running, study.direction, generator)
         return dict(self._new_params(map(self._cube.params_at, candidates)))
 
     def sample_independent(self, *_: Any, **__: Any) -> Any:
         raise AssertionError("sample_relative gives every parameter that applies")
 
-    def _results(
-        self, finished: Sequence[FrozenTrial], direction: StudyDirection
-    ) -> tuple[Array, Array]:
-        """The points that the model learns from, and their scores, lower for better."""
+    def _learnt(
+        self,
+        finished: Sequence[FrozenTrial],
+        running: Sequence[FrozenTrial],
+        direction: StudyDirection,
+        generator: np.random.Generator,
+    ) -> Array:
+        """Candidates from the results so far: now and then probes, and otherwise the model's."""
         sign = 1 if direction == StudyDirection.MINIMIZE else -1
         finals = expected_finals([_as_ended(trial, sign) for trial in finished], self._schedule)
         kept = _worth_keeping(finals)
         points = self._points([finished[place] for place in kept])
-        return points, _scores(np.array([finals[place] for place in kept]))
+        costs = np.array([finals[place] for place in kept])
+        scores = _scores(costs)
+        turn, phase = divmod(len(finished) + len(running), _PROBE_EVERY)
+        if len(finished) >= _RESULTS_BEFORE_PROBES and not phase:
+            probes = _probes(points[np.argsort(scores)], turn % self._cube.dimensions, generator)
+            nearest = cdist(probes, points).argmin(axis=1)
+            if len(safe := probes[np.isfinite(costs[nearest])]):  # not where trials go wrong
+                return safe
+        return self._most_promising(points, scores, running, len(finished), generator)
 
     def _most_promising(
         self,
