@@ -68,6 +68,33 @@ def exhibits(split: str | None) -> list[Exhibit]:
     ]
 
 
+def best_exhibits(split: str | None) -> list[Exhibit]:
+    """The tables of the candidate tracker."""
+    is_official = split == "official"
+    challenge = "The challenge scores 9,689 of the 9,890 test turns; the others score them all."
+    return [
+        Table(
+            "accuracy",
+            "The winners: the share of turns with the whole triple right",
+            of=["confirm"],
+            rows=["input"],
+            rank_within=["input"],
+            values=["val_accuracy", "test_accuracy"],
+            published=published("dstc", "nbest", own="") if is_official else [],
+            quoted=published("dstc", "nbest-others", own="") if is_official else [],
+            deviations=[challenge] if is_official else [],
+        ),
+        Table(
+            "slots",
+            "Test accuracy of each slot",
+            of=["confirm"],
+            rows=["input"],
+            rank_within=["input"],
+            values=[f"test_{name}_accuracy" for name in ("food", "area", "pricerange", "unseen")],
+        ),
+    ]
+
+
 def label_table(
     states: Mapping[str, Sequence[State]], slots: Sequence[str], split: str | None
 ) -> Facts:

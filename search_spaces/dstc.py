@@ -61,3 +61,34 @@ SETTINGS = {
     name: [Setting(params, when={"input": "transcript"}) for params in family]
     for name, family in _COMPARISONS.items()
 }
+
+BEST_EPOCHS = 8
+BEST_START: Params = {
+    "embedding_dim": 64,
+    "hidden_dim": 32,
+    "dropout": 0.1,
+    "variants": 0.3,
+    "learning_rate": 0.012,
+    "weight_decay": 0.4,
+}
+"""The best known configuration of the candidate tracker, where its search starts."""
+
+
+def best_space(has_hypotheses: bool) -> Space:
+    """`variants` is how many altered copies an epoch has for each training dialogue."""
+    default_input = "nbest" if has_hypotheses else "transcript"
+    other_inputs = [name for name in ("transcript", "asr", "nbest") if name != default_input]
+    return Space(
+        {
+            "input": Choice([default_input], others=other_inputs),
+            "embedding_dim": Integer([48, 64, 96], low=1, high=2048, log=True, continuous=True),
+            "hidden_dim": Integer([24, 32, 48], low=1, high=2048, log=True, continuous=True),
+            "dropout": Real([0.05, 0.1, 0.25], low=0, high=0.9, continuous=True),
+            "variants": Real([0.15, 0.3, 0.6], low=0, high=1, continuous=True),
+            "learning_rate": Real([0.006, 0.012, 0.024], high=10, log=True, continuous=True),
+            "weight_decay": Real([0.1, 0.4, 1], high=10, log=True, continuous=True),
+            "members": Integer([3], low=1, high=32),
+            "batch_size": Integer([16], low=1, high=4096, log=True),
+        },
+        group_by=["input"],
+    )

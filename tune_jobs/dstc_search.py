@@ -5,18 +5,23 @@ import sys
 import papertune
 from analysis.dstc_tables import exhibits, label_table
 from data_prep.dialogues.coding import states_of
-from data_prep.dialogues.reader import SLOTS
+from data_prep.dialogues.dialogue import SLOTS
 from search_spaces.dstc import EPOCHS, MEDIUM, METRICS, SETTINGS, SPACE
+from tune_jobs.objectives.dstc.best.job import best_job
+from tune_jobs.objectives.recipes import RecipeOptions
 
-Options = papertune.Options
+Options = RecipeOptions
 
 
-def make_job(options: Options) -> papertune.Job:
+def make_job(options: papertune.Options) -> papertune.Job:
     """Search the GRU state tracker, and run the comparisons of Valek's text beside it.
 
-    --data is a folder of flattened JSON files or of the corpus's own call folders, or dstc2 (the
-    default, split as in the text) or dstc2-official.
+    --data is a folder or a zip of JSON files, a folder of the corpus's own call folders, or dstc2
+    (the default, split as in the text), dstc2-official or dstc2-nbest (the default of --recipe
+    best, which searches a tracker of candidate values).
     """
+    if isinstance(options, RecipeOptions) and options.recipe == "best":
+        return best_job(options)
     from tune_jobs.objectives.dstc.study import STUDY
 
     data = STUDY.load(options)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from data_prep.dialogues.reader import SLOTS, Dialogue, State, Turn
+from data_prep.dialogues.dialogue import SLOTS, Dialogue, State, Turn
 from data_prep.ragged import Ints, Ragged
 
 # Neither can be a token, since tokens are in lower case.

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from data_prep.catalog import data_name, locate
 from data_prep.dialogues.coding import digest
-from data_prep.dialogues.reader import Dialogue, read_parts
+from data_prep.dialogues.dialogue import Dialogue
+from data_prep.dialogues.reader import read_parts
 from papertune import Input, InputError, Options
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.provenance import Provenance, limited
@@ -13,7 +14,11 @@ from tune_jobs.objectives.study import StudyData
 DstcDataset = Mapping[str, Sequence[Dialogue]]
 """The dialogues of "train", "validation" and "test"."""
 
-_DATA_SETS = {"dstc2": "dstc2", "dstc2-official": "dstc2-official"}
+_DATA_SETS = {
+    "dstc2": "dstc2",
+    "dstc2-official": "dstc2-official",
+    "dstc2-nbest": "dstc2-nbest/dstc2-clean.zip",
+}
 # The dialogues and turns of each part, which no layout of the files changes.
 _SPLITS: dict[tuple[tuple[int, int], ...], str] = {
     ((2264, 17877), (324, 2531), (647, 5093)): "text",

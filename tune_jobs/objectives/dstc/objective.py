@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from analysis.state_scores import state_scores
-from data_prep.dialogues.coding import Coding, EncodedDialogues, states_of
-from data_prep.dialogues.reader import SLOTS, State
+from data_prep.dialogues.coding import Coding, EncodedDialogues
+from data_prep.dialogues.dialogue import State
 from data_prep.ragged import Ints
 from data_prep.splits import batches
 from models.layers import on_device_of
 from models.tracker import Tracker, summed_loss
 from papertune import Trial
+from tune_jobs.objectives.dstc.scoring import final_metrics, part_scores
 from tune_jobs.objectives.training import evaluating, train
 
 _SCORING_BATCH = 64
@@ -26,33 +26,26 @@ def objective(trial: Trial) -> dict[str, float]:
     model = network(params, coding)
     encoded = {name: coding.encode(part) for name, part in parts.items()}
     labels = coding.labels(parts["train"])
-    training_states = set(states_of(parts["train"]))
     dialogues = np.arange(len(parts["train"]))
 
     def loss(rows: Ints) -> Tensor:
         turns, inputs = encoded["train"].batch(rows)
         return summed_loss(model(*inputs), on_device_of(model, labels[turns]))
 
-    def score(part: str, prefix: str) -> dict[str, float]:
-        gold, answers = states_of(parts[part]), track(model, coding, encoded[part])
-        turns = [len(dialogue) for dialogue in parts[part]]
-        scores = state_scores(gold, answers, turns=turns, trained=training_states, slots=SLOTS)
-        return {prefix + name: value for name, value in scores.items()}
+    def score(part: str) -> dict[str, float]:
+        return part_scores(parts, part, track(model, coding, encoded[part]))
 
     metrics = train(
         trial,
         model,
         batches=lambda generator: batches(dialogues, params["batch_size"], generator),
         loss=loss,
-        validate=lambda: score("validation", "val_"),
+        validate=lambda: score("validation"),
         maximise="val_accuracy",
         clip=1 if params["history"] else None,
     )
     with evaluating(model):
-        metrics |= score("train", "train_")
-        if trial.may_test:
-            metrics |= score("test", "test_")
-    return metrics | {"gap": metrics["train_accuracy"] - metrics["val_accuracy"]}
+        return final_metrics(metrics, score, may_test=trial.may_test)
 
 
 def coding_of(trial: Trial) -> Coding:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from data_prep.dialogues.coding import Coding
-from data_prep.dialogues.reader import SLOTS, read_dialogues
+from data_prep.dialogues.dialogue import SLOTS
+from data_prep.dialogues.reader import read_dialogues
 from papertune import Trial
 from tune_jobs.objectives.dstc.objective import coding_of, network, track
 from tune_jobs.objectives.model_files import reading_model, write_model

@@ -1,0 +1,1 @@
+"""The DSTC2 study under `--recipe best`."""
