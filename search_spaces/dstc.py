@@ -62,7 +62,7 @@ SETTINGS = {
     for name, family in _COMPARISONS.items()
 }
 
-BEST_EPOCHS = 8
+BEST_EPOCHS = 6
 BEST_START: Params = {
     "embedding_dim": 64,
     "hidden_dim": 32,
@@ -87,7 +87,7 @@ def best_space(has_hypotheses: bool) -> Space:
             "variants": Real([0.15, 0.3, 0.6], low=0, high=1, continuous=True),
             "learning_rate": Real([0.006, 0.012, 0.024], high=10, log=True, continuous=True),
             "weight_decay": Real([0.1, 0.4, 1], high=10, log=True, continuous=True),
-            "members": Integer([3], low=1, high=32),
+            "members": Integer([2], low=1, high=32),
             "batch_size": Integer([16], low=1, high=4096, log=True),
         },
         group_by=["input"],

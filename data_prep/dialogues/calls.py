@@ -56,6 +56,7 @@ def _call(folder: Path) -> Dialogue:
                 asr=heard[0]["asr-hyp"].strip() if heard else "",
                 state=state,
                 hypotheses=_hypotheses(heard, place),
+                has_acts="dialog-acts" in entry["output"],
                 requested=tuple(slot for _, slot in _arguments(acts, "request")),
                 confirmed=tuple(_arguments(acts, "expl-conf", "impl-conf")),
             )

@@ -79,7 +79,7 @@ def check_lengths(dialogues: Sequence[Dialogue], source: object) -> None:
 
 
 def encode(dialogue: Dialogue, reader: EvidenceReader) -> Encoded:
-    evidence = [reader.read(turn, number) for number, turn in enumerate(dialogue)]
+    evidence = [reader.read(turn) for turn in dialogue]
     bags: list[Features] = []
 
     def add(bag: Features) -> int:

@@ -21,8 +21,9 @@ class Turn(NamedTuple):
 
     Attributes:
         hypotheses: the recogniser's, likeliest first, if the data scores them. They sum to one.
-        requested: the slots that the prompt asks for, if the data has the system's acts.
-        confirmed: the slots and values that it asks the user to confirm, likewise.
+        has_acts: whether the data gives the system's acts.
+        requested: the slots that they ask for.
+        confirmed: the slots and values that they ask the user to confirm.
     """
 
     prompt: str
@@ -30,6 +31,7 @@ class Turn(NamedTuple):
     asr: str
     state: State
     hypotheses: tuple[Hypothesis, ...] = ()
+    has_acts: bool = False
     requested: tuple[str, ...] = ()
     confirmed: tuple[tuple[str, str], ...] = ()
 

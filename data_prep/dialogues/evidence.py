@@ -15,7 +15,6 @@ Candidate = tuple[str, str]
 
 _Phrase = tuple[str | None, str]  # a candidate; or, without a slot, an unknown phrase
 _MOST_UNKNOWN = 3  # phrases that one turn may propose as values
-_LAST_NUMBERED_TURN = 6
 
 
 class Evidence(NamedTuple):
@@ -46,17 +45,16 @@ class EvidenceReader:
         self.lexicon, self.source = lexicon, source
         self._text: Callable[[str, str], _Text] = lru_cache(50_000)(self._read_text)
 
-    def read(self, turn: Turn, number: int) -> Evidence:
-        """`number` is the turn's place in its dialogue."""
+    def read(self, turn: Turn) -> Evidence:
         evidence = Evidence(
-            turn=defaultdict(float, {f"turn {min(number, _LAST_NUMBERED_TURN)}": 1.0}),
+            turn=defaultdict(float),
             slots={slot: defaultdict(float, {f"slot {slot}": 1.0}) for slot in SLOTS},
             candidates=defaultdict(lambda: defaultdict(float)),
             proposed=[],
         )
         self._add_answer(evidence, turn.heard(self.source))
         self._add_cues(evidence)
-        self._add_prompt(evidence, turn.prompt)
+        self._add_prompt(evidence, turn)
         _add_acts(evidence, turn)
         return evidence
 
@@ -98,12 +96,18 @@ class EvidenceReader:
                 evidence.slots[slot]["slot's cue"] += share * weight
                 evidence.proposed.append((slot, value))
 
-    def _add_prompt(self, evidence: Evidence, prompt: str) -> None:
-        ngrams, contexts = self._text(prompt, "system")
-        evidence.turn.update(dict.fromkeys(ngrams, len(ngrams) ** -0.5))
+    def _add_prompt(self, evidence: Evidence, turn: Turn) -> None:
+        """The values that it names; and its wording, only where no acts say what it asks.
+
+        From the wording a network learns one system's policy, which another does not follow.
+        """
+        ngrams, contexts = self._text(turn.prompt, "system")
+        if not turn.has_acts:
+            evidence.turn.update(dict.fromkeys(ngrams, len(ngrams) ** -0.5))
         for (slot, value), context in contexts.items():
+            names = ["in the prompt"] if turn.has_acts else context
             for candidate in _candidates(slot, value):
-                evidence.candidates[candidate].update(dict.fromkeys(context, 1.0))
+                evidence.candidates[candidate].update(dict.fromkeys(names, 1.0))
             if slot:
                 evidence.slots[slot]["slot in the prompt"] = 1
                 evidence.proposed.append((slot, value))

@@ -45,6 +45,7 @@ def nbest_turn(fields: Mapping[str, Any], place: str, before: State | None) -> T
         asr=hypotheses[0][0] if hypotheses else transcript,
         state=_goal(before, _field(fields, "turn_label", list, place), place) if before else (),
         hypotheses=hypotheses,
+        has_acts="system_acts" in fields,
         requested=tuple(requested),
         confirmed=tuple(confirmed),
     )

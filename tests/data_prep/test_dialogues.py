@@ -35,9 +35,12 @@ SCORED = [
 EXPECTED_SCORED = [
     EXPECTED[0]._replace(
         hypotheses=(("modern food", pytest.approx(0.75)), ("second best", pytest.approx(0.25))),
+        has_acts=True,
         requested=("pricerange",),
     ),
-    EXPECTED[1]._replace(hypotheses=(("", 1),), confirmed=(("food", "modern european"),)),
+    EXPECTED[1]._replace(
+        hypotheses=(("", 1),), has_acts=True, confirmed=(("food", "modern european"),)
+    ),
 ]
 PARTS = ("train", "validation", "test")
 

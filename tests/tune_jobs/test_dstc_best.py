@@ -50,9 +50,18 @@ def test_a_cue_is_learnt_from_the_turns_that_lack_the_values_name():
 def test_a_mention_weighs_what_its_hypotheses_do():
     hypotheses = (("the north", 0.5), ("a food", 0.3), ("north north", 0.2))
     turn = said("")._replace(hypotheses=hypotheses)
-    features = EvidenceReader(LEXICON, "nbest").read(turn, 0).candidates["area", "north"]
+    features = EvidenceReader(LEXICON, "nbest").read(turn).candidates["area", "north"]
     assert (features["user mention"], features["user after the"]) == pytest.approx((0.7, 0.5))
-    assert not EvidenceReader(LEXICON, "asr").read(turn, 0).candidates
+    assert not EvidenceReader(LEXICON, "asr").read(turn).candidates
+
+
+def test_a_prompts_wording_is_read_only_where_there_are_no_acts():
+    reader = EvidenceReader(LEXICON, "transcript")
+    turns = [said("food", prompt=prompt) for prompt in ("In the north?", "A north food")]
+    assert reader.read(turns[0]) != reader.read(turns[1])
+    one, other = (reader.read(turn._replace(has_acts=True)) for turn in turns)
+    assert one == other
+    assert one.proposed == [("area", "north")]
 
 
 def test_a_gold_value_is_unreachable_until_it_is_proposed():
