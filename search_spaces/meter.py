@@ -1,11 +1,12 @@
-"""The poem meter study (Yousef et al. 2019): its two grids of 192 cells."""
+"""The poem meter study (Yousef et al. 2019): its two grids of 192 cells, and our own space."""
 
 import math
 
-from papertune import Choice, Integer, Metric, Real, Space
+from papertune import Choice, Integer, Metric, Real, Setting, Space
 
 EPOCHS = 40
 PAPER_BATCH = 2048
+FACTOR_EPOCHS = 20
 
 METRICS = [
     Metric("val_accuracy", "max", label="validation accuracy"),
@@ -50,3 +51,54 @@ def space(language: str, training_verses: int) -> Space:
 def batch_size(training_verses: int) -> int:
     """The power of two from 64 up that comes nearest to the paper's 700 steps an epoch."""
     return int(min(max(2 ** round(math.log2(max(training_verses, 1) / 700)), 64), PAPER_BATCH))
+
+
+def factor_settings(grid: Space) -> list[Setting]:
+    """The Bi-LSTM of 4 × 50 on one-hot letters without diacritics, and five changes to it.
+
+    Two-hot differs from one-hot only in how it encodes diacritics, so it is tried with them.
+    """
+    base = next(grid.grid()) | {"cell": "bilstm", "layers": 4, "size": 50}
+    base |= {"diacritics": False, "trimming": False, "encoding": "one-hot", "weighting": False}
+    changes: list[dict[str, bool | str]] = [
+        {"diacritics": True},
+        {"diacritics": True, "encoding": "two-hot"},
+        {"encoding": "binary"},
+        {"cell": "lstm"},
+        {"weighting": True},
+    ]
+    return [Setting(base, seeds=3), *(Setting(base | change, seeds=2) for change in changes)]
+
+
+BEST_EPOCHS = {"arabic": 12, "english": 16}
+BEST_START = {
+    "arabic": {"size": 96, "dropout": 0.1, "learning_rate": 0.005, "weight_decay": 0.05},
+    "english": {"size": 64, "dropout": 0.2, "learning_rate": 0.005, "weight_decay": 0.1},
+}
+"""Where the search of the network with a convolutional front starts."""
+
+
+def best_space(language: str, training_verses: int) -> Space:
+    tasks = ["diacritics", "trimming"] if language == "arabic" else []
+    return Space(
+        {
+            **{name: Choice([False], others=[True]) for name in tasks},
+            "window": Integer([5], low=1, high=31),
+            "layers": Integer([2], low=1, high=16),
+            "size": Integer([64, 96, 128], low=2, high=2048),
+            "dropout": Real([0.05, 0.1, 0.35], low=0, high=0.9, continuous=True),
+            "learning_rate": Real([0.003, 0.005, 0.01], high=10, log=True, continuous=True),
+            "weight_decay": Real([0.02, 0.05, 0.3], high=10, log=True, continuous=True),
+            "batch_size": Integer([batch_size(training_verses)], low=1, high=65_536, log=True),
+        },
+        group_by=tasks,
+    )
+
+
+def best_metrics(language: str) -> list[Metric]:
+    """For Arabic also the accuracy when no verse has a mark between its halves."""
+    unmarked = [
+        Metric("val_unmarked_accuracy", "max", label="validation accuracy, halves unmarked"),
+        Metric("test_unmarked_accuracy", "max", label="test accuracy, halves unmarked"),
+    ]
+    return [*METRICS, *unmarked] if language == "arabic" else METRICS

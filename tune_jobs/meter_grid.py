@@ -6,7 +6,9 @@ import papertune
 from analysis.meter_tables import exhibits
 from data_prep.splits import TRAIN
 from search_spaces.meter import EPOCHS, METRICS, space
+from tune_jobs.objectives.meter.best.job import best_job
 from tune_jobs.objectives.meter.data import Options, make_check
+from tune_jobs.objectives.meter.factors import factors_job
 from tune_jobs.objectives.meter.facts import data_facts
 
 
@@ -14,8 +16,13 @@ def make_job(options: Options) -> papertune.Job:
     """Search the 192 networks and data representations of Yousef et al., under ASHA.
 
     --data is a CSV, xlsx or zip file, a folder of them, or metrec (the default for Arabic),
-    arabic-poems, apcd or english-poems (the default for English).
+    arabic-poems, apcd or english-poems (the default for English). --recipe best searches a
+    network with a convolutional front instead, by Optuna.
     """
+    if options.recipe == "best":
+        return best_job(options)
+    if options.factors:
+        return factors_job(options)
     from tune_jobs.objectives.meter.study import STUDY
 
     data = STUDY.load(options)

@@ -17,6 +17,7 @@ from data_prep.errors import DataError, excerpt
 from data_prep.ragged import Ints, Ragged
 from data_prep.splits import TEST, TRAIN, VALIDATION, grouped_parts, stratified_parts
 from data_prep.verses.arabic import METERS, TRIMMED, meter_named
+from data_prep.verses.halves import marked_cut
 from data_prep.verses.languages import LANGUAGES, Language
 from data_prep.verses.reader import Columns, Row, read_rows
 
@@ -34,6 +35,7 @@ class Verses:
     """A data set.
 
     Attributes:
+        cuts: the words before the mark between each verse's halves; see `halves`.
         labels: each verse's place in `classes`.
         parts: TRAIN, VALIDATION or TEST for each verse.
         dropped: how many rows were left out, by cause.
@@ -41,6 +43,7 @@ class Verses:
 
     language: str
     symbols: Ragged
+    cuts: NDArray[np.int16]
     labels: NDArray[np.int16]
     parts: NDArray[np.int8]
     classes: Sequence[str]
@@ -52,7 +55,7 @@ class Verses:
 
     def select(self, rows: Ints) -> "Verses":
         symbols, labels, parts = self.symbols.select(rows), self.labels[rows], self.parts[rows]
-        return replace(self, symbols=symbols, labels=labels, parts=parts)
+        return replace(self, symbols=symbols, cuts=self.cuts[rows], labels=labels, parts=parts)
 
     def kept_classes(self, trimming: bool) -> list[str]:
         return [name for name in self.classes if not (trimming and name in TRIMMED)]
@@ -65,6 +68,7 @@ class Verses:
         return LANGUAGES[self.language].as_read(self.symbols.select(rows), diacritics)
 
     def digest(self) -> str:
+        """Of all but the cuts, which the paper's networks do not read."""
         digest = hashlib.sha256("\n".join([self.language, *self.classes]).encode())
         for values in (self.symbols.values, self.symbols.offsets, self.labels, self.parts):
             digest.update(np.ascontiguousarray(values).data)
@@ -93,18 +97,20 @@ def read_verses(path: Path, language: str, columns: Columns) -> Verses:
     if len({TRAIN, VALIDATION, TEST} & set(np.unique(parts))) < 3:
         raise DataError(f"{path}: has {len(labels)} usable verses, too few to split three ways")
     symbols = Ragged.with_lengths(np.frombuffer(found.symbols, np.uint8), np.array(found.lengths))
+    cuts = np.array(found.cuts, np.int16)
     return Verses(
-        language, symbols, labels, parts, classes, any(found.is_test), dict(found.dropped)
+        language, symbols, cuts, labels, parts, classes, any(found.is_test), dict(found.dropped)
     )
 
 
-def checked_symbols(language: Language, text: str, source: object, line: int) -> bytes:
-    """The verse's symbols, without any markup that scraping left in it."""
-    symbols = language.to_symbols(html.unescape(_MARKUP.sub(" ", text[: 10 * LONGEST_VERSE])))
+def checked_verse(language: Language, text: str, source: object, line: int) -> tuple[bytes, int]:
+    """The verse's symbols, without any markup that scraping left in it; and its cut."""
+    plain = html.unescape(_MARKUP.sub(" ", text[: 10 * LONGEST_VERSE]))
+    symbols = language.to_symbols(plain)
     if len(symbols) > LONGEST_VERSE or len(text) > 10 * LONGEST_VERSE:
         cause = f"a verse may have {LONGEST_VERSE} letters and spaces, and this one has more"
         raise DataError.at(source, line, f"{cause}: {excerpt(text)}")
-    return symbols
+    return symbols, marked_cut(language, plain, symbols)
 
 
 class _Gathered:
@@ -114,6 +120,7 @@ class _Gathered:
         self.language = language
         self.symbols, self.is_test = bytearray(), array("b")
         self.lengths, self.labels, self.poet_of = array("h"), array("h"), array("i")
+        self.cuts = array("h")
         self.classes: dict[str, int] = {}
         self.poets: dict[str, int] = {}
         self.dropped: Counter[str] = Counter()
@@ -127,7 +134,7 @@ class _Gathered:
         bare = self.language.bare_letters().tobytes()
         not_letters = bytes([0, *range(self.language.symbols, 256)])
         for row in rows:
-            symbols = checked_symbols(self.language, row.text, row.source, row.line)
+            symbols, cut = checked_verse(self.language, row.text, row.source, row.line)
             letters = symbols.translate(bare, not_letters)
             if not symbols:
                 self.dropped[f"no {self.language.name} letter"] += 1
@@ -142,6 +149,7 @@ class _Gathered:
                 seen.add(letters)
                 self.symbols += symbols
                 self.lengths.append(len(symbols))
+                self.cuts.append(cut)
                 self.labels.append(self._class_of(row))
                 self.poet_of.append(self.poets.setdefault(row.poet, len(self.poets)))
                 self.is_test.append(row.is_test)

@@ -27,6 +27,7 @@ class Language:
         letters: how many there are besides the space.
         marks: how many diacritics a letter may take.
         code_page: what Windows saves the script in, when not in Unicode.
+        has_halves: whether a verse is two halves, each in the whole verse's meter.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Language:
     letters: int
     marks: int
     code_page: str
+    has_halves: bool = False
 
     @property
     def symbols(self) -> int:
@@ -74,7 +76,12 @@ def _english_symbols(text: str) -> bytes:
 
 LANGUAGES = {
     "arabic": Language(
-        "Arabic", arabic.to_symbols, len(arabic.LETTERS), len(arabic.MARKS), "cp1256"
+        "Arabic",
+        arabic.to_symbols,
+        len(arabic.LETTERS),
+        len(arabic.MARKS),
+        "cp1256",
+        has_halves=True,
     ),
     "english": Language("English", _english_symbols, len(_ENGLISH) - 1, 0, "cp1252"),
 }

@@ -14,6 +14,7 @@ from data_prep.verses.arabic import FATHA, LETTERS
 from papertune import Trial, open_run
 from papertune.store.records import read_records
 from search_spaces.meter import batch_size
+from tests.papertune.toy import run_without_ray
 from tune_jobs.cli import main
 from tune_jobs.meter_grid import make_job
 from tune_jobs.objectives.meter.data import Options
@@ -34,16 +35,16 @@ def verses(tmp_path):
     return str(tmp_path / "verses.csv")
 
 
-@pytest.mark.parametrize("language", ["arabic", "english"])
-def test_each_grid_has_192_trials(real_data, language, capsys):
-    assert main(["meter-grid", "--language", language, "--dry-run"]) == 0
+def test_the_arabic_grid_has_192_trials(verses, capsys):
+    assert main(["meter-grid", "--data", verses, "--dry-run"]) == 0
     assert "\n192 trials in the grid" in capsys.readouterr().out
 
 
-def test_length_alone_scores_61_percent_on_english(real_data):
-    *_, facts = exhibits = make_job(Options(language="english")).exhibits
-    assert facts.rows[0][-1] == pytest.approx(61, abs=1.5)
-    assert [figure.value for figure in exhibits[0].published] == [pytest.approx(0.8231)]
+def test_english_has_192_cells_and_length_alone_scores_61_percent(real_data):
+    job = make_job(Options(language="english"))
+    assert len(list(job.space.grid())) == 192
+    assert job.exhibits[-1].rows[0][-1] == pytest.approx(61, abs=1.5)
+    assert [figure.value for figure in job.exhibits[0].published] == [pytest.approx(0.8231)]
 
 
 def test_the_batch_suits_the_data():
@@ -55,8 +56,9 @@ def test_the_batch_suits_the_data():
     ]
 
 
-def test_a_search_never_reads_test_labels(verses, tmp_path):
-    job = make_job(Options(data=verses))
+@pytest.mark.parametrize("recipe", ["paper", "best"])
+def test_a_search_never_reads_test_labels(verses, tmp_path, recipe):
+    job = make_job(Options(data=verses, recipe=recipe))
     params = next(job.space.grid()) | {"layers": 1, "size": 4, "weighting": True}
     spoilt = replace(job.data, labels=np.where(job.data.parts == TEST, 0, job.data.labels))
     results = []
@@ -71,36 +73,80 @@ def test_a_search_never_reads_test_labels(verses, tmp_path):
 
 def test_the_job_through_ray_then_predict(shared_ray, verses, tmp_path, capsys):
     axes = "layers=1 size=12 cell=bigru encoding=two-hot weighting=true"
-    axes += " batch_size=16 learning_rate=0.03"
+    axes += " trimming=true batch_size=16 learning_rate=0.03"
     flags = [part for axis in axes.split() for part in ("--set", axis)]
     out = tmp_path / "run"
-    command = ["meter-grid", "--data", verses, "--out", str(out), "--epochs", "4", "--confirm", "1"]
+    command = ["meter-grid", "--data", verses, "--out", str(out), "--epochs", "3", "--confirm", "1"]
     assert main([*command, *flags]) == 0
     records = read_records(out / "trials.jsonl").values()
-    assert sorted(("test_accuracy" in r.metrics, r.stage) for r in records) == [
-        *[(False, "search")] * 4,
-        *[(True, "confirm")] * 2,
+    assert [(r.stage, r.metrics.get("test_accuracy")) for r in records] == [
+        *[("search", None)] * 2,
+        ("confirm", 1),
     ]
-    assert [g["confirmed"]["test_accuracy"]["mean"] for g in open_run(out).summary()["groups"]] == [
-        1,
-        1,
-    ]
-    by_meter = (out / "tables/meters-trimming-true.csv").read_text().splitlines()
+    by_meter = (out / "tables/meters.csv").read_text().splitlines()
     assert by_meter[1:] == ["kamil,48,6,100,100,100", "tawil,48,6,100,100,100"]
 
     draw = random.Random(1)
-    new = "\r\n\r\n".join(verse(letters, draw) for letters in METERS.values())
+    new = "\r\n\r\n".join(verse(letters, draw) for letters in (LETTERS[:12], LETTERS[12:24]))
     (tmp_path / "new.txt").write_bytes(new.encode("cp1256"))
     capsys.readouterr()
-    predict = ["predict", str(out), str(tmp_path / "new.txt"), "--group", "trimming-false"]
+    predict = ["predict", str(out), str(tmp_path / "new.txt")]
     assert main(predict) == 0
     results = list(map(json.loads, capsys.readouterr().out.splitlines()))
-    assert [(r["line"], r["prediction"]) for r in results] == [
-        (1, "tawil"),
-        (3, "kamil"),
-        (5, "hazaj"),
-    ]
+    assert [(r["line"], r["prediction"]) for r in results] == [(1, "tawil"), (3, "kamil")]
     assert all(0.5 < result["probability"] <= 1 for result in results)
     (tmp_path / "new.txt").write_text("only English\n")
     assert main(predict) == 2
     assert "new.txt, line 1: 'only English' has no Arabic letter" in capsys.readouterr().err
+
+
+def predictions(capsys, run, file, lines):
+    file.write_text("\n".join(lines), encoding="utf-8")
+    capsys.readouterr()
+    assert main(["predict", str(run), str(file)]) == 0
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+SMALL = ["size=8", "layers=1", "batch_size=16", "learning_rate=0.03"]
+
+
+def test_the_best_recipe_takes_verses_with_or_without_a_mark(verses, tmp_path, capsys):
+    job, out = make_job(Options(data=verses, recipe="best")), tmp_path / "run"
+    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=3, set=SMALL)
+    assert (search.params["diacritics"], search.params["trimming"]) == (False, False)
+    assert confirm.metrics["test_accuracy"] == confirm.metrics["test_unmarked_accuracy"] == 1
+
+    draw = random.Random(1)
+    tawil, kamil, hazaj = METERS.values()
+    lines = [f"{verse(tawil, draw)} # {verse(tawil, draw)}", verse(kamil, draw), hazaj[:8]]
+    results = predictions(capsys, out, tmp_path / "new.txt", lines)
+    assert [result["prediction"] for result in results] == ["tawil", "kamil", "hazaj"]
+
+
+def test_the_best_recipe_reads_english_lines(tmp_path, capsys):
+    draw, meters = random.Random(0), {"iambic": "abcdef", "trochaic": "uvwxyz"}
+    rows = [f"{verse(letters, draw)},{name}" for name, letters in list(meters.items()) * 40]
+    (tmp_path / "lines.csv").write_text("\n".join(["Verse,Meter", *rows]), encoding="utf-8")
+    job = make_job(Options(data=str(tmp_path / "lines.csv"), language="english", recipe="best"))
+    run_without_ray(job, tmp_path / "run", trials=1, confirm=0, epochs=3, set=SMALL)
+    results = predictions(capsys, tmp_path / "run", tmp_path / "new.txt", ["a bad face", "wuz vy"])
+    assert [result["prediction"] for result in results] == list(meters)
+
+
+def test_the_factor_study_is_13_trainings_and_continues(verses, tmp_path, capsys):
+    job, out = make_job(Options(data=verses, factors=True)), tmp_path / "run"
+    base, *others = (setting.params for setting in job.evaluate["factors"])
+    assert [base[name] for name in ("cell", "layers", "size")] == ["bilstm", 4, 50]
+    for params in others:
+        differences = [params.items() - earlier.items() for earlier in (base, others[0])]
+        assert 1 in map(len, differences)
+
+    flags = {"epochs": 1, "set": ["layers=1", "size=2", "batch_size=256"]}
+    records = run_without_ray(job, out, stop_after=5, **flags) + run_without_ray(job, out, **flags)
+    assert [record.status for record in records] == ["completed"] * 13
+    capsys.readouterr()
+    open_run(out).print_results()
+    assert "One factor at a time" in capsys.readouterr().out
+
+    assert main(["meter-grid", "--factors", "--recipe", "best"]) == 2
+    assert "--factors varies the paper's Arabic network" in capsys.readouterr().err

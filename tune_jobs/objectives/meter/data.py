@@ -14,6 +14,7 @@ from data_prep.verses.collection import Verses, read_verses
 from data_prep.verses.reader import Columns
 from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.provenance import Provenance
+from tune_jobs.objectives.recipes import RecipeOptions
 from tune_jobs.objectives.study import StudyData
 
 _DATA_SETS = {
@@ -32,7 +33,7 @@ _Heading = Annotated[str | None, tyro.conf.arg(metavar="NAME")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(papertune.Options):
+class Options(RecipeOptions):
     language: Literal["arabic", "english"] = "arabic"
     """Which of the paper's two grids to run."""
     split: Literal["verse", "poet"] = "verse"
@@ -43,6 +44,16 @@ class Options(papertune.Options):
     """The heading of the meters."""
     poet_column: _Heading = None
     """The heading of the poets, for --split poet."""
+    factors: Annotated[bool, tyro.conf.FlagCreatePairsOff] = False
+    """Instead of the grid, vary one of the paper's factors at a time from its Bi-LSTM of 4 x 50."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.factors and (self.recipe, self.language) != ("paper", "arabic"):
+            raise papertune.InputError(
+                "--factors varies the paper's Arabic network, so it takes neither --recipe best "
+                "nor --language english"
+            )
 
 
 @reading_input()

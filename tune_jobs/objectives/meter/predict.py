@@ -1,19 +1,22 @@
 """Saving a winner's network, and naming the meter of new verses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from data_prep.errors import DataError, excerpt
 from data_prep.ragged import Ragged
 from data_prep.splits import batches
 from data_prep.text import numbered_lines
-from data_prep.verses.collection import checked_symbols
+from data_prep.verses.collection import checked_verse
 from data_prep.verses.languages import LANGUAGES
 from papertune import Trial
-from tune_jobs.objectives.meter.objective import SCORING_BATCH, network
+from tune_jobs.objectives.meter.objective import network
+from tune_jobs.objectives.meter.task import SCORING_BATCH
 from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
@@ -25,25 +28,46 @@ def save(trial: Trial, folder: Path) -> None:
 
 
 def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
-    """A result for each line of `file` that is not blank. All are checked before the first."""
     with reading_model(folder) as (description, arrays):
-        params, classes = description["params"], description["classes"]
-        language = LANGUAGES[description["language"]]
-        model = network(params, description["language"], len(classes))
+        classes = len(description["classes"])
+        model = network(description["params"], description["language"], classes)
         load_weights(model, arrays)
-    lines, symbols = list(numbered_lines(file, legacy=language.code_page)), []
+
+    def logits(verses: Ragged, cuts: NDArray[np.int16]) -> Tensor:
+        return model.forward(verses.values, verses.lengths)
+
+    return named_meters(file, description, model, logits)
+
+
+def named_meters(
+    file: Path,
+    description: Mapping[str, Any],
+    model: nn.Module,
+    logits: Callable[[Ragged, NDArray[np.int16]], Tensor],
+) -> Iterator[dict[str, Any]]:
+    """A result for each line of `file` that is not blank. All are checked before the first.
+
+    Args:
+        description: the model's, as `save` wrote it.
+        logits: applies the model to verses and their cuts.
+    """
+    language, classes = LANGUAGES[description["language"]], description["classes"]
+    lines = list(numbered_lines(file, legacy=language.code_page))
     if not lines:
         raise DataError(f"{file}: holds no verse")
-    for number, line in lines:
-        symbols.append(checked_symbols(language, line, file, number))
-        if not symbols[-1]:
+    symbols, cuts = [], np.empty(len(lines), np.int16)
+    for row, (number, line) in enumerate(lines):
+        verse, cuts[row] = checked_verse(language, line, file, number)
+        if not verse:
             raise DataError.at(file, number, f"{excerpt(line)} has no {language.name} letter")
+        symbols.append(verse)
     values = np.frombuffer(b"".join(symbols), np.uint8)
     verses = Ragged.with_lengths(values, np.array([len(verse) for verse in symbols]))
+    diacritics = description["params"].get("diacritics", False)
     for rows in batches(np.arange(len(lines)), SCORING_BATCH):
-        batch = language.as_read(verses.select(rows), params.get("diacritics", False))
+        batch = language.as_read(verses.select(rows), diacritics)
         with evaluating(model):
-            probabilities = model(batch.values, batch.lengths).softmax(dim=1).numpy()
+            probabilities = logits(batch, cuts[rows]).softmax(dim=1).numpy()
         for row, shares in zip(rows, probabilities, strict=True):
             yield {
                 "line": lines[row][0],

@@ -1,0 +1,1 @@
+"""The poem meter study under `--recipe best`."""
