@@ -29,6 +29,7 @@ class Rungs(Protocol):
 
     def note_end(self, trial_id: str, cost: float) -> None:
         """Take the best cost of a trial that has ended. ASHA has no use for it."""
+        return
 
 
 class PlainRungs(Rungs):

@@ -94,7 +94,8 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         if len(finished) >= _RESULTS_BEFORE_PROBES and not phase:
             probes = _probes(points[np.argsort(scores)], turn % self._cube.dimensions, generator)
             nearest = cdist(probes, points).argmin(axis=1)
-            if len(safe := probes[np.isfinite(costs[nearest])]):  # not where trials go wrong
+            safe: Array = probes[np.isfinite(costs[nearest])]  # not where trials go wrong
+            if len(safe):
                 return safe
         return self._most_promising(points, scores, running, len(finished), generator)
 
