@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint docs install
 
 run: install  ## the default search; flags go in ARGS
 	$(BIN)/python tune_jobs/esn_grid.py $(ARGS)
@@ -15,9 +15,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install  ## the manual as a site, in build/site; a warning is an error
+	$(BIN)/mkdocs build
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,encoders]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,docs,encoders]'
 	touch $@

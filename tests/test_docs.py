@@ -1,12 +1,16 @@
-"""The manual against the code: its tables, links and list of names."""
+"""The manual against the code: its tables, links, examples and lists of names."""
 
 import re
+import runpy
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import papertune
+from tests.papertune.toy import run_without_ray
+from tune_jobs.cli import COMMANDS, JOB_COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -15,10 +19,14 @@ TABLE = re.compile(r"<!-- ([\w-]+)/([\w-]+) -->\n(.*?)<!-- end -->", re.DOTALL)
 SHOWN = [found for page in PAGES for found in TABLE.findall(page.read_text(encoding="utf-8"))]
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in RECORDS.iterdir()))
-def test_the_tables_of_results_are_those_that_the_records_give(name, tmp_path, monkeypatch):
+@pytest.fixture
+def no_figures(monkeypatch):
     for drawing in ("_group_pictures", "_declared_pictures", "class_pictures"):
         monkeypatch.setattr(f"papertune.report.files.{drawing}", lambda *_: [])
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RECORDS.iterdir()))
+def test_the_tables_of_results_are_those_that_the_records_give(name, tmp_path, no_figures):
     run = papertune.open_run(shutil.copytree(RECORDS / name, tmp_path / name))
     run.write_report()
     tables = {table: text for folder, table, text in SHOWN if folder == name}
@@ -38,5 +46,34 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_manual_lists_every_public_name():
-    manual = (ROOT / "docs/own-model.md").read_text("utf-8")
+    manual = (ROOT / "docs/python.md").read_text("utf-8")
     assert [name for name in papertune.__all__ if f"`{name}`" not in manual] == []
+
+
+def test_the_manual_lists_every_command_and_shared_flag():
+    manual = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [name for name in COMMANDS | JOB_COMMANDS if f"`{name}`" not in manual] == []
+    flags = [field.name.replace("_", "-") for field in fields(papertune.Options)]
+    assert [flag for flag in flags if not re.search(rf"`--(no-)?{flag}[` ]", manual)] == []
+
+
+def script_in(page, folder):
+    """The page's text, and its first block of Python as a file."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    script = folder / "script.py"
+    script.write_text(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], "utf-8")
+    return text, str(script)
+
+
+def test_the_tutorials_program_prints_what_the_page_shows(tmp_path, monkeypatch, capsys):
+    text, script = script_in("tutorial.md", tmp_path)
+    monkeypatch.setattr("sys.argv", [script, "--epochs", "3"])
+    runpy.run_path(script)
+    assert f"```text\n{capsys.readouterr().out}```" in text
+
+
+def test_the_study_writes_the_table_that_its_page_shows(tmp_path, no_figures):
+    text, script = script_in("adding-a-study.md", tmp_path)
+    run_without_ray(runpy.run_path(script)["job"], tmp_path / "run")
+    papertune.open_run(tmp_path / "run").write_report()
+    assert (tmp_path / "run/tables/loss.md").read_text("utf-8") in text
