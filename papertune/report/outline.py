@@ -72,7 +72,7 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     evaluated = stages.pop("evaluate", 0)
     suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
     strategy = strategy_of(manifest)
-    first = f"{stages.total() + suggested} trials {strategy.first_stage}"
+    first = f"{count_of(stages.total() + suggested, 'trial')} {strategy.first_stage}"
     lines = [f"{first}, {count_of(manifest.seeds, 'seed')} each"]
     axes = manifest.space.axes
     for name, axis in axes.items():

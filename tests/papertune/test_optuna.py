@@ -24,7 +24,7 @@ def search(path, job=None, **flags):
 
 
 def test_tpe_draws_on_each_scale_and_closes_in_on_the_optimum(tmp_path):
-    records = search(tmp_path, trials=60)
+    records = search(tmp_path, trials=60, sampler="tpe")
     losses = [record.metrics["loss"] for record in records]
     assert statistics.median(losses[40:]) < statistics.median(losses[:10]) / 5
     assert all(0 <= r.params["x"] <= 10 and 0.001 <= r.params["rate"] <= 1 for r in records)
@@ -135,11 +135,12 @@ def test_bad_ranges_are_refused(flags, message):
 
 
 @pytest.mark.parametrize("bad", [{"loss": float("nan")}, {}], ids=["diverges", "fails"])
-def test_tpe_keeps_away_from_where_trials_go_wrong(tmp_path, bad):
+@pytest.mark.parametrize("sampler", ["gp", "tpe"])
+def test_a_sampler_keeps_away_from_where_trials_go_wrong(tmp_path, bad, sampler):
     job = toy_job(
         space=Space({"x": Real([0, 1], continuous=True)}),
         objective=lambda t: bad if t.params["x"] > 0.75 else {"loss": (t.params["x"] - 0.4) ** 2},
     )
-    records = search(tmp_path, job, set=[], trials=60)
+    records = search(tmp_path, job, set=[], trials=60, sampler=sampler)
     assert len(records) == 60
     assert sum(record.params["x"] > 0.75 for record in records[20:]) < 10  # as random search would

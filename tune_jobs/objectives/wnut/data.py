@@ -16,15 +16,21 @@ from data_prep.tagged.reader import read_sentences
 from data_prep.tagged.sentence import TaggedSentence
 from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
+from tune_jobs.objectives.columns import ColumnOptions, read_part
 from tune_jobs.objectives.provenance import Provenance
 from tune_jobs.objectives.study import StudyData
 from tune_jobs.objectives.tag_scores import score_tags
-from tune_jobs.objectives.tagging import describe_vectors, make_corpus, vectors_for
+from tune_jobs.objectives.tagging import (
+    AUTHORS_FILE,
+    PART_OF,
+    check_training_set,
+    describe_vectors,
+    make_corpus,
+    vectors_for,
+    with_dataset,
+)
 
 WNUT_17 = "wnut17"
-
-PART_OF = {"official": "train", "authors": "authors"}
-"""The part of the corpus that each value of the parameter `training` learns from."""
 
 _FILES = ["wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"]
 _SYNTAX_FILES = {
@@ -32,13 +38,12 @@ _SYNTAX_FILES = {
     "validation": "dev.final.featured.new",
     "test": "test.final.featured.new",
 }
-_AUTHORS_FILE = "train.final.featured"
 _WNUT_17_DIGEST = "14e512a91b396b3ca98c6a248fdf3be482c6e370ec7185dd710edbfdf0a86dac"
 _Repeated = Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="PATH_OR_NAME")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(papertune.Options):
+class Options(ColumnOptions):
     vectors: _Repeated = field(default_factory=list)  # type: ignore[assignment]
     """Pretrained word vectors. Repeat it to give a file for each word_dim."""
 
@@ -71,28 +76,35 @@ class WnutDataset:
 
 @reading_input()
 def load(options: Options) -> StudyData[WnutDataset]:
+    data = read_corpus(options)
+    corpus, provenance = data.dataset, data.provenance
+    dataset = WnutDataset(corpus, _read_vectors(corpus, options.vectors, provenance))
+    if not dataset.has_syntax:
+        provenance.notes.append("The data has no syntax columns, so no model uses them.")
+    return with_dataset(data, dataset)
+
+
+@reading_input()
+def read_corpus(options: ColumnOptions) -> StudyData[TaggedCorpus]:
     """`--data` is by default wnut17. Its syntax/ folder, if any, adds parses and a training set."""
     source = _source(options)
     folder = _folder(options)
     files = part_files(folder, _FILES)
     parts = {
-        name: _read_part(path, folder / "syntax" / _SYNTAX_FILES[name])
+        name: _read_part(path, folder / "syntax" / _SYNTAX_FILES[name], options)
         for name, path in files.items()
     }
-    authors_file = folder / "syntax" / _AUTHORS_FILE
+    authors_file = folder / AUTHORS_FILE
     if authors_file.is_file():
         parts["authors"] = without_repeats(read_sentences(authors_file))
 
     provenance = Provenance()
     corpus = make_corpus(parts, source, options.limit, provenance)
-    dataset = WnutDataset(corpus, _read_vectors(corpus, options.vectors, provenance))
-    if not dataset.has_syntax:
-        provenance.notes.append("The data has no syntax columns, so no model uses them.")
     official_posts = (post for name in files for post in corpus.parts[name])
     is_wnut_17 = digest(official_posts, syntax=False) == _WNUT_17_DIGEST
     return StudyData(
         name=data_name(source),
-        dataset=dataset,
+        dataset=corpus,
         provenance=provenance,
         benchmark=WNUT_17 if is_wnut_17 else None,
     )
@@ -105,31 +117,32 @@ def submission_scores(options: Options) -> dict[str, dict[str, float]]:
     gold = part_files(folder, _FILES)["test"]
     by_team = {}
     for path in sorted(folder.glob("submissions/[!.]*")):
-        by_team[path.name] = score_tags(gold, path).scores
+        by_team[path.name] = score_tags(
+            gold, path, word_column=options.word_column, tag_column=options.tag_column
+        ).scores
     return by_team
 
 
 def check(params: Mapping[str, object], dataset: WnutDataset) -> None:
     """Refuse a configuration that the data cannot support."""
-    if params["training"] not in dataset.training_sets:
-        raise papertune.InputError(f"training=authors needs syntax/{_AUTHORS_FILE} in the data")
+    check_training_set(params, dataset.corpus)
     if params["syntax"] != "none" and not dataset.has_syntax:
         raise papertune.InputError(
             f"syntax={params['syntax']} needs parts of speech and heads in every file of the data"
         )
 
 
-def _source(options: Options) -> str:
+def _source(options: papertune.Options) -> str:
     return WNUT_17 if options.data is None else options.data
 
 
-def _folder(options: Options) -> Path:
+def _folder(options: papertune.Options) -> Path:
     return locate(_source(options), {WNUT_17: WNUT_17})
 
 
-def _read_part(path: Path, syntax_path: Path) -> Sequence[TaggedSentence]:
+def _read_part(path: Path, syntax_path: Path, options: ColumnOptions) -> Sequence[TaggedSentence]:
     """The file's own words and tags, with syntax from the authors' copy if it has none."""
-    sentences = read_sentences(path)
+    sentences = read_part(path, options)
     if sentences[0].syntax or not syntax_path.is_file():
         return sentences
     parsed = read_sentences(syntax_path, needs_tags=False)
