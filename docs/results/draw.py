@@ -14,52 +14,108 @@ OURS, PUBLISHED = "#0072B2", "#999999"
 
 
 class Bar(NamedTuple):
-    """A cell of a table, by its row from 0 and its column's heading."""
+    """A cell of a table, by its row from 0 and the source that ends its column's heading."""
 
     label: str
     table: str
     row: int
-    column: str
+    source: str = ""
 
 
-ESN, WHOLE = "sentence error (%): ", "whole corpus, sentence error (%): "
-F1 = "test entity F1 (%)"
+class Picture(NamedTuple):
+    """Bars from the top. The axis shows `measure`, as the tables spell it, and then `remark`."""
+
+    measure: str
+    remark: str
+    bars: list[Bar]
+
+
+WHOLE_CORPUS, ESN_SEARCH = "esn-best/whole-corpus", "esn-search/confirmed-roles"
+ARABIC, ENGLISH = "meter-metrec/test-accuracy", "meter-english/test-accuracy"
+BEST_LIVE = "the challenge's best from live hypotheses"
 
 PICTURES = {
-    "esn": (
-        "sentence error on corpus-462 (%); lower is better",
+    "esn": Picture(
+        "sentence error (%)",
+        "on corpus-462; lower is better",
         [
-            Bar("ours: best recipe, localist input", "esn-best/whole-corpus", 1, WHOLE + "ours"),
-            Bar("θRARes, localist input", "esn-best/whole-corpus", 1, WHOLE + "θRARes"),
-            Bar("ours: mode final, searched", "esn-search/confirmed-roles", 4, ESN + "ours"),
-            Bar("ours: scl, searched", "esn-search/confirmed-roles", 0, ESN + "ours"),
-            Bar("ours: scl, the thesis's parameters", "esn-search/confirmed-roles", 1, ESN + "ours"),
-            Bar("the thesis: scl", "esn-search/confirmed-roles", 1, ESN + "thesis"),
+            Bar("ours: best recipe, localist input", WHOLE_CORPUS, 1, "ours"),
+            Bar("θRARes: sfl, localist input", WHOLE_CORPUS, 1, "θRARes"),
+            Bar("ours: mode final, searched", ESN_SEARCH, 4, "ours"),
+            Bar("ours: scl, searched", ESN_SEARCH, 0, "ours"),
+            Bar("ours: scl, the thesis's parameters", ESN_SEARCH, 1, "ours"),
+            Bar("the thesis: scl", ESN_SEARCH, 1, "thesis"),
+        ],
+    ),
+    "meter": Picture(
+        "test accuracy (%)",
+        "by verse",
+        [
+            Bar("ours: Arabic, with diacritics", ARABIC, 0, "ours"),
+            Bar("Al-shaibani et al.: Arabic, without", ARABIC, 0, "Al-shaibani et al."),
+            Bar("ours: English", ENGLISH, 0, "ours"),
+            Bar("the paper: English", ENGLISH, 0, "paper"),
+        ],
+    ),
+    "wnut": Picture(
+        "test entity F1 (%)",
+        "on WNUT-17",
+        [
+            Bar("XLM-R large with retrieval", "wnut-best/test-f1", 0, "XLM-R large with retrieval"),
+            Bar("BERTweet", "wnut-best/test-f1", 0, "BERTweet"),
+            Bar("ours: best recipe", "wnut-best/test-f1", 0, "ours"),
+            Bar("Flair", "wnut-best/test-f1", 0, "Flair"),
+            Bar("the paper", "wnut-search/test-f1", 0, "paper"),
+            Bar("ours: paper recipe, searched", "wnut-search/test-f1", 0, "ours"),
+        ],
+    ),
+    "dstc": Picture(
+        "test accuracy (%)",
+        "by turn, from recognised speech",
+        [
+            Bar("ours: best recipe", "dstc-best/accuracy", 0, "ours"),
+            Bar("the challenge's best, live hypotheses", "dstc-best/accuracy", 0, BEST_LIVE),
+            Bar("GLAD", "dstc-best/accuracy", 0, "GLAD"),
+            Bar("Neural Belief Tracker", "dstc-best/accuracy", 0, "Neural Belief Tracker"),
+            Bar("ours: paper recipe, one hypothesis", "dstc-official/accuracy", 0, "ours"),
+        ],
+    ),
+    "conll": Picture(
+        "test entity F1 (%)",
+        "on CoNLL-2003",
+        [
+            Bar("ours: with case features", "conll-grid/test-scores", 1),
+            Bar("ours: word vectors alone", "conll-grid/balance", 0),
+            Bar("ours: balanced by duplicates", "conll-grid/balance", 2),
+            Bar("ours: balanced by SMOTE", "conll-grid/balance", 1),
+            Bar("ours: downsampled", "conll-grid/balance", 3),
         ],
     ),
 }
-"""By page: the axis's label, and the bars from the top. A label that starts with "ours" is blue."""
+"""By page. A bar is blue if its label starts with "ours"."""
 
 
-def score_of(bar: Bar, page: str) -> tuple[float, float | None]:
+def score_of(bar: Bar, measure: str, page: str) -> tuple[float, float | None]:
     """The cell's mean, and its standard deviation if it has one."""
     table = page.split(f"<!-- {bar.table} -->")[1].split("<!-- end -->")[0]
     lines = [line.strip("|") for line in table.splitlines() if line.startswith("|")]
     headings, _, *rows = [[cell.strip() for cell in line.split("|")] for line in lines]
-    mean, *sd = re.findall(r"\d+\.\d+", rows[bar.row][headings.index(bar.column)])
+    ending = f"{measure}: {bar.source}" if bar.source else measure
+    [column] = [place for place, heading in enumerate(headings) if heading.endswith(ending)]
+    mean, *sd = re.findall(r"\d+\.\d+", rows[bar.row][column])
     return float(mean), float(sd[0]) if sd else None
 
 
-def draw(study: str, measure: str, bars: list[Bar]) -> None:
+def draw(study: str, picture: Picture) -> None:
     page = (HERE / f"{study}.md").read_text("utf-8")
-    figure = Figure(figsize=(7, 0.7 + 0.3 * len(bars)), layout="constrained")
+    figure = Figure(figsize=(7, 0.7 + 0.3 * len(picture.bars)), layout="constrained")
     axes = figure.subplots()
-    for bar in bars:
-        mean, sd = score_of(bar, page)
+    for bar in picture.bars:
+        mean, sd = score_of(bar, picture.measure, page)
         colour = OURS if bar.label.startswith("ours") else PUBLISHED
         drawn = axes.barh(bar.label, mean, xerr=sd, height=0.65, color=colour)
         axes.bar_label(drawn, [f"{mean:.2f}"], padding=4)
-    axes.set_xlabel(measure)
+    axes.set_xlabel(f"{picture.measure}, {picture.remark}")
     axes.invert_yaxis()
     axes.margins(x=0.13)
     axes.spines[["top", "right"]].set_visible(False)
@@ -67,5 +123,5 @@ def draw(study: str, measure: str, bars: list[Bar]) -> None:
 
 
 if __name__ == "__main__":
-    for study, (measure, bars) in PICTURES.items():
-        draw(study, measure, bars)
+    for study, picture in PICTURES.items():
+        draw(study, picture)
