@@ -14,7 +14,8 @@ validation:
 theme:
   name: material
   font: false  # the theme's own would be fetched from the network
-  features: [content.code.copy, navigation.sections]
+  features: [content.code.copy, navigation.sections, toc.integrate]
+extra_css: [site.css]
 markdown_extensions:
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
@@ -29,13 +30,14 @@ plugins:
             filters: ["!^_"]
             members_order: source
             separate_signature: true
+            show_attribute_values: false
             show_bases: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false
 
 nav:
-  - papertune: index.md
+  - Overview: index.md
   - Tutorial: tutorial.md
   - Beside Tune and Optuna: comparison.md
   - How to:

@@ -1,6 +1,7 @@
 """What `make docs` adds to the Markdown pages: the README as the home page, and the reference."""
 
 import io
+import json
 import os
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -16,6 +17,9 @@ import papertune
 from tune_jobs import cli
 
 README = Path(__file__).parents[1] / "README.md"
+
+SHOWN_WHOLE = {"Options", "Run", "Trial"}
+CONSTRUCTORS = {"Input": ["of"], "Integer": ["between"], "Real": ["between"]}
 
 
 class Doctests(griffe.Extension):
@@ -34,13 +38,22 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     if page.file.src_uri == "python.md":
-        entries = [f"::: papertune.{name}" for name in papertune.__all__]
+        entries = [_entry_of(name) for name in papertune.__all__]
         return "\n\n".join([markdown, "## Every name", *entries])
     if page.file.src_uri == "commands.md":
         commands = [*cli.COMMANDS, *cli.JOB_COMMANDS]
         entries = [f"### {name}\n\n```text\n{_help_of(name)}```" for name in commands]
         return "\n\n".join([markdown, "## Every command", *entries])
     return markdown
+
+
+def _entry_of(name: str) -> str:
+    """Most classes' methods serve only the engine, and are left out."""
+    if name in SHOWN_WHOLE:
+        return f"::: papertune.{name}"
+    methods = CONSTRUCTORS.get(name, [])
+    options = {"members": methods, "inherited_members": methods}
+    return f"::: papertune.{name}\n    options: {json.dumps(options)}"
 
 
 def _help_of(command: str) -> str:
