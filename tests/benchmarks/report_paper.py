@@ -15,7 +15,7 @@ from pathlib import Path
 from papertune import open_run
 
 RECORDS = Path(__file__).parents[2] / "docs/results/records"
-STUDIES = ("esn-search", "wnut-search", "meter-arabic-192")
+STUDIES = ("esn-search", "wnut-search", "meter-replay")
 # The narrowest columns in common use, which are ACL's.
 PREAMBLE = r"""\documentclass[11pt,twocolumn,a4paper]{article}
 \usepackage{booktabs,graphicx}

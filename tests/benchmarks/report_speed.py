@@ -87,7 +87,7 @@ def main(others):
     programs = [str(Path(sys.executable).with_name("papertune")), *others]
     print("CPU seconds of", ", ".join(programs))
     with tempfile.TemporaryDirectory() as scratch:
-        runs = [RECORDS / name for name in ("esn-search", "wnut-search", "meter-arabic-192")]
+        runs = [RECORDS / name for name in ("esn-search", "wnut-search", "meter-replay")]
         for run in [*runs, generate_large_run(Path(scratch, "large"))]:
             times = [f"{cpu_seconds(program, run, scratch):6.1f}" for program in programs]
             print(f"{run.name:18}", *times, flush=True)
