@@ -21,7 +21,7 @@ from tests.benchmarks.search_quality.searches import REPORTED_ON, seed_of
 from tests.benchmarks.search_quality.summary import shown, table
 
 
-def finalists(searches: int = 10, trainings: int = 50, count: int = 5):
+def finalists(searches: int = 25, trainings: int = 50, count: int = 5):
     """On HPOBench, with as many trainings either way, judged on the seeds that neither has used."""
     used = len(finalist_seeds(1))
     ways = [{"trials": trainings}, {"trials": trainings - count * (used - 1), "finalists": count}]

@@ -153,7 +153,7 @@ def draw(results, path):
             by_budget = [results.by_task(policy, family, budget) for budget in budgets]
             mean, half = np.array([mean_and_half_width(each) for each in by_budget]).T
             is_single = len(by_budget[0][0]) == 1
-            label = NAMES[policy].replace("`", "") + " (one search a task)" * is_single
+            label = NAMES[policy].replace("`", "")
             panel.plot(budgets, mean, ":" if is_single else "-", color=colour, label=label)
             if not is_single:
                 panel.fill_between(
@@ -162,5 +162,7 @@ def draw(results, path):
         panel.set(title=FAMILIES[family], xlabel="epochs trained, in full trainings", ylim=(0, 1.1))
         panel.set_xticks([2, 5, 10, 15, 20])
     figure.axes[0].set_ylabel("regret (lower is better)")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=9
+    )
     figure.savefig(path, dpi=100)
