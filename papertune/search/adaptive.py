@@ -114,7 +114,7 @@ def _standing(run: Ended, schedule: Schedule) -> _Standing:
 def _early_rungs_mislead(trials: Sequence[_Standing], schedule: Schedule) -> bool:
     first, grace = min(schedule.rungs, default=schedule.grace), schedule.grace
     trials = [trial for trial in trials if first in trial.at]
-    if first == grace or not trials:
+    if first == grace or not any(grace in trial.at for trial in trials):
         return False
     if len(trials) >= _TRIALS_TO_RANK and _is_slow_starter(_leader(trials), trials, first):
         return True

@@ -77,6 +77,11 @@ def test_a_stopped_trial_is_credited_with_the_gains_of_those_that_went_on():
     assert (finals[1], finals[2]) == (None, pytest.approx(2.02))
 
 
+def test_while_the_leader_still_runs_the_stopped_trials_are_all_that_a_sampler_has():
+    runs = [Ended({2: 3 + number}, None) for number in range(8)] + [Ended({2: 20, 5: 1}, None)]
+    assert None not in expected_finals(runs, SCHEDULE)
+
+
 def climbs(trial):
     for epoch in range(1, trial.epochs + 1):
         trial.report(epoch, {"score": 1 - (trial.params["x"] - 0.7) ** 2 - 0.5 / epoch})
