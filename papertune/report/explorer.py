@@ -10,6 +10,7 @@ from papertune.report.snapshot import Snapshot
 from papertune.spec.axes import Axis
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Value, show, varying
+from papertune.spec.space import RESERVED_NAMES
 from papertune.store.records import Record
 
 # These keep the page small, however large the run.
@@ -58,8 +59,9 @@ def _groups_by_trial(snapshot: Snapshot) -> dict[str, str]:
 def _metrics(
     snapshot: Snapshot, declared: Sequence[str], scores: Sequence[dict[str, float]]
 ) -> list[Metric]:
-    """Those that occur among the scores, the declared ones first."""
-    given = dict.fromkeys(name for each in scores for name in each if name != "epoch")
+    """Those among the scores, the declared ones first. One called like a column is left out."""
+    taken = {"epoch", *RESERVED_NAMES}
+    given = dict.fromkeys(name for each in scores for name in each if name not in taken)
     names = [name for name in dict.fromkeys([*declared, *given]) if name in given]
     return [snapshot.any_metric(name) for name in names[:_MOST_METRICS]]
 

@@ -138,7 +138,8 @@ def test_bad_ranges_are_refused(flags, message):
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
 def test_a_sampler_keeps_away_from_where_trials_go_wrong(tmp_path, bad, sampler):
     job = toy_job(
-        space=Space({"x": Real([0, 1], continuous=True)}),
+        # Draws from 0 to 1 have two decimals, and 60 trials would use up most of the good ones.
+        space=Space({"x": Real([0, 0.999], continuous=True)}),
         objective=lambda t: bad if t.params["x"] > 0.75 else {"loss": (t.params["x"] - 0.4) ** 2},
     )
     records = search(tmp_path, job, set=[], trials=60, sampler=sampler)
