@@ -62,7 +62,9 @@ def _encode(pieces: Mapping[Path, Sequence[Words]], source: EncoderSource) -> No
     total = sum(sizes.values())
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(f"Encoding {total:,} words", total=total)
-        for path, piece in pieces.items():
+        for number, (path, piece) in enumerate(pieces.items(), 1):
+            if not bar.console.is_terminal:  # a log file gets the bar only at the end
+                bar.console.print(f"Encoding piece {number} of {len(pieces)}")
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
                 if _is_whole(path):  # another command has just done it

@@ -149,6 +149,12 @@ def test_only_what_the_cache_lacks_is_encoded(tiny, copied, encoder, encodings, 
     assert not np.allclose(before["train"].values, after["train"].values)
 
 
+def test_a_log_file_gets_a_line_for_each_piece(tiny, encodings, pieces_encoded, capsys):
+    cache.encoded({"train": SENTENCES}, tiny)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[:3] == [f"Encoding piece {number} of 3" for number in (1, 2, 3)]
+
+
 def test_long_sentences_make_shorter_pieces():
     sentences = [["a"] * 1000] * 60 + [["a"]] * 1001
     spans = [(span.start, span.stop) for span in cache.piece_spans(sentences)]
