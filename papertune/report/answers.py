@@ -90,7 +90,7 @@ def _noise(snapshot: Snapshot, group: Group) -> Answer:
     if not ranking.has_unknown:
         test = "The test is at 5%, corrected for the number of configurations."
         return ["Not shown" if "tie" in ranking.marks else "Yes", f"{leads}.", test]
-    if not (spread := _spread(group)):
+    if not (spread := group.seed_sd):
         return ["Unknown", f"{leads}.", "Measuring the noise needs seeds that differ."]
     size = "within" if lead <= 2 * spread else "beyond"
     return [
@@ -123,7 +123,7 @@ def _late_progress(group: Group) -> tuple[bool, str]:
         return True, "No configuration completed before the search's second half."
     gain, last = abs(best[-1] - best[half - 1]), count_of(len(best) - half, "configuration")
     gained = f"gained {_shown(gain, group)}" if gain else "found nothing better"
-    return bool(gain > _spread(group)), f"The last {last} {gained}."
+    return bool(gain > group.seed_sd), f"The last {last} {gained}."
 
 
 def _near_an_end(group: Group) -> list[str]:
@@ -140,12 +140,6 @@ def _near_an_end(group: Group) -> list[str]:
         if is_low or is_high:
             names.append(name)
     return names
-
-
-def _spread(group: Group) -> float:
-    """The selecting metric's SD over the winner's fresh seeds; 0 if there is none."""
-    stat = group.confirmation.stat(group.metric.name) if group.confirmation else None
-    return (stat.sd or 0) * group.metric.scale if stat else 0
 
 
 def _shown(amount: float, group: Group) -> str:

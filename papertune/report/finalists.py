@@ -48,16 +48,9 @@ def as_chosen_among(group: Group) -> list[Configuration]:
 
 def one_seed_warning(snapshot: Snapshot, group: Group) -> str:
     """Empty unless other leaders are within what chance does to the gap between two seeds."""
-    stat = group.confirmation.stat(group.metric.name) if group.confirmation else None
-    if (
-        snapshot.manifest.seeds > 1
-        or group.finalists
-        or group.objectives
-        or not stat
-        or not stat.sd
-    ):
+    if snapshot.manifest.seeds > 1 or group.finalists or group.objectives or not group.seed_sd:
         return ""
-    chance = 2 * math.sqrt(2) * stat.sd * group.metric.scale
+    chance = 2 * math.sqrt(2) * group.seed_sd
     best = group.score(group.ranking[0])
     close = sum(abs(group.score(config) - best) < chance for config in group.ranking)
     if close < 2:

@@ -57,6 +57,12 @@ class Group:
     front_confirmations: Sequence[Configuration] = ()
 
     @property
+    def seed_sd(self) -> float:
+        """The selecting metric's SD over the winner's fresh seeds, as shown; 0 if there is none."""
+        stat = self.confirmation.stat(self.metric.name) if self.confirmation else None
+        return (stat.sd or 0) * self.metric.scale if stat else 0
+
+    @property
     def all_configs(self) -> list[Configuration]:
         confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
         distinct = {key_of(each.params): each for each in confirmations}

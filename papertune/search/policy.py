@@ -54,8 +54,8 @@ def sampler_for(
         raise unknown("--sampler", sampler, SAMPLERS)
     if sampler == "gp" and has_front:
         raise InputError("--sampler gp learns from one metric, so it cannot search for a front")
-    keeps_its_own = earlier and not has_front and not engine_flag(options, "sampler")
-    return earlier.sampler if earlier and keeps_its_own and sampler == "auto" else sampler
+    is_left_open = sampler == "auto" and not engine_flag(options, "sampler")
+    return earlier.sampler if earlier and is_left_open and not has_front else sampler
 
 
 def finalists_for(job: Job, options: Options, *, has_front: bool) -> int:
