@@ -7,7 +7,7 @@ import numpy as np
 
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
-from papertune.spec.metrics import Metric, format_number
+from papertune.spec.metrics import Metric, format_together
 from papertune.stats.bootstrap import ExampleScores, difference_over, score_over, scores_from
 from papertune.stats.intervals import Estimate
 
@@ -51,7 +51,8 @@ def gap_over_examples(first: ExampleScores | None, second: ExampleScores | None)
 
 
 def show_interval(interval: tuple[float, float], metric: Metric, sign: str = "") -> str:
-    return " to ".join(format_number(end * metric.scale, metric.percent, sign) for end in interval)
+    ends = [end * metric.scale for end in interval]
+    return " to ".join(format_together(ends, metric.percent, sign))
 
 
 def _checked(attached: list[Any], config: Configuration, metric: Metric) -> ExampleScores | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from papertune.report.marks import TIE_MARK
 from papertune.search.configuration import Configuration
-from papertune.spec.metrics import Metric, Stat, format_number
+from papertune.spec.metrics import Metric, Stat, format_number, format_together
 from papertune.spec.params import Value, show
 
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
@@ -50,7 +50,7 @@ class Entry:
     def measured(cls, stat: Stat, metric: Metric, mark: str = "") -> "Entry":
         mean = stat.mean * metric.scale
         sd = None if stat.sd is None else stat.sd * metric.scale
-        text = " ± ".join(format_number(x, metric.percent) for x in (mean, sd) if x is not None)
+        text = " ± ".join(format_together([mean] if sd is None else [mean, sd], metric.percent))
         return cls(text + (TIE_MARK if mark == "tie" else ""), mean, sd, stat.n, mark)
 
     @classmethod

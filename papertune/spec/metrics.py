@@ -1,5 +1,6 @@
 """What a job measures, and the statistics of a measure over seeds."""
 
+import math
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -76,6 +77,26 @@ def format_number(number: float, percent: bool, sign: str = "") -> str:
     if percent:
         return f"{number:{sign}z.2f}"
     return f"{number:{sign}.0f}" if 1000 <= abs(number) < 1e9 else f"{number:{sign}z.4g}"
+
+
+def format_together(numbers: Sequence[float], percent: bool, sign: str = "") -> list[str]:
+    """A mean and its SD, or an interval's ends, with the same decimals.
+
+    The largest keeps four digits, and the smallest at least one. Beside a zero, or a number too
+    small or large for that, each is written alone.
+
+    >>> format_together([88.0, 1.8276], percent=False)
+    ['88.00', '1.83']
+    >>> format_together([1.29534, 0.00012], percent=False)
+    ['1.2953', '0.0001']
+    >>> format_together([2.5e-7, 1e-8], percent=False)
+    ['2.5e-07', '1e-08']
+    """
+    if percent or len(numbers) < 2 or not all(1e-6 <= abs(number) < 1e9 for number in numbers):
+        return [format_number(number, percent, sign) for number in numbers]
+    powers = [math.floor(math.log10(abs(number))) for number in numbers]
+    decimals = max(3 - max(powers), -min(powers), 0)
+    return [f"{number:{sign}.{decimals}f}" for number in numbers]
 
 
 def selecting_metric(metrics: Sequence[Metric], params: Params) -> Metric:

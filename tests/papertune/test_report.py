@@ -271,9 +271,14 @@ def test_a_search_that_stops_trials_gets_only_its_best_so_far(tmp_path, figures)
 @pytest.mark.parametrize(
     ("optimum", "seeds", "noise", "expected"),
     [
-        (2, 3, 0.01, ["x=2", "5.01 ± 0.01", "Yes", "No sign that more would pay"]),
-        (9, 3, 9, ["x=3", "20 ± 9", "Not shown", "Widen x"]),
-        (2, 1, 9, ["x=2", "14 ± 9", "Its lead is within 2 SD", "No sign that more would pay"]),
+        (2, 3, 0.01, ["x=2", "5.010 ± 0.010", "Yes", "No sign that more would pay"]),
+        (9, 3, 9, ["x=3", "20.00 ± 9.00", "Not shown", "Widen x"]),
+        (
+            2,
+            1,
+            9,
+            ["x=2", "14.00 ± 9.00", "Its lead is within 2 SD", "No sign that more would pay"],
+        ),
         (2, 1, 0, ["x=2", "5 ± 0", "Unknown", "No sign that more would pay"]),
     ],
 )
