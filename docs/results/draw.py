@@ -84,11 +84,11 @@ PICTURES = {
         "test entity F1 (%)",
         "on CoNLL-2003",
         [
-            Bar("ours: with case features", "conll-grid/test-scores", 1),
-            Bar("ours: word vectors alone", "conll-grid/balance", 0),
-            Bar("ours: balanced by duplicates", "conll-grid/balance", 2),
-            Bar("ours: balanced by SMOTE", "conll-grid/balance", 1),
-            Bar("ours: downsampled", "conll-grid/balance", 3),
+            Bar("BERT-base", "conll-best/test-f1", 0, "BERT-base"),
+            Bar("ours: best recipe", "conll-best/test-f1", 0, "ours"),
+            Bar("BiLSTM-CRF", "conll-best/test-f1", 0, "BiLSTM-CRF"),
+            Bar("ours: window network, with case features", "conll-grid/test-scores", 1),
+            Bar("ours: window network, word vectors alone", "conll-grid/test-scores", 0),
         ],
     ),
 }
