@@ -51,10 +51,12 @@ PICTURES = {
         "test accuracy (%)",
         "by verse",
         [
-            Bar("ours: Arabic, with diacritics", ARABIC, 0, "ours"),
-            Bar("Al-shaibani et al.: Arabic, without", ARABIC, 0, "Al-shaibani et al."),
-            Bar("ours: English", ENGLISH, 0, "ours"),
+            Bar("ours: Arabic, best recipe", "meter-best-metrec/test-accuracy", 0, "ours"),
+            Bar("Al-shaibani et al.: Arabic", ARABIC, 0, "Al-shaibani et al."),
+            Bar("ours: Arabic, paper recipe", ARABIC, 0, "ours"),
+            Bar("ours: English, best recipe", "meter-best-english/test-accuracy", 0, "ours"),
             Bar("the paper: English", ENGLISH, 0, "paper"),
+            Bar("ours: English, paper recipe", ENGLISH, 0, "ours"),
         ],
     ),
     "wnut": Picture(
