@@ -168,7 +168,7 @@ def test_with_nothing_declared_the_winners_lead_with_the_test_score(tmp_path, no
     open_run(finished(tmp_path, ONE)).write_report()
     lines = (tmp_path / "tables/winners.md").read_text().splitlines()
     assert lines[2].startswith("| group | test held out | val (%): confirmed | val (%): search |")
-    assert lines[4].startswith("| all | 0.8275 ± 0.02754 | 20.00 ± 0.00 | 20.00 |")
+    assert lines[4].startswith("| all | 0.8275 ± 0.0275 | 20.00 ± 0.00 | 20.00 |")
     assert "Test and confirmed: mean ± SD over 4 fresh seeds" in lines[-1]
 
 
