@@ -28,6 +28,7 @@ class Task:
         progress: its record so far, if it was interrupted and left a checkpoint.
         checkpoint_dir: where its checkpoint belongs.
         log: where what it prints belongs; None leaves that on the terminal.
+        transcript: where a program's output is kept in the form that can be read again.
     """
 
     params: Params
@@ -37,6 +38,7 @@ class Task:
     progress: Record | None = None
     checkpoint_dir: Path = Path("checkpoint")
     log: Path | None = None
+    transcript: Path | None = None
 
     @cached_property
     def id(self) -> str:

@@ -22,7 +22,7 @@ from papertune.store.records import Record
 _WRITTEN_BY_A_RUN = (
     *("trials.jsonl", "checkpoints", "running", "artifacts", "logs", "best", "tensorboard"),
     *("summary.json", "trials.csv", "optuna.db", "tables", "figures", "report.html"),
-    "appendix.tex",
+    *("appendix.tex", "transcripts"),
 )
 _NOTHING_TO_RERUN = (
     "--rerun: the code and the data are those of the folder's trials, so the run continues. If "

@@ -50,6 +50,9 @@ class Folder:
     def log(self, trial_id: str) -> Path:
         return self.path / "logs" / f"{file_name(trial_id)}.log"
 
+    def transcript(self, trial_id: str) -> Path:
+        return self.path / "transcripts" / f"{file_name(trial_id)}.jsonl"
+
     @contextmanager
     def disk_probe(self) -> Iterator[Path]:
         """A file with a new name, which only a machine that shares this folder can see."""

@@ -14,6 +14,9 @@ from papertune.spec.params import StoredParams
 Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
 
+UNREADABLE = "unreadable"
+"""The fault of a trial that has trained, but whose output has more than one reading."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -26,12 +29,18 @@ class Record:
         curve: the metrics reported after each epoch, with the key "epoch".
         started: seconds since 1970.
         seconds: the objective's wall time.
+        first_epoch_seconds: how much of that had passed at its first epoch, start-up included.
         cpu_seconds: the worker's CPU time meanwhile, over all its threads.
         peak_megabytes: the worker's greatest resident memory meanwhile (on Linux; elsewhere,
             since the worker started).
         device: "cpu" or "cuda"; empty if that is not known.
+        node: the name of the machine that ran it.
         libraries: the version of each library that the worker has loaded beyond the engine's own.
         best_epoch: the epoch that `metrics` are from, if the objective returned none.
+        other_epochs: the metrics that are not from `best_epoch`, such as a test score that a
+            program printed at its end, each with the epoch after which it came.
+        read_from: for each of a program's metrics, the line or the tag that it was read from.
+        remarks: what whoever reads its scores must know, such as a metric that never appeared.
         has_checkpoint: whether it left one; None if that is not known.
         checkpoint_epoch: the epoch after which the checkpoint was last written.
         error: why it diverged or failed.
@@ -48,11 +57,16 @@ class Record:
     curve: list[dict[str, float]] = field(default_factory=list)
     started: float = 0
     seconds: float = 0
+    first_epoch_seconds: float | None = field(default=None, compare=False)
     cpu_seconds: float = 0
     peak_megabytes: int = 0
     device: str = ""
+    node: str = field(default="", compare=False)
     libraries: dict[str, str] = field(default_factory=dict, compare=False)
     best_epoch: int | None = None
+    other_epochs: dict[str, int] = field(default_factory=dict)
+    read_from: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
     has_checkpoint: bool | None = None
     checkpoint_epoch: int | None = None
     error: str = ""
@@ -83,8 +97,11 @@ def encode(record: Record) -> bytes:
 
 def _absent(record: Record) -> set[str]:
     """The fields that most trials have no use for, where this one has none."""
-    optional = ("extras", "libraries", "best_epoch", "checkpoint_epoch", "fault")
-    return {name for name in optional if getattr(record, name) in (None, "", {})}
+    optional = (
+        *("extras", "first_epoch_seconds", "libraries", "best_epoch", "other_epochs"),
+        *("read_from", "remarks", "checkpoint_epoch", "fault"),
+    )
+    return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 
 
 class RecordWriter:

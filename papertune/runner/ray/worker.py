@@ -106,13 +106,17 @@ class TrialWorker(tune.Trainable):
         """On a node that cannot reach the run folder, the trial's files travel with its outcome."""
         with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
             checkpoint, log = Path(folder, "checkpoint"), Path(folder, "log")
+            transcript = Path(folder, "transcript")
             log.touch()
-            task = replace(self._task, checkpoint_dir=checkpoint, log=log, progress=None)
+            transcript.touch()
+            task = replace(
+                self._task, checkpoint_dir=checkpoint, log=log, transcript=transcript, progress=None
+            )
             outcome = self._attempt(task)
             if could_be_saved(outcome.record) and checkpoint.exists():
                 outcome = replace(outcome, checkpoint=zip_checkpoint(checkpoint))
             trim_log(log)
-            return replace(outcome, log=log.read_bytes())
+            return replace(outcome, log=log.read_bytes(), transcript=transcript.read_bytes())
 
     def _ask_driver(self, record: Record) -> bool:
         self._news.put(record)

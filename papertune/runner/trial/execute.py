@@ -1,6 +1,7 @@
 """Running one objective, and turning whatever it does into a record."""
 
 import os
+import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,7 @@ class Outcome:
         spoils_process: what it left behind could disturb the next trial in the same process.
         checkpoint: a zip file, from a worker that cannot reach the run folder.
         log: what it printed, from such a worker.
+        transcript: its program's, from such a worker.
     """
 
     record: Record
@@ -59,6 +61,7 @@ class Outcome:
     spoils_process: bool = False
     checkpoint: bytes = b""
     log: bytes = b""
+    transcript: bytes = b""
 
 
 class Attempt:
@@ -169,5 +172,6 @@ class Attempt:
             metrics=scores.numbers,
             extras=scores.extras,
             curve=self._curve.points,
+            node=socket.gethostname(),
             device=self._device,
         )
