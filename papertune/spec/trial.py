@@ -145,10 +145,15 @@ class Adapted:
     Attributes:
         takes_epochs: `--epochs` applies, even if the job declares none.
         is_program: it runs another program, so the worker itself needs no GPU.
+        takes_seed: the trial's seed reaches it. If not, every seed is the same training.
+        read_again: given a trial's record and the path of its transcript, the record that the
+            objective would make of that output.
     """
 
     takes_epochs: bool = False
     is_program: bool = False
+    takes_seed: bool = True
+    read_again: Callable[[Any, Path], Any] | None = None
 
     @classmethod
     def of(cls, objective: Objective) -> "Adapted":
