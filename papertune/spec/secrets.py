@@ -1,0 +1,221 @@
+"""Keeping tokens, keys and passwords out of all that a run writes or prints.
+
+A secret is masked as a shell variable, such as $HF_TOKEN. So a masked command can still be run,
+and it is the same whatever the secret was.
+"""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import quote, unquote
+
+from papertune.spec.secret_names import is_secret, name_words
+
+_TOKEN_SHAPES = {
+    "HF_TOKEN": r"hf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{16,}|hf_[a-z]{30,}",
+    "GITHUB_TOKEN": r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
+    "GITLAB_TOKEN": r"glpat-[\w-]{16,}",
+    "API_KEY": r"sk-(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,}|AIza[\w-]{35}",
+    "AWS_ACCESS_KEY_ID": r"A[KS]IA[A-Z0-9]{16}",
+    "SLACK_TOKEN": r"xox[abprs]-[\w-]{10,}",
+    "WANDB_API_KEY": r"wandb_v1_\w{20,}",
+    "JWT": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+}
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?=[hgsAxwe])(?:"
+    + "|".join(f"(?P<{name}>{shape})" for name, shape in _TOKEN_SHAPES.items())
+    + ")"
+)
+# In Azure's storage addresses, what stands before the @ is the container.
+_URL_USER = re.compile(r"""://(?<!abfs://)(?<!abfss://)(?<!wasbs://)([^\s/"']+)@""")
+_URL_VARIABLE = "URL_CREDENTIALS"
+
+_VALUE = r"""(?:\\?"(?P<double>[^"]*?)\\?"|'(?P<single>[^']*)'|(?P<bare>(?!-)[^\s"';&|]+))"""
+_SCHEME = r"(?:(?:Bearer|Basic|Token|token) +)?"
+_NAMED_IN_TEXT = [
+    re.compile(rf"(?<![\w.-])(?=(?P<name>{name}){between}{_VALUE})")
+    for name, between in [
+        (r"--?[A-Za-z][\w.-]*", r"\s+"),  # a flag, in a shell's command
+        (r"[\w.-]+", "="),  # that, a variable, or a part of a URL's query
+        (r"[\w.-]+", rf"""\\?["']?:\s*{_SCHEME}"""),  # a header, or JSON
+    ]
+]
+_FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
+_ASSIGNMENT = re.compile(r"([-+]*[\w.-]+)=(.*)", re.DOTALL)
+_SHORTEST_IN_TEXT = 3
+_SHORTEST_IN_ENVIRONMENT = 6
+
+_noted_arguments: list[Sequence[str]] = []
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """Secret values, each with the name of the variable that stands for it.
+
+    >>> secrets = Secrets.of(["train.py", "--hf-token", "made-up"], {"DB_PASSWORD": "pa55-word"})
+    >>> secrets.mask("Namespace(hf_token='made-up'), pa55-word, https://me:pw@example.org/")
+    "Namespace(hf_token='$HF_TOKEN'), $DB_PASSWORD, https://$URL_CREDENTIALS@example.org/"
+    """
+
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, arguments: Sequence[str], environment: Mapping[str, str]) -> "Secrets":
+        found = {}
+        for name, value in environment.items():
+            if is_secret(name, value) and not os.path.exists(value):  # noqa: PTH110
+                found[value] = name
+            for user in _URL_USER.findall(value):
+                found |= _url_secrets(user)
+        found = {v: name for v, name in found.items() if len(v) >= _SHORTEST_IN_ENVIRONMENT}
+        return cls(found | _Masking(arguments).found)
+
+    def __bool__(self) -> bool:
+        return bool(self.variables)
+
+    def __or__(self, other: "Secrets") -> "Secrets":
+        return Secrets({**self.variables, **other.variables})
+
+    def mask(self, text: str) -> str:
+        """Without these values, any well-known shape of token, and any URL's user part."""
+        if self._spellings:
+            text = self._pattern.sub(lambda found: f"${self._spellings[found[0]]}", text)
+        text = _URL_USER.sub(lambda found: f"://{_masked_user(found[1])}@", text)
+        return _TOKEN.sub(lambda found: f"${found.lastgroup}", text)
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        """Give it whole lines: a secret that is cut in two is not found."""
+        return self.mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """Each value as it is, and as Python, JSON, a URL and a shell write it."""
+        return {
+            spelling: name
+            for value, name in self.variables.items()
+            for spelling in (
+                value,
+                repr(value)[1:-1],
+                json.dumps(value)[1:-1],
+                quote(value, safe="", errors="surrogateescape"),
+                value.replace("'", "'\"'\"'"),
+            )
+            if len(value) >= _SHORTEST_IN_TEXT
+        }
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """A value that could be part of a word or a number is masked only where it stands alone."""
+        return re.compile(
+            "|".join(
+                rf"(?<![\w$])(?<!\d\.){re.escape(value)}(?!\w|\.\d)"
+                if _is_ordinary(value)
+                else re.escape(value)
+                for value in sorted(self._spellings, key=len, reverse=True)
+            )
+        )
+
+
+def note_secrets(arguments: Sequence[str]) -> None:
+    """Tell `known_secrets` of a command line that may not be the process's own."""
+    _noted_arguments.append(list(arguments))
+
+
+def known_secrets() -> Secrets:
+    """Those in this process's environment and arguments, and in what `note_secrets` was given."""
+    secrets = Secrets.of(sys.argv, os.environ)
+    for arguments in _noted_arguments:
+        secrets |= Secrets.of(arguments, {})
+    return secrets
+
+
+def masked_arguments(arguments: Sequence[str]) -> list[str]:
+    """A command's arguments, each secret replaced by a variable. Masking twice changes nothing.
+
+    >>> masked_arguments(["--hf-token", "abc", "--max-tokens", "512", "db.password=1234"])
+    ['--hf-token', '$HF_TOKEN', '--max-tokens', '512', 'db.password=$DB_PASSWORD']
+    """
+    known = Secrets.of(arguments, os.environ).variables
+    elsewhere = Secrets({value: name for value, name in known.items() if not _is_ordinary(value)})
+    return [elsewhere.mask(argument) for argument in _Masking(arguments).masked]
+
+
+def masked_command(arguments: Sequence[str]) -> str:
+    """As `shlex.join`, but masked, and quoted so that a shell fills the variables in.
+
+    >>> print(masked_command(["train", "--api-key=abc", "--lr", "{lr}"]))
+    train --api-key=$API_KEY --lr '{lr}'
+    """
+    quoted = []
+    for argument, masked in zip(arguments, masked_arguments(arguments), strict=True):
+        if masked == argument:
+            quoted.append(shlex.quote(argument))
+        elif re.fullmatch(r"[\w@%+=:,./$-]+", masked):
+            quoted.append(masked)
+        else:
+            quoted.append('"' + re.sub(r'(["\\`]|\$(?![A-Z]))', r"\\\1", masked) + '"')
+    return " ".join(quoted)
+
+
+class _Masking:
+    """One pass over a command's arguments: `masked` has them without what is in `found`."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.found: dict[str, str] = {}
+        self.masked = [
+            self._argument(before, argument)
+            for before, argument in zip(["", *arguments], arguments, strict=False)
+        ]
+
+    def _argument(self, before: str, argument: str) -> str:
+        if _FLAG.fullmatch(before) and not argument.startswith("-") and is_secret(before, argument):
+            return self._hidden(before, argument)
+        assignment = _ASSIGNMENT.fullmatch(argument)
+        is_script = bool(re.fullmatch(r"-[a-z]*c", before))
+        if assignment and not is_script and is_secret(assignment[1], assignment[2]):
+            return f"{assignment[1]}={self._hidden(assignment[1], assignment[2])}"
+        for pattern in _NAMED_IN_TEXT:
+            argument = self._text(argument, pattern.finditer(argument))
+        for user in _URL_USER.findall(argument):
+            self.found |= _url_secrets(user)
+        self.found |= {token[0]: str(token.lastgroup) for token in _TOKEN.finditer(argument)}
+        return Secrets().mask(argument)
+
+    def _text(self, text: str, named_values: Iterable[re.Match[str]]) -> str:
+        pieces, done = [], 0
+        for named in named_values:
+            start, end = named.span(str(named.lastgroup))
+            is_in_url = text[start:end].startswith("//") or re.search(r"://[^\s/]*$", text[:start])
+            if start >= done and not is_in_url and is_secret(named["name"], text[start:end]):
+                pieces += [text[done:start], self._hidden(named["name"], text[start:end])]
+                done = end
+        return "".join([*pieces, text[done:]])
+
+    def _hidden(self, name: str, value: str) -> str:
+        variable = "_".join(name_words(name)).upper()
+        self.found[value] = variable
+        return f"${variable}"
+
+
+def _masked_user(user: str) -> str:
+    is_filled_in_later = re.search(r"\$[A-Z{]|\{\w+\}", user)
+    return user if is_filled_in_later else f"${_URL_VARIABLE}"
+
+
+def _url_secrets(user: str) -> dict[str, str]:
+    """The password; or a name without one, if it is long enough to be a token."""
+    name, _, password = user.partition(":")
+    secret = password or ("" if _is_ordinary(name) else name)
+    if not secret or _masked_user(user) == user:
+        return {}
+    return dict.fromkeys([secret, unquote(secret)], _URL_VARIABLE)
+
+
+def _is_ordinary(value: str) -> bool:
+    """Whether it may well appear by chance: it is short, a word or a number."""
+    return len(value) < 6 or (len(value) < 12 and (value.isalpha() or value.isdecimal()))
