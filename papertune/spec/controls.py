@@ -1,6 +1,9 @@
 """The flags that steer one command and change nothing in its plan, with the job's defaults."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from papertune.spec.durations import seconds_in
@@ -17,6 +20,7 @@ class Controls:
 
     Attributes:
         on_change: what becomes of a folder's trials if the objective's code or data has changed.
+        shared: the folders that the job and the flags make common to all trials.
     """
 
     debug: bool
@@ -24,6 +28,7 @@ class Controls:
     trial_timeout: float
     on_change: OnChange
     concurrency: int | None
+    shared: tuple[str, ...]
 
     @classmethod
     def of(cls, job: Job, options: Options) -> "Controls":
@@ -40,8 +45,17 @@ class Controls:
             time_budget=seconds_in("--time-budget", options.time_budget),
             trial_timeout=seconds_in("--trial-timeout", timeout),
             concurrency=concurrency,
+            shared=(*_folders(job.shared), *_folders(engine_flag(options, "shared") or ())),
             on_change=flagged or _on_change(job.rerun, job.keep_trials) or "refuse",
         )
+
+
+def _folders(shared: Sequence[str | Path]) -> list[str]:
+    if isinstance(shared, str | Path):
+        raise InputError(f'shared takes a list, as in shared=["{shared}"]')
+    if "" in shared:
+        raise InputError("--shared needs the name of a folder, and got an empty text")
+    return [os.path.expanduser(folder) for folder in shared]
 
 
 def _on_change(rerun: bool, keep_trials: bool) -> OnChange | None:

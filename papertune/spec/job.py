@@ -107,6 +107,8 @@ class Job:
             each other's `trial.cached` values. Trials that differ only in these run one after
             another on one worker.
         cache_mb: the megabytes that `trial.cached` may keep in each worker.
+        shared: folders that all trials read and write in common, beside `data` and `datasets`.
+            `--shared` adds to them. Whatever else a trial writes under a relative path is its own.
         on_trial_end: called in the job's own process with each trial that has been recorded.
             If it raises, the search goes on.
         save_model: writes a winner's model into an empty folder, given the winner's first trial.
@@ -154,6 +156,7 @@ class Job:
     pareto: Sequence[str] = ()
     shares_work: Sequence[str] = ()
     cache_mb: float = 512
+    shared: Sequence[str | Path] = ()
     on_trial_end: Callable[[FinishedTrial], object] | None = None
 
     def __post_init__(self) -> None:

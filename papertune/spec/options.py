@@ -17,7 +17,7 @@ MOST_EPOCHS = 10_000
 
 _YIELDING_FLAGS = (
     *("debug", "trial_timeout", "rerun", "keep_trials"),
-    *("search_seed", "concurrency", "pareto", "sampler", "finalists"),
+    *("search_seed", "concurrency", "pareto", "sampler", "finalists", "shared"),
 )
 """Flags that the first release lacked. A subclass's own field of such a name keeps its meaning."""
 
@@ -102,6 +102,10 @@ class Options:
         default_factory=lambda: None
     )
     """Search for the configurations that no other beats on all of these metrics."""
+    shared: Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="DIR")] = field(
+        default_factory=list
+    )
+    """A folder that all trials read and write in common, beside data and datasets; repeatable."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """Let a subclass declare a flag of ours after a required one of its own.
