@@ -67,6 +67,7 @@ class TrialQueue:
         self.strategy = strategy_of(manifest)
         self._records = without_failures(records)
         self.failed_before = records.keys() - self._records.keys()
+        self._failures = {key: records[key] for key in self.failed_before}
         self._waiting = WaitingLine(shares_work)
         self._second_tries = WaitingLine(shares_work)
         self._sections_of: dict[str, list[Section]] = {}
@@ -174,7 +175,9 @@ class TrialQueue:
     def _suggest(self, section: Section) -> None:
         assert section.group
         if not section.sampler:
-            group = self._planned_again(section.group)
+            # Earlier failures run again last. Until then the sampler knows them as what they were.
+            known = {**self._failures, **self._records}
+            group = plan_group(self.manifest, section.group.name, section.group.params, known)
             first = [params for params in self.manifest.start_with if contains(group.space, params)]
             section.sampler = self.strategy.sampler(group, first, self.manifest)
         assert section.sampler
