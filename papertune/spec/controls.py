@@ -1,6 +1,5 @@
 """The flags that steer one command and change nothing in its plan, with the job's defaults."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +54,7 @@ def _folders(shared: Sequence[str | Path]) -> list[str]:
         raise InputError(f'shared takes a list, as in shared=["{shared}"]')
     if "" in shared:
         raise InputError("--shared needs the name of a folder, and got an empty text")
-    return [os.path.expanduser(folder) for folder in shared]
+    return [str(Path(folder).expanduser()) for folder in shared]
 
 
 def _on_change(rerun: bool, keep_trials: bool) -> OnChange | None:
