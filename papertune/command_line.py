@@ -3,9 +3,10 @@
 import errno
 import io
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, suppress
+from functools import partial
+from typing import Any, TextIO, TypeVar
 
 import tyro
 
@@ -14,6 +15,7 @@ from papertune.runner.signals import interruptible
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.options import Options
+from papertune.spec.secrets import Secrets, known_secrets, note_secrets
 
 _O = TypeVar("_O", bound=Options)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -26,7 +28,7 @@ def main(
     *,
     program: str | None = None,
 ) -> int:
-    """Parse the command line and run the job; return the exit status.
+    """Parse the command line and run the job; return the exit status, for `sys.exit`.
 
     Args:
         job: the job; or a function that reads the data that the flags name and returns it, whose
@@ -61,6 +63,7 @@ def main(
         with interruptible():
             return run_to_status(job if isinstance(job, Job) else job(flags), flags)
 
+    note_secrets(arguments or [])
     return exit_status(command)
 
 
@@ -84,7 +87,8 @@ def exit_status(command: Callable[[], int | None]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks ± must not end a run
         sys.stdout.reconfigure(errors="replace")
     try:
-        return command() or 0
+        with _masked_terminal():
+            return command() or 0
     except InputError as error:
         _complain(f"error: {error}")
         return 2
@@ -103,4 +107,39 @@ def exit_status(command: Callable[[], int | None]) -> int:
 
 def _complain(message: str) -> None:
     with suppress(OSError):  # after SIGHUP the terminal is gone
-        print(message, file=sys.stderr)
+        print(known_secrets().mask(message), file=sys.stderr)
+
+
+@contextmanager
+def _masked_terminal() -> Iterator[None]:
+    """Whatever Python prints has no secret: a job's own prints too, and its last traceback."""
+    secrets, streams = known_secrets(), (sys.stdout, sys.stderr)
+    if not secrets:
+        yield
+        return
+    sys.stdout, sys.stderr = (_MaskedStream(stream, secrets) for stream in streams)
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, InputError | OSError):
+            sys.excepthook = partial(_show_uncaught, sys.excepthook, sys.stderr)
+        raise
+    finally:
+        sys.stdout, sys.stderr = streams
+
+
+def _show_uncaught(hook: Callable[..., object], stream: TextIO, *error: Any) -> None:
+    with redirect_stderr(stream):
+        hook(*error)
+
+
+class _MaskedStream:
+    def __init__(self, stream: TextIO, secrets: Secrets) -> None:
+        self._stream, self._secrets = stream, secrets
+
+    def write(self, text: str) -> int:
+        self._stream.write(self._secrets.mask_values(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -43,7 +43,7 @@ _OF_A_VOCABULARY = re.compile(
     r"[<\[].*[>\]]|cls|eos|bos|mean|first|last|word|char|[\w.]+(,[\w.]+)+"
 )
 _NUMBER = re.compile(r"[-+]?\d{0,10}\.?\d+([eE][-+]?\d+)?")
-_PLAIN_WORDS = re.compile(r"([A-Z]?[a-z]{1,14}\d{0,2}([_./]|$))+")
+_PLAIN_WORDS = re.compile(r"(([A-Z]?[a-z]{1,14}\d{0,2}|\d{1,4})([_./]|$))+")
 _RANDOM = re.compile(r"(?=.*\d\D+\d\D+\d)[A-Za-z0-9+=-]{20,}")
 
 

@@ -9,9 +9,10 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from urllib.parse import quote, unquote
 
 from papertune.spec.secret_names import is_secret, name_words
@@ -50,12 +51,19 @@ _ASSIGNMENT = re.compile(r"([-+]*[\w.-]+)=(.*)", re.DOTALL)
 _SHORTEST_IN_TEXT = 3
 _SHORTEST_IN_ENVIRONMENT = 6
 
+_SHORTEST_LINE = 16
+
 _noted_arguments: list[Sequence[str]] = []
+_hidden_constants: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
 class Secrets:
-    """Secret values, each with the name of the variable that stands for it.
+    """Secret values, and how to mask them.
+
+    Attributes:
+        variables: for each value, the name of the variable that stands for it.
+        constants: the values that `hidden_constant` has masked, by their masks.
 
     >>> secrets = Secrets.of(["train.py", "--hf-token", "made-up"], {"DB_PASSWORD": "pa55-word"})
     >>> secrets.mask("Namespace(hf_token='made-up'), pa55-word, https://me:pw@example.org/")
@@ -63,6 +71,7 @@ class Secrets:
     """
 
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    constants: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, arguments: Sequence[str], environment: Mapping[str, str]) -> "Secrets":
@@ -79,22 +88,38 @@ class Secrets:
         return bool(self.variables)
 
     def __or__(self, other: "Secrets") -> "Secrets":
-        return Secrets({**self.variables, **other.variables})
+        return Secrets({**self.variables, **other.variables}, {**self.constants, **other.constants})
 
     def mask(self, text: str) -> str:
         """Without these values, any well-known shape of token, and any URL's user part."""
-        if self._spellings:
-            text = self._pattern.sub(lambda found: f"${self._spellings[found[0]]}", text)
-        text = _URL_USER.sub(lambda found: f"://{_masked_user(found[1])}@", text)
+        text = _URL_USER.sub(lambda found: f"://{_masked_user(found[1])}@", self.mask_values(text))
         return _TOKEN.sub(lambda found: f"${found.lastgroup}", text)
+
+    def mask_values(self, text: str) -> str:
+        """Without these values; all else stays."""
+        if not self.spellings:
+            return text
+        return self.pattern.sub(lambda found: f"${self.spellings[found[0]]}", text)
+
+    def mask_within(self, value: Any) -> Any:
+        """The same lists and dicts, without these values in their texts."""
+        return _with_texts(value, self.mask_values) if self else value
+
+    def reveal_within(self, params: Any) -> Any:
+        """Parameters as the objective needs them: with the real value of each hidden constant."""
+        return _with_texts(params, lambda text: self.constants.get(text, text))
+
+    def unmistakable(self) -> "Secrets":
+        """Those that no text holds by chance."""
+        return Secrets({v: name for v, name in self.variables.items() if not _is_ordinary(v)})
 
     def mask_bytes(self, data: bytes) -> bytes:
         """Give it whole lines: a secret that is cut in two is not found."""
         return self.mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """Each value as it is, and as Python, JSON, a URL and a shell write it."""
+    def spellings(self) -> dict[str, str]:
+        """Each value as it is, line by line, and as Python, JSON, a URL and a shell write it."""
         return {
             spelling: name
             for value, name in self.variables.items()
@@ -104,19 +129,20 @@ class Secrets:
                 json.dumps(value)[1:-1],
                 quote(value, safe="", errors="surrogateescape"),
                 value.replace("'", "'\"'\"'"),
+                *(line for line in value.splitlines() if len(line) >= _SHORTEST_LINE),
             )
             if len(value) >= _SHORTEST_IN_TEXT
         }
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
+    def pattern(self) -> re.Pattern[str]:
         """A value that could be part of a word or a number is masked only where it stands alone."""
         return re.compile(
             "|".join(
                 rf"(?<![\w$])(?<!\d\.){re.escape(value)}(?!\w|\.\d)"
                 if _is_ordinary(value)
                 else re.escape(value)
-                for value in sorted(self._spellings, key=len, reverse=True)
+                for value in sorted(self.spellings, key=len, reverse=True)
             )
         )
 
@@ -126,9 +152,19 @@ def note_secrets(arguments: Sequence[str]) -> None:
     _noted_arguments.append(list(arguments))
 
 
+def hidden_constant(name: str, value: str) -> str:
+    """A constant of a space as the run folder may hold it. Only the objective gets a secret one."""
+    assignment = f"{name}={value}"
+    masked = masked_arguments([assignment])[0].removeprefix(f"{name}=")
+    if masked != value:
+        note_secrets([assignment])
+        _hidden_constants[masked] = value
+    return masked
+
+
 def known_secrets() -> Secrets:
-    """Those in this process's environment and arguments, and in what `note_secrets` was given."""
-    secrets = Secrets.of(sys.argv, os.environ)
+    """Those in this process's environment and arguments, and those that it has been told of."""
+    secrets = Secrets(Secrets.of(sys.argv, os.environ).variables, dict(_hidden_constants))
     for arguments in _noted_arguments:
         secrets |= Secrets.of(arguments, {})
     return secrets
@@ -140,8 +176,7 @@ def masked_arguments(arguments: Sequence[str]) -> list[str]:
     >>> masked_arguments(["--hf-token", "abc", "--max-tokens", "512", "db.password=1234"])
     ['--hf-token', '$HF_TOKEN', '--max-tokens', '512', 'db.password=$DB_PASSWORD']
     """
-    known = Secrets.of(arguments, os.environ).variables
-    elsewhere = Secrets({value: name for value, name in known.items() if not _is_ordinary(value)})
+    elsewhere = Secrets.of(arguments, os.environ).unmistakable()
     return [elsewhere.mask(argument) for argument in _Masking(arguments).masked]
 
 
@@ -200,6 +235,14 @@ class _Masking:
         variable = "_".join(name_words(name)).upper()
         self.found[value] = variable
         return f"${variable}"
+
+
+def _with_texts(value: Any, changed: Callable[[str], str]) -> Any:
+    if type(value) is str:
+        return changed(value)
+    if type(value) is dict:
+        return {key: _with_texts(each, changed) for key, each in value.items()}
+    return [_with_texts(each, changed) for each in value] if type(value) is list else value
 
 
 def _masked_user(user: str) -> str:

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from papertune.spec.secrets import Secrets
+
 MOST_BYTES = 1_000_000
 """Of a trial's log. A longer one keeps its beginning and its end."""
 
@@ -34,8 +36,11 @@ def close_log(path: Path, sent: bytes = b"") -> None:
         with path.open("ab") as file:
             file.write(NEW_ATTEMPT.encode() + sent if file.tell() else sent)
     trim_log(path)
-    if path.exists() and not path.stat().st_size:
-        path.unlink()
+    printed = path.read_bytes() if path.exists() else b""
+    if not printed:
+        path.unlink(missing_ok=True)
+    elif (masked := Secrets().mask_bytes(printed)) != printed:  # a token that it read from a file
+        path.write_bytes(masked)
 
 
 def read_log(path: Path) -> str:

@@ -3,7 +3,7 @@
 import inspect
 import os
 import platform
-import shlex
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,18 +14,34 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 from papertune.spec.resources import Node, Shares
+from papertune.spec.secrets import masked_command
 from papertune.spec.trial import Objective
 from papertune.store.fingerprint.files import is_a, unwrapped
 from papertune.store.libraries import versions_of
 from papertune.store.manifest import Invocation
 
 _PACKAGES = ("papertune", "ray", "optuna", "numpy")
+_ABSOLUTE_PATH = re.compile(r"""(?<![^\s=,"'])/[^\s,"';]+""")
 
 
 def _typed_command() -> str:
     program = Path(sys.argv[0])
     start = ["python", os.path.relpath(program)] if program.suffix == ".py" else [program.name]
-    return shlex.join([*start, *sys.argv[1:]])
+    return masked_command([*start, *map(_without_absolute_paths, sys.argv[1:])])
+
+
+def _without_absolute_paths(argument: str) -> str:
+    """They often hold the author's name. What is no path here, such as a pattern, stays."""
+
+    def relative(found: re.Match[str]) -> str:
+        path, home = Path(found[0]), Path.home()
+        if len(path.parts) < 3 or not Path(*path.parts[:2]).is_dir() or path.parts[1] == "dev":
+            return found[0]
+        if path.is_relative_to(home) and not Path.cwd().is_relative_to(home):
+            return str("~" / path.relative_to(home))
+        return os.path.relpath(path)
+
+    return _ABSOLUTE_PATH.sub(relative, argument)
 
 
 def describe_invocation(objective: Objective, nodes: Sequence[Node], shares: Shares) -> Invocation:

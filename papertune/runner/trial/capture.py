@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from papertune.runner.trial.failures import DEBUG_HINT
+from papertune.runner.trial.masking import masking_pipe
+from papertune.spec.secrets import Secrets
 from papertune.store.logs import NEW_ATTEMPT
 
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _LIBC = ctypes.CDLL(None)
+_NO_SECRETS = Secrets()
 
 
 @contextmanager
-def captured(log: Path | None) -> Iterator[None]:
+def captured(log: Path | None, secrets: Secrets = _NO_SECRETS) -> Iterator[None]:
     """The trial also loses the terminal for input. Use it inside `isolated`, which restores `sys`.
 
-    The log is written as the trial goes, so it is there after a crash too.
+    The log is written as the trial goes, so it is there after a crash too, and it never holds a
+    secret.
     """
     if log is None:
         yield
@@ -31,7 +35,8 @@ def captured(log: Path | None) -> Iterator[None]:
         with log.open("ab", buffering=0) as file, Path(os.devnull).open("rb") as nothing:
             if file.tell():
                 file.write(NEW_ATTEMPT.encode())
-            for descriptor, target in ((_STDIN, nothing), (_STDOUT, file), (_STDERR, file)):
+            out = undo.enter_context(masking_pipe(file, secrets)) if secrets.spellings else file
+            for descriptor, target in ((_STDIN, nothing), (_STDOUT, out), (_STDERR, out)):
                 undo.enter_context(_redirected(descriptor, target.fileno()))
         sys.stdin = io.StringIO()
         sys.stdout, sys.stderr = streams = _text_stream(_STDOUT), _text_stream(_STDERR)
