@@ -19,9 +19,9 @@ MOST_STEPS_WITHOUT_EPOCHS = 1000
 def from_tune(trainable: Callable[..., Any]) -> Objective:
     """An objective that runs a function written for Tune, or a `Trainable` class, unedited.
 
-    Each report, or step, is an epoch, and the best one counts. Where the job has `epochs`, the
-    trainable is ended after that many. Its checkpoints let an interrupted trial go on, and that
-    of the best epoch is the saved model.
+    Each report, or step, is an epoch, and the best one counts. Where the job has `epochs`, a
+    trainable that goes on after that many is ended. Its checkpoints let an interrupted trial go
+    on, and that of the best epoch is the saved model.
 
     Example:
         >>> from ray import tune
@@ -115,20 +115,20 @@ def _run_class(kind: Any, parameters: dict[str, Any], trial: Trial) -> Metrics |
             if can_save and (checkpoint := session.loaded_checkpoint):
                 instance.restore(checkpoint)
                 instance._iteration = session.epoch
-            while session.limit or session.epoch < MOST_STEPS_WITHOUT_EPOCHS:
+            while not session.is_over:
+                if not session.limit and session.epoch >= MOST_STEPS_WITHOUT_EPOCHS:
+                    raise TrialError(
+                        f"{kind.__name__} was not done after {MOST_STEPS_WITHOUT_EPOCHS} steps. "
+                        "Say how many it takes, with the job's `epochs` or --epochs",
+                        fault="no epochs",
+                    )
                 instance.train()
-                with tempfile.TemporaryDirectory(dir=session.trial_dir) as folder:
+                with tempfile.TemporaryDirectory() as folder:
                     saved = instance.save(folder).checkpoint if can_save else None
                     session.report(instance.last_step, checkpoint=saved)
-        except EnoughEpochs:
-            return session.finish(None)
         finally:
             instance.stop()
-    raise TrialError(
-        f"{kind.__name__} was not done after {MOST_STEPS_WITHOUT_EPOCHS} steps. Say how many it "
-        "takes, with the job's `epochs` or --epochs",
-        fault="no epochs",
-    )
+        return session.finish(None)
 
 
 def _instance(kind: Any, parameters: dict[str, Any], config: _Config, folder: str) -> Any:

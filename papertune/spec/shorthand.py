@@ -6,23 +6,44 @@ from typing import Any
 
 from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.errors import InputError
+from papertune.spec.secrets import hidden_constant
 
 MOST_QUANTISED_VALUES = 10_000
 _LOG_SCALE_FROM = 100  # the ratio of the greatest value to the least
 
 
-def flattened(
-    declared: Mapping[str, Any], above: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], Axis]]:
+def flattened(declared: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Axis]]:
     """Each parameter's path through the nested dicts, and its axis."""
-    for key, value in declared.items():
-        if not isinstance(key, str):
-            raise InputError(f"a parameter's name must be a text, not {key!r}")
-        path = (*above, key)
-        if isinstance(value, Mapping) and value and set(value) != {"grid_search"}:
-            yield from flattened(value, path)
-        else:
-            yield path, _axis(".".join(path), value)
+    return ((path, _axis(".".join(path), value)) for path, value in _leaves(declared))
+
+
+def as_tune_reads(declared: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A trainable's space. If it was written for Tune, each bare list or tuple is one value.
+
+    Its domains show that it was. Without any, Tune would have nothing to search.
+
+    >>> read = as_tune_reads({"x": {"grid_search": [1, 2]}, "net": {"layers": [64, 32]}})
+    >>> read["net"]["layers"].values
+    ('[64, 32]',)
+    """
+    leaves = dict(_leaves(declared))
+    if not any(map(_is_tunes, leaves.values())):
+        return declared
+    has_own_axes = any(isinstance(value, Axis) for value in leaves.values())
+    read: dict[str, Any] = {}
+    for path, value in leaves.items():
+        if isinstance(value, list) and has_own_axes:
+            raise InputError(
+                f"{'.'.join(path)}={value} is one value to Tune and an axis to papertune, and "
+                f"this space has axes of both. Write tune.grid_search({value}) to try each, "
+                f"or Choice([{value}]) for one value"
+            )
+        place = read
+        for step in path[:-1]:
+            place = place.setdefault(step, {})
+        is_sequence = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+        place[path[-1]] = Choice([value]) if is_sequence else value
+    return read
 
 
 def listed_axis(values: list[Any]) -> Axis:
@@ -49,21 +70,41 @@ def listed_axis(values: list[Any]) -> Axis:
     return Real(values, log=log, bounds=(floor if least >= 0 else None, ceiling))
 
 
+def _leaves(
+    declared: Mapping[str, Any], above: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in declared.items():
+        if not isinstance(key, str):
+            raise InputError(f"a parameter's name must be a text, not {key!r}")
+        if isinstance(value, Mapping) and value and not _is_tunes(value):
+            yield from _leaves(value, (*above, key))
+        else:
+            yield (*above, key), value
+
+
+def _is_tunes(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return set(value) == {"grid_search"}
+    return type(value).__module__ == "ray.tune.search.sample"
+
+
 def _axis(name: str, value: Any) -> Axis:
     if isinstance(value, Axis):
         return value
-    if type(value).__module__ == "ray.tune.search.sample":
-        return _from_domain(name, value)
-    if isinstance(value, Mapping) and value:
-        return listed_axis(list(value["grid_search"]))
+    if _is_tunes(value):
+        is_grid = isinstance(value, Mapping)
+        return listed_axis(list(value["grid_search"])) if is_grid else _from_domain(name, value)
     if isinstance(value, tuple | set | frozenset):
         raise InputError(
             f"{name}={value!r} could mean several things. Write {list(value)} to try each, "
             f"[{value!r}] for one value, or Real.between(low, high) for a range"
         )
     if isinstance(value, list | range) or getattr(value, "ndim", 0) == 1:
-        return listed_axis(list(value))
-    return listed_axis([value])
+        values = list(value)
+    else:
+        values = [value]
+    is_text = len(values) == 1 and isinstance(values[0], str)
+    return listed_axis([hidden_constant(name, values[0])] if is_text else values)
 
 
 def _from_domain(name: str, domain: Any) -> Axis:

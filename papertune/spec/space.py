@@ -11,7 +11,7 @@ from papertune.spec.compound import unwrapped, wrapped
 from papertune.spec.constraints import Constraint, parse_constraint
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.params import Params, Value, matches, show
-from papertune.spec.shorthand import flattened
+from papertune.spec.shorthand import as_tune_reads, flattened
 
 MOST_TRIALS = 100_000
 
@@ -68,6 +68,7 @@ class Space:
                 nested[name] = path
         listed = constraints if isinstance(constraints, list | tuple) else [constraints]
         vars(self).update(axes=flat, group_by=group_by, constraints=tuple(listed), paths=nested)
+        vars(self)["_declared"] = axes  # for `job_space`; no field, so never compared or stored
         self.__post_init__()
 
     def __post_init__(self) -> None:
@@ -107,6 +108,18 @@ class Space:
                 place = place.setdefault(step, {})
             place[key] = unwrapped(value)
         return declared
+
+
+def job_space(given: Space | Mapping[str, Any], *, is_for_trainable: bool) -> Space:
+    """The space that a job searches. To one of Tune's trainables, a list can be one value."""
+    declared = vars(given).get("_declared", given.axes) if isinstance(given, Space) else given
+    if is_for_trainable and isinstance(declared, Mapping):
+        read = as_tune_reads(declared)
+    else:
+        read = declared
+    if not isinstance(given, Space):
+        return Space(read)
+    return given if read is declared else replace(given, axes=read)
 
 
 def combinations_of(space: Space) -> Iterator[dict[str, Value]]:
