@@ -17,11 +17,12 @@ import psutil
 MARKER = "PAPERTUNE_SCRATCH"
 _PREFIX = "pt"
 _LOCK = "papertune.lock"
-_LONGEST_PATH = 25  # Ray adds 82 bytes to it, and a socket's path may have 107
+_LONGEST_PATH = 23  # Ray's folder in it adds 84 bytes, and a socket's path may have 107
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Only this user can enter it."""
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_root()))
     try:
         with (folder / "new.lock").open("w") as lock:

@@ -7,7 +7,6 @@ watches, and can therefore always answer a signal or the time budget.
 import atexit
 import ctypes
 import shlex
-import socket
 import sys
 import threading
 import time
@@ -18,7 +17,8 @@ from pathlib import Path
 
 from papertune.runner.backend import Backend
 from papertune.runner.environment import environment, restoring_environment
-from papertune.runner.ray.local import RAY_SWITCHES, Address, local_ray, vital_addresses
+from papertune.runner.ray.local import RAY_SWITCHES, local_ray, no_second_ray
+from papertune.runner.ray.vitals import Vitals
 from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
@@ -29,8 +29,6 @@ from papertune.spec.schedule import Schedule
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_TO_SHUT_DOWN = 15
-_SECONDS_OF_SILENCE = 3
-"""From one of Ray's own processes, before it counts as dead."""
 
 
 class TuneBackend(Backend):
@@ -41,9 +39,8 @@ class TuneBackend(Backend):
     ) -> None:
         self._nodes, self._shares = nodes, shares
         self._dashboard, self._code_is_shipped = dashboard, code_is_shipped
-        self._vital: dict[str, Address] = {}
+        self._vitals: Vitals | None = None
         self._has_started = False
-        self._last_answer = 0.0
         self._signals = 0
 
     def rungs(self, schedule: Schedule) -> Rungs:
@@ -74,7 +71,10 @@ class TuneBackend(Backend):
         """Ray's processes end with the thread that started them, so this one stops them too."""
         machine, threads = self._nodes[0], self._shares.threads
         try:
-            with local_ray(machine, scratch, threads=threads, dashboard=self._dashboard) as page:
+            with (
+                local_ray(machine, scratch, threads=threads, dashboard=self._dashboard) as page,
+                no_second_ray(),
+            ):
                 from papertune.runner.ray.experiment import run_experiment
 
                 if session.must_stop:
@@ -84,7 +84,7 @@ class TuneBackend(Backend):
                 folder = shlex.quote(str(session.recorder.folder.tensorboard))
                 session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._has_started = True
-                self._last_answer, self._vital = time.monotonic(), vital_addresses()
+                self._vitals = Vitals.of_connected_ray(session.progress.say)
                 at_once = min(self._shares.concurrency, session.queue.remaining)
                 reserved = gpus_to_reserve(self._nodes, self._shares, at_once)
                 shares = replace(self._shares, gpus=reserved)
@@ -93,7 +93,7 @@ class TuneBackend(Backend):
                         work, session, shares, scratch, code_is_shipped=self._code_is_shipped
                     )
                 finally:
-                    self._vital = {}
+                    self._vitals = None
         except BaseException as error:
             if not self._has_started and isinstance(error, Exception):
                 error = ConnectionError(f"Ray could not start: {error}")
@@ -105,9 +105,8 @@ class TuneBackend(Backend):
         while thread.is_alive() and self._signals < 2:
             thread.join(_SECONDS_BETWEEN_LOOKS)
             session.listener.deliver()
-            if dead := self._dead_process():
-                message = f"Ray's {dead} has died. Run the same command to continue"
-                session.abort(ConnectionError(message))
+            if (vitals := self._vitals) and (loss := vitals.loss()):
+                session.abort(ConnectionError(f"{loss}. Run the same command to continue"))
                 return
             if not session.is_over:
                 session.look_around()
@@ -115,19 +114,6 @@ class TuneBackend(Backend):
                 give_up_at = time.monotonic() + _SECONDS_TO_SHUT_DOWN
             elif time.monotonic() > give_up_at:
                 return
-
-    def _dead_process(self) -> str:
-        """Ray itself says nothing for a minute, and then ends this process."""
-        if time.monotonic() - self._last_answer < 1:
-            return ""
-        for name, address in self._vital.items():
-            try:
-                socket.create_connection(address, timeout=_SECONDS_OF_SILENCE).close()
-            except OSError:
-                is_dead = time.monotonic() - self._last_answer > _SECONDS_OF_SILENCE + 1
-                return name if is_dead else ""
-        self._last_answer = time.monotonic()
-        return ""
 
 
 def _drop_exit_hooks() -> None:

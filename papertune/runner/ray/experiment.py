@@ -4,7 +4,10 @@ import logging
 import pickle
 import re
 import sys
+import time
+from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from papertune.runner.environment import environment
+from papertune.runner.ray.losses import cause_of_loss, losing_one_worker_at_a_time
 from papertune.runner.ray.payload import Payload
 from papertune.runner.ray.worker import TrialWorker, WorkerSetup, pack
 from papertune.runner.session import Session
@@ -57,7 +61,8 @@ def run_experiment(
         for restarts_left in reversed(range(_RESTARTS + 1)):
             trials = _Trials(session, shares)
             try:
-                _run_tune(trainable, trials, shares, storage)
+                with losing_one_worker_at_a_time():
+                    _run_tune(trainable, trials, shares, storage)
             except Exception:
                 if not restarts_left:
                     raise
@@ -93,6 +98,7 @@ class _Trials:
         self._tasks: dict[str, Task] = {}
         self._added: dict[str, TuneTrial] = {}
         self._workers: dict[str, Any] = {}
+        self._out_of_memory: Counter[str] = Counter()
 
     def suggest(self, tune_id: str) -> Any:
         self.reconcile()
@@ -136,7 +142,7 @@ class _Trials:
         """Tune can end a trial without calling back, so its own account is what counts."""
         for tune_id, trial in list(self._added.items()):
             if trial.is_finished():
-                self.session.lose(self._tasks[tune_id], _cause(trial))
+                self._lose(self._tasks[tune_id], trial)
                 self._forget(tune_id, ends_worker=True)
 
     def end_overdue(self) -> None:
@@ -149,6 +155,16 @@ class _Trials:
         for tune_id, task in list(self._tasks.items()):
             self.session.lose(task, "Tune ended while the trial ran.")
             self._forget(tune_id, ends_worker=True)
+
+    def _lose(self, task: Task, trial: TuneTrial) -> None:
+        """Ray may kill one trial for the memory that another uses, so it gets a second chance."""
+        cause, lacked_memory = cause_of_loss(trial)
+        self._out_of_memory[task.id] += lacked_memory
+        if lacked_memory and self._out_of_memory[task.id] > 1:
+            record = task.record("failed", cause, fault="out of memory")
+            self.session.finish(Outcome(replace(record, started=round(time.time(), 3))))
+        else:
+            self.session.lose(task, cause)
 
     def _note_start(self, tune_id: str) -> None:
         task, worker = self._tasks[tune_id], self._workers[tune_id]
@@ -165,11 +181,6 @@ class _Trials:
         if ends_worker and worker is not None:
             with suppress(ray.exceptions.RayError):
                 ray.kill(worker)
-
-
-def _cause(trial: TuneTrial) -> str:
-    error = trial.get_error()
-    return "" if error is None else str(error)
 
 
 class _Unsaved:

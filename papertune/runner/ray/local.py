@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from papertune.runner.environment import environment
 from papertune.runner.scratch import MARKER
@@ -28,8 +29,6 @@ RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # What a trial has started ends with its worker.
 _CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
 
-Address = tuple[str, int]
-
 
 @dataclass(frozen=True)
 class Dashboard:
@@ -45,19 +44,6 @@ def running_nodes() -> list[Node]:
     nodes = ray.nodes() if ray and ray.is_initialized() else []
     resources = [node["Resources"] for node in nodes if node["Alive"]]
     return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in resources]
-
-
-def vital_addresses() -> dict[str, Address]:
-    """Where the processes listen without which this one can run no trial, by their names."""
-    import ray
-
-    context = ray.get_runtime_context()
-    host, _, port = context.gcs_address.rpartition(":")
-    addresses = {"control store (GCS)": (host.strip("[]"), int(port))}
-    for node in ray.nodes():
-        if node["NodeID"] == context.get_node_id():
-            addresses["raylet"] = (node["NodeManagerAddress"], node["NodeManagerPort"])
-    return addresses
 
 
 @contextmanager
@@ -93,12 +79,33 @@ def local_ray(
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                     runtime_env={"env_vars": real_home},
-                    _temp_dir=str(scratch),
+                    _temp_dir=str(scratch / "r"),  # Ray opens this one to all users
                 )
             url = context.dashboard_url if dashboard else None
             yield Dashboard(f"http://{url}", token_hint) if url else None
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def no_second_ray() -> Iterator[None]:
+    """Once Ray is shut down, any call to it starts another, with its own outside contacts.
+
+    Tune makes such calls when it has lost its Ray. If its thread never ends, neither does this.
+    """
+    from unittest.mock import patch
+
+    import ray
+
+    start = ray.init
+
+    def refuse_to_start(*arguments: Any, **keywords: Any) -> Any:
+        if not ray.is_initialized():
+            raise ConnectionError("this process has lost its Ray, and cannot start another")
+        return start(*arguments, **keywords)
+
+    with patch.object(ray, "init", refuse_to_start):
+        yield
 
 
 @contextmanager

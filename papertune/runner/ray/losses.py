@@ -1,0 +1,50 @@
+"""Workers that Ray takes away, and why it did."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.exceptions import RayActorError, RayTaskError
+from ray.tune.experiment import Trial as TuneTrial
+
+from papertune.spec.secrets import known_secrets
+
+_LOW_ON_MEMORY = "running low on memory"
+_MEMORY_USED = re.compile(r"([\d.]+) ?GB / ([\d.]+) ?GB")
+
+
+@contextmanager
+def losing_one_worker_at_a_time() -> Iterator[None]:
+    """Tune knows two ways for a step to fail, and any other ends all its trials.
+
+    A kill by Ray's memory monitor is such another. It is passed on as the death of that worker.
+    """
+    handle = RayActorManager._actor_task_failed
+
+    def handle_any(manager: Any, tracked_actor_task: Any, exception: Exception) -> None:
+        if not isinstance(exception, RayActorError | RayTaskError):
+            exception = RayActorError(error_msg=str(exception))
+        handle(manager, tracked_actor_task, exception)
+
+    with patch.object(RayActorManager, "_actor_task_failed", handle_any):
+        yield
+
+
+def cause_of_loss(trial: TuneTrial) -> tuple[str, bool]:
+    """Why Tune has ended the trial, and whether it was for want of memory.
+
+    Ray's own account of that lists the commands of the node's other processes, so it is left out.
+    """
+    account = str(trial.get_error() or "")
+    if _LOW_ON_MEMORY not in account:
+        return known_secrets().mask(account), False
+    used = _MEMORY_USED.search(account)
+    amount = f", with {used[1]} of {used[2]} GB in use" if used else ""
+    cause = (
+        f"Ray's memory monitor killed its worker: the node was running out of memory{amount}. "
+        "If trials fit one at a time, lower --concurrency."
+    )
+    return cause, True
