@@ -1,8 +1,10 @@
-"""What this machine has."""
+"""What this process may use of its machine."""
 
 import os
+import re
 import subprocess
 import sys
+from itertools import takewhile
 
 from papertune.spec.resources import Node
 
@@ -12,26 +14,40 @@ def this_machine() -> Node:
 
 
 def cpu_count() -> int:
-    """The CPUs that this process may use, within a container's quota too."""
+    """Within a container's quota, and within SLURM's grant, which not every site enforces."""
     import joblib
 
-    return int(joblib.cpu_count())
+    count, granted = int(joblib.cpu_count()), os.environ.get("SLURM_CPUS_PER_TASK", "")
+    return min(count, int(granted) or count) if granted.isdecimal() else count
 
 
 def gpu_count() -> int:
-    """The CUDA devices that torch can use if the job has loaded it; otherwise the driver's."""
+    """The CUDA devices that torch can use if the job has loaded it; otherwise the driver's.
+
+    One process sees only one of a card's MIG instances, so torch cannot count those.
+    """
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if gpus_are_unusable():
         return 0
-    if torch := sys.modules.get("torch"):
+    if (torch := sys.modules.get("torch")) and "MIG-" not in (visible or ""):
         return int(torch.cuda.device_count())
     try:
         listing = subprocess.check_output(["nvidia-smi", "-L"], text=True, timeout=30)
     except (OSError, subprocess.SubprocessError):
         return 0
-    count = sum(line.startswith("GPU ") for line in listing.splitlines())
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return count
-    return min(count, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
+    cards = sum(line.startswith("GPU ") for line in listing.splitlines())
+    if visible is None:
+        return cards
+    uuids = re.findall(r"UUID: ([^)\s]+)", listing)
+
+    def exists(name: str) -> bool:
+        if name.isdecimal():
+            return int(name) < cards
+        start = name.replace("MIG-GPU-", "GPU-").partition("/")[0]  # older drivers' MIG names
+        return start.startswith(("GPU-", "MIG-")) and any(uuid.startswith(start) for uuid in uuids)
+
+    # CUDA reads up to the first name that is no device's, such as -1 or SLURM's NoDevFiles.
+    return len(set(takewhile(exists, map(str.strip, visible.split(",")))))
 
 
 def gpus_are_unusable() -> bool:

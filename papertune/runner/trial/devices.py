@@ -2,17 +2,22 @@
 
 import gc
 import importlib.util
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 
 @contextmanager
 def device_for(gpus: float, *, is_program: bool = False) -> Iterator[str]:
-    """The device of a trial with this share. Ray has already hidden the other cards.
+    """The device of a trial with this share. Use it inside `isolated`.
 
-    Only torch's allocator in this process is capped. A GPU that torch cannot use, such as a
-    logical one, leaves the trial on the CPU.
+    Ray has already hidden the other cards, unless the share is none. Only torch's allocator in this
+    process is capped. A GPU that torch cannot use, such as a logical one, leaves the trial on the
+    CPU.
     """
+    if not gpus:
+        hide_gpus()
     if not gpus or is_program or importlib.util.find_spec("torch") is None:
         yield "cuda" if gpus else "cpu"
         return
@@ -26,5 +31,25 @@ def device_for(gpus: float, *, is_program: bool = False) -> Iterator[str]:
         yield "cuda"
     finally:
         gc.collect()
-        with suppress(RuntimeError):  # the trial has broken CUDA, and says so itself
+        with suppress(RuntimeError):  # `cuda_is_broken` finds that out
             torch.cuda.empty_cache()
+
+
+def hide_gpus() -> None:
+    """From this process and its children. It has no effect here once CUDA has started."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def cuda_is_broken() -> bool:
+    """After a device-side assert, say, every call to CUDA fails until the process ends.
+
+    The trial may have caught the error, or have ended before its kernel did.
+    """
+    torch = sys.modules.get("torch")
+    if not torch or not torch.cuda.is_initialized():
+        return False
+    try:
+        torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False

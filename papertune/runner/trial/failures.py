@@ -1,6 +1,7 @@
 """Describing the exception that failed a trial, from the user's own code on."""
 
 import bdb
+import os
 import re
 import traceback
 from pathlib import Path
@@ -13,6 +14,7 @@ from papertune.store.fingerprint import is_users_file
 _ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000
 _TAKEN_FOR_A_CONFIG = re.compile("'Trial' object (is not subscriptable|has no attribute 'get')")
+_SEES_NO_GPU = re.compile("No CUDA GPUs are available|no CUDA-capable device")
 DEBUG_HINT = (
     "A trial on a worker has no terminal. Add --debug to run trials in this process, where "
     "breakpoint() and input() work"
@@ -53,6 +55,11 @@ def _explanation(error: BaseException) -> str:
         return (
             f"{type(error).__name__}: {_text_of(error)}. An objective gets a trial, with the "
             "parameters in trial.params. For a function of a config, use from_tune(function)"
+        )
+    if _SEES_NO_GPU.search(_text_of(error)) and os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return (
+            f"{type(error).__name__}: {_text_of(error)}. The GPUs are hidden from a trial that has "
+            "no share of one: give --gpus-per-trial, or use trial.device"
         )
     reads_the_terminal = isinstance(error, EOFError) and "reading a line" in str(error)
     if isinstance(error, bdb.BdbQuit) or reads_the_terminal:

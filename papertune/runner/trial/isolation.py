@@ -14,9 +14,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from papertune.runner.environment import restoring_environment
+from papertune.runner.trial.torch_switches import restoring_torch_switches
 from papertune.store.fingerprint import is_users_file
 
 
@@ -31,7 +33,9 @@ def isolated() -> Iterator[None]:
         for name in ("argv", "stdin", "stdout", "stderr", "breakpointhook"):
             undo.callback(setattr, sys, name, getattr(sys, name))
         undo.enter_context(warnings.catch_warnings())
+        undo.enter_context(np.errstate())
         undo.enter_context(_restoring_thread_counts())
+        undo.enter_context(restoring_torch_switches())
         sys.argv = [getattr(sys.modules["__main__"], "__file__", "objective")]
         yield
 
