@@ -46,6 +46,8 @@ class Manifest:
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
         sampler: format 1 has none, and always used TPE.
+        finishes_finalists: trials that were stopped early may be finalists. In a released folder
+            they were not.
         suggested: every configuration that Optuna has proposed in this folder, in order.
     """
 
@@ -63,6 +65,7 @@ class Manifest:
     search_seed: int = 0
     sampler: str = "tpe"
     finalists: int = 0
+    finishes_finalists: bool = False
     pareto: Sequence[str] = ()
     start_with: Sequence[StoredParams] = ()
     suggested: Sequence[StoredParams] = ()
