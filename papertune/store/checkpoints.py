@@ -5,20 +5,28 @@ while its model may be the one that is saved for its group.
 """
 
 import io
+import os
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from papertune.spec.params import file_name
 from papertune.spec.seeds import instance_of
-from papertune.store.files import PARTIAL_SUFFIX, remove_folder, replacing_folder
+from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
-from papertune.store.records import Record
+from papertune.store.records import UNREADABLE, Record
+
+_IN_ARCHIVE = "checkpoint"
+
+
+def has_trained(record: Record) -> bool:
+    """To its end. One whose output was ambiguous is completed later, by reading that again."""
+    return record.status == "completed" or record.fault == UNREADABLE
 
 
 def could_be_saved(record: Record) -> bool:
     """A saved model is always that of a first seed, never the best of several on test data."""
-    return record.status == "completed" and instance_of(record.seed) == 0
+    return has_trained(record) and instance_of(record.seed) == 0
 
 
 class Checkpoints:
@@ -64,15 +72,22 @@ class Checkpoints:
             spare.rename(self.path(trial_id))
 
 
-def zip_checkpoint(folder: Path) -> bytes:
-    """For a worker that cannot reach the run folder."""
+def zip_checkpoint(checkpoint: Path) -> bytes:
+    """For a worker that cannot reach the run folder. It may be a folder, or a file."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", strict_timestamps=False) as archive:
-        for path in folder.rglob("*"):
-            archive.write(path, path.relative_to(folder))
+        archive.write(checkpoint, _IN_ARCHIVE)
+        for folder, folders, files in os.walk(checkpoint, followlinks=True):
+            for path in filter(Path.exists, (Path(folder, name) for name in (*folders, *files))):
+                archive.write(path, _IN_ARCHIVE / path.relative_to(checkpoint))
     return content.getvalue()
 
 
-def unzip_checkpoint(zipped: bytes, folder: Path) -> None:
-    with replacing_folder(folder) as partial, zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+def unzip_checkpoint(zipped: bytes, checkpoint: Path) -> None:
+    partial = checkpoint.with_name(f".{checkpoint.name}{PARTIAL_SUFFIX}")
+    remove_folder(partial)
+    with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
         archive.extractall(partial)
+    remove_folder(checkpoint)
+    (partial / _IN_ARCHIVE).rename(checkpoint)
+    partial.rmdir()

@@ -1,0 +1,53 @@
+"""The names that the user's code mentions.
+
+They decide only what is worth preparing: which neighbours of the start folder are copied, and
+whether the first trial goes alone. A write to a neighbour that they miss is still noticed.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from papertune.store.mirrored import SCRIPT_SUFFIXES
+
+_SUFFIXES = (*SCRIPT_SUFFIXES, ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".gin")
+_BYTES_OF_A_FILE = 200_000
+_BYTES_IN_ALL = 3_000_000
+
+_NAME = re.compile(r"""(?:\.\./|["'}]/?|\$\w+/|import |from )(?=(\w[\w.-]*))""")
+_DATA_PATH = re.compile(r"""data(?:sets)?(?:["'/]|$)""", re.MULTILINE)
+
+
+def is_code(path: Path) -> bool:
+    """A script or a configuration."""
+    return path.name.endswith(_SUFFIXES) or path.name == "Makefile"
+
+
+class Mentions:
+    """What has been found so far.
+
+    Attributes:
+        names: whatever is written like the start of a path, or is imported.
+        has_data_path: whether anything is written like a path to data or datasets.
+    """
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.has_data_path = False
+        self._bytes_left = _BYTES_IN_ALL
+
+    def add(self, text: str) -> None:
+        names = set(_NAME.findall(text))
+        self.names |= names | {name.partition(".")[0] for name in names}
+        self.has_data_path = self.has_data_path or bool(_DATA_PATH.search(text))
+
+    def read(self, paths: Iterable[Path]) -> None:
+        """Read those that are code, the earlier ones first."""
+        for path in filter(is_code, paths):
+            if self._bytes_left <= 0:
+                return
+            with suppress(OSError), path.open("rb") as file:
+                content = file.read(_BYTES_OF_A_FILE)
+                self._bytes_left -= len(content)
+                self.add(content.decode(errors="replace"))
