@@ -6,6 +6,7 @@ from papertune.runner.trial.execute import Outcome
 from papertune.search.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.store.checkpoints import Checkpoints, unzip_checkpoint
+from papertune.store.files import write_whole
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 from papertune.store.logs import close_log
@@ -33,6 +34,7 @@ class Recorder:
         self._saved_manifest = queue.manifest
         self._recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
         self._checkpoints.review(self._recorded, queue.may_win)
+        self._counting = next((each.counting for each in self._recorded if each.counting), None)
 
     def known_curves(self) -> list[Record]:
         """The plan's finished trials, and its interrupted ones that will go on."""
@@ -54,18 +56,25 @@ class Recorder:
     def prepare(self, task: Task) -> Task:
         """The task with its places in the folder, and what an earlier attempt left."""
         log = self.folder.log(task.id).resolve() if self._keeps_logs else None
+        task = replace(task, log=log, counting=self._counting)
         if task.purpose == "retrain":
-            return replace(task, log=log, checkpoint_dir=self._checkpoints.spare_path(task.id))
-        progress = self.folder.progress(task.id) if self._checkpoints.exists(task.id) else None
-        if not progress:
+            return replace(task, checkpoint_dir=self._checkpoints.spare_path(task.id))
+        checkpoint_dir = self._checkpoints.path(task.id)
+        transcript = self.folder.transcript(task.id).resolve()
+        progress = self.folder.progress(task.id) if checkpoint_dir.exists() else None
+        if progress:
+            self.folder.write_progress(progress)  # without a line that a crash has torn
+        else:
             self.folder.drop_progress(task.id)
         self._events.begin(progress or task.record("stopped_early"))
-        checkpoint_dir = self._checkpoints.path(task.id)
-        return replace(task, log=log, checkpoint_dir=checkpoint_dir, progress=progress)
+        return replace(
+            task, checkpoint_dir=checkpoint_dir, transcript=transcript, progress=progress
+        )
 
     def write_epoch(self, record: Record) -> None:
+        """The record's curve holds only its newest points."""
         self._events.write_epoch(record)
-        self.folder.write_progress(record)
+        self.folder.add_progress(record)
 
     def write_outcome(self, task: Task, outcome: Outcome) -> None:
         """The record comes after all that it stands for, and before anything is deleted."""
@@ -75,9 +84,12 @@ class Recorder:
             self.folder.write_attachments(task.id, outcome.attachments)
         self._writer.append(record)
         self._queue.finish(record)
+        self._counting = self._counting or record.counting
         if record.status != "failed":
             self.folder.drop_progress(task.id)
         self._checkpoints.review([record], self._queue.may_win)
+        if record.counting:  # a program's curve is settled only at its end
+            self._events.begin(record)
         self._events.write_trial(record)
 
     def write_retrained(self, task: Task, outcome: Outcome, original: Record) -> None:
@@ -88,5 +100,7 @@ class Recorder:
     def _take_files(self, task: Task, outcome: Outcome) -> None:
         if outcome.checkpoint:
             unzip_checkpoint(outcome.checkpoint, task.checkpoint_dir)
+        if outcome.transcript and task.transcript:
+            write_whole(task.transcript, outcome.transcript)
         if task.log:
             close_log(task.log, outcome.log)

@@ -5,7 +5,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
@@ -14,8 +14,10 @@ from papertune.runner.trial.execute import Outcome
 from papertune.search.queue import TrialQueue
 from papertune.search.stopping import EarlyStopping
 from papertune.search.task import Task
+from papertune.spec.errors import InputError
+from papertune.spec.reading import Point
 from papertune.store.logs import MOST_BYTES_WHILE_RUNNING, trim_log
-from papertune.store.records import Record
+from papertune.store.records import REFUSED, UNREADABLE, Record, extend_curve
 
 RETRIES = 2
 """Of a trial whose worker or node was lost."""
@@ -43,6 +45,7 @@ class _HandedOut:
     """Times are on the monotonic clock. `stopped` is its record, once ASHA has stopped it."""
 
     task: Task
+    curve: list[Point] = field(default_factory=list)
     started_at: float | None = None
     stopped_at: float | None = None
     stopped: Record | None = None
@@ -80,6 +83,8 @@ class Session:
         self._faults: Counter[str] = Counter()
         self._has_any_result = queue.reused > 0
         self._is_closed = False
+        self._is_winding_down = False
+        self._unreadable: InputError | None = None
         self.stopped_by: BaseException | None = None
 
     @property
@@ -127,7 +132,7 @@ class Session:
     def take(self) -> Task | None:
         """The next trial, if there is one yet. A new suggestion is on the disk before it runs."""
         with self._guarded():
-            if self.is_over:
+            if self.is_over or self._is_held_back():
                 return None
             task = self._extra.popleft() if self._extra else self.queue.take()
             self.recorder.save_suggestions()
@@ -140,7 +145,8 @@ class Session:
     def take_relative(self, finished: Task) -> Task | None:
         """A trial for the worker that has just run this one, if any can use what it has cached."""
         with self._guarded():
-            if not self.must_stop and (task := self.queue.take_relative(finished)):
+            may_go_on = not self.must_stop and not self._is_held_back()
+            if may_go_on and (task := self.queue.take_relative(finished)):
                 return self._hand_out(task)
         return None
 
@@ -149,16 +155,31 @@ class Session:
             if trial := self._handed_out.get(task.id):
                 trial.started_at = time.monotonic()
 
+    def note_wait(self, task: Task) -> None:
+        """The trial waits for another, which is not counted against its time."""
+        with self._guarded():
+            if trial := self._handed_out.get(task.id):
+                trial.started_at = None
+
     def note_epoch(self, record: Record) -> bool:
-        """Take a running trial's record so far, and say whether the trial stops here."""
+        """Take a running trial's record so far, and say whether the trial stops here.
+
+        Its curve need hold only the newest points, so that an epoch's cost does not grow.
+        """
         with self._guarded():
             trial = self._open(record.trial_id)
             if not trial or trial.task.purpose == "retrain":
                 return False
+            if record.fault:
+                self._note_warning(record)
+                return False
             self.recorder.write_epoch(record)
             self.progress.note_epoch(trial.task, record.epochs)
-            if trial.task.purpose == "search" and self._stopping and self._stopping.stops(record):
-                trial.stopped, trial.stopped_at = record, time.monotonic()
+            extend_curve(trial.curve, record.curve)
+            so_far = replace(record, curve=trial.curve)
+            may_stop = trial.task.purpose == "search" and not self._is_winding_down
+            if may_stop and self._stopping and self._stopping.stops(so_far):
+                trial.stopped, trial.stopped_at = so_far, time.monotonic()
                 return True
         return False
 
@@ -201,9 +222,35 @@ class Session:
                     trim_log(trial.task.log, above=MOST_BYTES_WHILE_RUNNING)
             self.progress.note_running(running)
 
+    def _note_warning(self, record: Record) -> None:
+        if not self._is_winding_down:
+            self.progress.say(
+                f"{record.error}\nThe trials under way go on to their end, so that they need not "
+                "train again. Then the run stops."
+            )
+        self._is_winding_down = True
+
+    def _is_held_back(self) -> bool:
+        """While a program's output is in doubt, only a trial that was lost may start."""
+        return self._is_winding_down and not self._extra
+
+    def _end_if_refused(self, record: Record) -> None:
+        """Trials that can be read again are waited for. The others' work would be lost anyway."""
+        if record.fault == REFUSED:
+            self.abort(InputError(record.error))
+        elif record.fault == UNREADABLE:
+            self._is_winding_down = True
+            self._unreadable = self._unreadable or InputError(record.error)
+        if self._is_winding_down and not self._handed_out and not self._extra:
+            self._is_winding_down = self._unreadable is not None  # or else the doubt has passed
+            if self._unreadable:
+                self.abort(self._unreadable)
+
     def _hand_out(self, task: Task) -> Task:
         task = self.recorder.prepare(task)
-        self._handed_out[task.id] = _HandedOut(task)
+        self._handed_out[task.id] = _HandedOut(
+            task, list(task.progress.curve if task.progress else ())
+        )
         return task
 
     def _open(self, trial_id: str) -> _HandedOut | None:
@@ -216,8 +263,12 @@ class Session:
             assert self._retrained
             self.recorder.write_retrained(task, outcome, self._retrained[task.id])
             self.progress.note_retrained(task, record, self._retrained[task.id])
+            self._end_if_refused(record)
             return
         self.recorder.write_outcome(task, outcome)
+        self._end_if_refused(record)
+        if record.fault in (REFUSED, UNREADABLE):
+            return
         if task.purpose == "search" and self._stopping:
             self._stopping.note_end(record)
         if record.status == "failed":

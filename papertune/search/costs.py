@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from papertune.spec.metrics import Metric
 from papertune.store.records import Record
 
-Costs = Mapping[int, float]
+Costs = Mapping[float, float]
 """A trial's selecting metric by epoch, lower for better."""
 
 
-def costs_of(record: Record, metric: Metric) -> dict[int, float]:
-    return {int(point["epoch"]): metric.cost(point[metric.name]) for point in record.curve}
+def costs_of(record: Record, metric: Metric) -> dict[float, float]:
+    return {point["epoch"]: metric.cost(point[metric.name]) for point in record.curve}
 
 
 def cost_at(costs: Costs, rung: int) -> float:

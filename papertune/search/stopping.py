@@ -17,7 +17,6 @@ from papertune.search.costs import Costs, cost_at, costs_of
 from papertune.search.group import Group
 from papertune.spec.params import matches
 from papertune.spec.schedule import Schedule
-from papertune.spec.seeds import is_fresh
 from papertune.store.records import Record
 
 
@@ -64,16 +63,20 @@ class EarlyStopping:
         self._groups = [(group, make_rungs(schedule)) for group in groups]
         self._compared: set[tuple[str, int]] = set()
         for record in known:
-            if not is_fresh(record.seed) and record.stage != "finalist":
-                self._decisions(record)
+            if record.seed == 0:  # a search that stops trials has no other
                 self.note_end(record)
 
     def stops(self, record: Record) -> bool:
         """Whether the trial should end after the last epoch of its curve."""
-        return any(self._decisions(record))
+        last = record.curve[-1]["epoch"]
+        rungs = (rung for rung in self._schedule.rungs if rung <= last < self._schedule.epochs)
+        has_new_rung = any((record.trial_id, rung) not in self._compared for rung in rungs)
+        return has_new_rung and any(self._decisions(record))
 
     def note_end(self, record: Record) -> None:
         """Take the last record of a trial. One that went wrong can lead no more."""
+        if record.status != "failed":
+            self._decisions(record)  # its curve may have come all at once
         group, rungs = self._rungs_of(record)
         costs = costs_of(record, group.metric).values()
         went_wrong = record.status in ("failed", "diverged")
@@ -104,7 +107,7 @@ def replay(curves: Sequence[Costs], schedule: Schedule) -> list[int]:
         for rung, epoch in _arrivals(costs, schedule):
             if epoch <= end and rungs.stops(str(number), rung, cost_at(costs, rung)):
                 end = epoch
-        ends.append(end)
+        ends.append(math.ceil(end))
     return ends
 
 
@@ -113,7 +116,7 @@ def lenient_reduction(schedule: Schedule) -> float:
     return schedule.reduction - 1e-9
 
 
-def _arrivals(costs: Costs, schedule: Schedule) -> list[tuple[int, int]]:
+def _arrivals(costs: Costs, schedule: Schedule) -> list[tuple[int, float]]:
     """Each rung that the trial has reached before its last epoch, and the epoch that did so."""
     arrivals = []
     for rung in schedule.rungs:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from papertune.spec.params import Params, trial_id
+from papertune.spec.reading import Counting
 from papertune.store.records import Record, Stage, Status
 
 Purpose = Literal["search", "promote", "finalist", "confirm", "evaluate", "retrain"]
@@ -29,6 +30,8 @@ class Task:
         checkpoint_dir: where its checkpoint belongs.
         log: where what it prints belongs; None leaves that on the terminal.
         transcript: where a program's output is kept in the form that can be read again.
+        journal: where what it reads is noted as it goes; None if it is not watched.
+        counting: that of a program's trial that has completed.
     """
 
     params: Params
@@ -39,6 +42,8 @@ class Task:
     checkpoint_dir: Path = Path("checkpoint")
     log: Path | None = None
     transcript: Path | None = None
+    journal: Path | None = None
+    counting: Counting | None = None
 
     @cached_property
     def id(self) -> str:

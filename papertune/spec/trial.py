@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeVar
 from papertune.spec.cache import WorkCache
 from papertune.spec.json_values import json_value
 from papertune.spec.metrics import Metric
+from papertune.spec.reading import ProgramChannel
 from papertune.spec.seeds import instance_of, is_fresh
 
 Metrics = Mapping[str, Any]
@@ -35,6 +36,7 @@ class Trial:
         on_report: receives each epoch's metrics.
         attachments: what `attach` was given.
         cache: what `cached` keeps.
+        program: for papertune's own use, in a sweep.
 
     Example:
         >>> def objective(trial):
@@ -57,6 +59,7 @@ class Trial:
     on_report: Callable[[int, Metrics], None] = field(default=lambda *_: None, repr=False)
     attachments: dict[str, Any] = field(default_factory=dict, repr=False)
     cache: WorkCache = field(default_factory=lambda: WorkCache(0), repr=False, compare=False)
+    program: ProgramChannel = field(default_factory=ProgramChannel, repr=False, compare=False)
 
     @property
     def may_test(self) -> bool:
@@ -72,7 +75,9 @@ class Trial:
         """Record the metrics after an epoch, counted from 1.
 
         If the objective returns nothing, the trial's metrics are those of its best epoch. If
-        ASHA stops the trial, this call does not return. A continued trial may repeat reports.
+        ASHA stops the trial, this call does not return. A continued trial may repeat the reports
+        of its earlier attempt. One that gives its epochs several scores, as folds would, must
+        return its result.
         """
         self.on_report(epoch, metrics)
 
@@ -145,14 +150,14 @@ class Adapted:
     Attributes:
         takes_epochs: `--epochs` applies, even if the job declares none.
         is_program: it runs another program, so the worker itself needs no GPU.
-        takes_seed: the trial's seed reaches it. If not, every seed is the same training.
+        is_trainable: it runs one of Tune's trainables, so its space is read as Tune reads it.
         read_again: given a trial's record and the path of its transcript, the record that the
             objective would make of that output.
     """
 
     takes_epochs: bool = False
     is_program: bool = False
-    takes_seed: bool = True
+    is_trainable: bool = False
     read_again: Callable[[Any, Path], Any] | None = None
 
     @classmethod

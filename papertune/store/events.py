@@ -7,6 +7,7 @@ ESN search must not load. The event writers of both libraries start a thread or 
 for each trial, which takes 2 to 17 ms where a whole empty trial takes about 22.
 """
 
+import math
 import re
 import shutil
 import time
@@ -72,7 +73,7 @@ class Events:
 
     def _write_point(self, record: Record, point: Mapping[str, float]) -> None:
         curves = {f"epoch/{name}": value for name, value in point.items() if name != "epoch"}
-        self._append(record, int(point["epoch"]), [_scalars(curves)])
+        self._append(record, math.ceil(point["epoch"]), [_scalars(curves)])
 
     def _append(self, record: Record, step: int, summaries: list[Any]) -> None:
         folder: Path = self._folders.setdefault(record.trial_id, self._root / self._name(record))

@@ -15,7 +15,7 @@ from papertune.spec.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
 from papertune.store.manifest import Manifest, read_manifest
 from papertune.store.migrations import with_tidy_params
-from papertune.store.records import Record, encode, read_records
+from papertune.store.records import Record, encode, read_progress, read_records
 
 _LOCK = ".lock"
 _PROBE = ".disk-probe-"
@@ -125,10 +125,17 @@ class Folder:
     def write_progress(self, record: Record) -> None:
         write_whole(self._progress(record.trial_id), encode(record))
 
+    def add_progress(self, record: Record) -> None:
+        """The record's curve holds only its newest points."""
+        path = self._progress(record.trial_id)
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(encode(record))
+
     def progress(self, trial_id: str) -> Record | None:
         """The record so far of a trial that is running or was interrupted."""
         try:
-            return read_records(self._progress(trial_id)).get(trial_id)
+            return read_progress(self._progress(trial_id))
         except FileNotFoundError:  # it has just finished
             return None
 

@@ -1,7 +1,8 @@
 """trials.jsonl: the append-only record of finished trials, from which all else is derived."""
 
+import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,12 +11,16 @@ from pydantic_core import to_json
 
 from papertune.spec.errors import InputError
 from papertune.spec.params import StoredParams
+from papertune.spec.reading import Counting, Point, Reading
 
 Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
 
 UNREADABLE = "unreadable"
 """The fault of a trial that has trained, but whose output has more than one reading."""
+
+REFUSED = "refused"
+"""The fault of a trial that has shown a mistake in the job. As with UNREADABLE, the run stops."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +31,15 @@ class Record:
         stage: the stage that first needed it; later ones reuse it.
         metrics: the finite numbers that the objective gave.
         extras: what else it gave: texts, None, lists, dicts, and "nan" or "inf".
-        curve: the metrics reported after each epoch, with the key "epoch".
+        curve: the metrics reported after each epoch, with the key "epoch". A program that
+            evaluates within an epoch has fractions there.
         started: seconds since 1970.
         seconds: the objective's wall time.
         first_epoch_seconds: how much of that had passed at its first epoch, start-up included.
-        cpu_seconds: the worker's CPU time meanwhile, over all its threads.
-        peak_megabytes: the worker's greatest resident memory meanwhile (on Linux; elsewhere,
-            since the worker started).
+        last_epoch_seconds: and at its last.
+        cpu_seconds: the CPU time meanwhile of the worker, and of the program that it ran.
+        peak_megabytes: their greatest resident memory meanwhile (on Linux; elsewhere, the
+            worker's is since it started).
         device: "cpu" or "cuda"; empty if that is not known.
         node: the name of the machine that ran it.
         libraries: the version of each library that the worker has loaded beyond the engine's own.
@@ -41,6 +48,7 @@ class Record:
             program printed at its end, each with the epoch after which it came.
         read_from: for each of a program's metrics, the line or the tag that it was read from.
         remarks: what whoever reads its scores must know, such as a metric that never appeared.
+        counting: how a program's own epochs or steps became those of the curve.
         has_checkpoint: whether it left one; None if that is not known.
         checkpoint_epoch: the epoch after which the checkpoint was last written.
         error: why it diverged or failed.
@@ -58,23 +66,25 @@ class Record:
     started: float = 0
     seconds: float = 0
     first_epoch_seconds: float | None = field(default=None, compare=False)
+    last_epoch_seconds: float | None = field(default=None, compare=False)
     cpu_seconds: float = 0
     peak_megabytes: int = 0
     device: str = ""
     node: str = field(default="", compare=False)
     libraries: dict[str, str] = field(default_factory=dict, compare=False)
-    best_epoch: int | None = None
-    other_epochs: dict[str, int] = field(default_factory=dict)
+    best_epoch: int | float | None = None
+    other_epochs: dict[str, int | float] = field(default_factory=dict)
     read_from: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    counting: Counting | None = None
     has_checkpoint: bool | None = None
-    checkpoint_epoch: int | None = None
+    checkpoint_epoch: int | float | None = None
     error: str = ""
     fault: str = ""
 
     @property
     def epochs(self) -> int:
-        return int(self.curve[-1]["epoch"]) if self.curve else 0
+        return math.ceil(self.curve[-1]["epoch"]) if self.curve else 0
 
     @property
     def cause(self) -> str:
@@ -85,9 +95,42 @@ class Record:
 _RECORD = TypeAdapter(Record)
 
 
+def with_reading(record: Record, reading: Reading) -> Record:
+    """The record with the scores that a program's output gives."""
+    finite = {name: value for name, value in reading.metrics.items() if math.isfinite(value)}
+    return replace(
+        record,
+        metrics=finite,
+        extras={name: str(value) for name, value in reading.metrics.items() if name not in finite},
+        curve=[{n: v for n, v in point.items() if math.isfinite(v)} for point in reading.curve],
+        best_epoch=reading.best_epoch,
+        checkpoint_epoch=reading.checkpoint_epoch,
+        other_epochs=reading.other_epochs,
+        read_from=reading.read_from,
+        remarks=reading.remarks,
+        counting=reading.counting,
+    )
+
+
 def read_records(path: Path) -> dict[str, Record]:
     """The latest record of each trial, by id. A torn last line is passed over."""
-    return _read(path)[0]
+    return {record.trial_id: record for record in _read(path)[0]}
+
+
+def read_progress(path: Path) -> Record | None:
+    """A running trial's record so far. Each line of its file holds the end of the curve."""
+    parts = _read(path)[0]
+    curve: list[Point] = []
+    for part in parts:
+        extend_curve(curve, part.curve)
+    return replace(parts[-1], curve=curve) if parts else None
+
+
+def extend_curve(curve: list[Point], end: list[Point]) -> None:
+    """Add the points of `end`, in place of those from its first epoch on."""
+    while curve and end and curve[-1]["epoch"] >= end[0]["epoch"]:
+        curve.pop()
+    curve += end
 
 
 def encode(record: Record) -> bytes:
@@ -98,8 +141,8 @@ def encode(record: Record) -> bytes:
 def _absent(record: Record) -> set[str]:
     """The fields that most trials have no use for, where this one has none."""
     optional = (
-        *("extras", "first_epoch_seconds", "libraries", "best_epoch", "other_epochs"),
-        *("read_from", "remarks", "checkpoint_epoch", "fault"),
+        *("extras", "first_epoch_seconds", "last_epoch_seconds", "libraries", "best_epoch"),
+        *("other_epochs", "read_from", "remarks", "counting", "checkpoint_epoch", "fault"),
     )
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 
@@ -123,15 +166,14 @@ class RecordWriter:
             os.fsync(file.fileno())
 
 
-def _read(path: Path) -> tuple[dict[str, Record], int]:
+def _read(path: Path) -> tuple[list[Record], int]:
     """The records, and the length in bytes of the part of the file that holds them."""
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
-    records, whole = {}, 0
+    records, whole = [], 0
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():
-                record = _RECORD.validate_json(line)
-                records[record.trial_id] = record
+                records.append(_RECORD.validate_json(line))
         except ValidationError as error:
             if number == len(lines) and error.errors()[0]["type"] == "json_invalid":
                 break

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from papertune.runner.trial.capture import captured
-from papertune.runner.trial.devices import device_for
+from papertune.runner.trial.devices import cuda_is_broken, device_for
 from papertune.runner.trial.ending import Ending, call_objective
 from papertune.runner.trial.failures import describe_failure
 from papertune.runner.trial.isolation import isolated, runs_users_code
+from papertune.runner.trial.masking import mask_files
 from papertune.runner.trial.saves import SaveWatch
 from papertune.runner.trial.scores import Curve, Scores, read_scores
 from papertune.runner.trial.seeding import seeded
@@ -22,9 +23,11 @@ from papertune.spec.cache import WorkCache
 from papertune.spec.errors import DivergedError
 from papertune.spec.json_values import json_value, plain_text
 from papertune.spec.metrics import Metric, selecting_metric
+from papertune.spec.reading import Point, ProgramChannel
+from papertune.spec.secrets import Secrets, known_secrets
 from papertune.spec.space import Space
 from papertune.spec.trial import Adapted, Metrics, Objective, Trial
-from papertune.store.records import Record, Status
+from papertune.store.records import UNREADABLE, Record, Status, with_reading
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Work:
     epochs: int | None
     gpus: float
     cache_mb: float
+    secrets: Secrets = field(default_factory=known_secrets)
 
     @cached_property
     def cache(self) -> WorkCache:
@@ -54,6 +58,7 @@ class Outcome:
         checkpoint: a zip file, from a worker that cannot reach the run folder.
         log: what it printed, from such a worker.
         transcript: its program's, from such a worker.
+        journal: what it read.
     """
 
     record: Record
@@ -62,6 +67,7 @@ class Outcome:
     checkpoint: bytes = b""
     log: bytes = b""
     transcript: bytes = b""
+    journal: bytes = b""
 
 
 class Attempt:
@@ -69,14 +75,19 @@ class Attempt:
 
     Args:
         on_epoch: gets, after each new epoch, the record that the trial has if it is stopped
-            there; and says whether it is.
+            there, with only the last point of its curve; and says whether it is. A record with a
+            fault is instead a warning of how the trial will end.
     """
 
     def __init__(self, work: Work, task: Task, on_epoch: Callable[[Record], bool]) -> None:
         self._work, self._task, self._on_epoch = work, task, on_epoch
+        self._is_program = Adapted.of(work.objective).is_program
         self._metric = selecting_metric(work.metrics, task.params)
         self._earlier = task.progress or task.record("stopped_early")
-        self._curve = Curve(self._metric, self._earlier.curve)
+        self._curve = Curve(self._metric, self._earlier.curve, has_fractions=self._is_program)
+        self._program = ProgramChannel(
+            transcript=task.transcript, counting=task.counting, warn=self._warn
+        )
         self._usage: Usage | None = None  # from the moment that the objective is called
         self._saves = SaveWatch(task.checkpoint_dir)
         self._attachments: dict[str, Any] = {}
@@ -87,31 +98,39 @@ class Attempt:
 
     def run(self) -> Outcome:
         """Anything that the objective raises fails the trial, and no more than that."""
-        process, threads = os.getpid(), set(threading.enumerate())
-        with isolated(), captured(self._task.log):
-            try:
-                record = self._completed(self._call())
-            except BaseException as error:
-                self.error = error
-                record = self._stopped or self._ended_by(error)
-            if os.getpid() != process:  # a child that the objective forked has returned here
-                os._exit(0)
+        threads, secrets = set(threading.enumerate()), self._work.secrets
+        with isolated(), captured(self._task.log, secrets):
+            record = self._run_objective()
+        mask_files(self._task.checkpoint_dir, secrets)
         left_running = runs_users_code(set(threading.enumerate()) - threads)
-        may_have_broken_cuda = record.status == "failed" and self._device == "cuda"
+        may_have_broken_cuda = self._device == "cuda" and (
+            record.status == "failed" or cuda_is_broken()
+        )
         return Outcome(
-            self._with_usage(record),
-            json_value(self._attachments, otherwise=repr),
+            record,
+            secrets.mask_within(json_value(self._attachments, otherwise=repr)),
             spoils_process=left_running or may_have_broken_cuda,
         )
 
+    def _run_objective(self) -> Record:
+        process = os.getpid()
+        try:
+            record = self._completed(self._call())
+        except BaseException as error:
+            self.error = error
+            record = self._stopped or self._ended_by(error)
+        if os.getpid() != process:  # a child that the objective forked has returned here
+            os._exit(0)
+        return (self._usage or self._new_usage()).added_to(record)
+
     def _call(self) -> Metrics | None:
-        is_program = Adapted.of(self._work.objective).is_program
+        params = self._work.space.as_declared(self._task.params)
         with (
-            device_for(self._work.gpus, is_program=is_program) as self._device,
+            device_for(self._work.gpus, is_program=self._is_program) as self._device,
             seeded(self._task.seed),
         ):
             trial = Trial(
-                params=self._work.space.as_declared(self._task.params),
+                params=self._work.secrets.reveal_within(params),
                 seed=self._task.seed,
                 data=self._work.data,
                 device=self._device,
@@ -123,55 +142,70 @@ class Attempt:
                 on_report=self._report,
                 attachments=self._attachments,
                 cache=self._work.cache,
+                program=self._program,
             )
-            self._usage = Usage(self._earlier)
+            self._usage = self._new_usage()
             with self.ending.around_objective():
                 return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
 
-    def _report(self, epoch: int, metrics: Metrics) -> None:
+    def _new_usage(self) -> Usage:
+        return Usage(self._earlier, self._program if self._is_program else None)
+
+    def _report(self, epoch: float, metrics: Metrics) -> None:
         """Once a trial is stopped, nothing that it does later changes that."""
         if self._stopped:
             self.ending.raise_now()
         is_new = self._curve.add(epoch, metrics)
-        self._saves.note_report(self._curve.last_epoch)
+        if not self._is_program:  # which runs ahead of its reports, and so keeps its own watch
+            self._saves.note_report(self._curve.last_epoch)
         if not is_new:
             return
-        so_far = self._with_usage(self._record("stopped_early", self._curve.best()[1]))
-        if self._on_epoch(so_far):
-            self._stopped = so_far
+        assert self._usage
+        self._usage.note_epoch()
+        so_far = self._record("stopped_early", self._curve.best()[1], [self._curve.last_point])
+        if self._on_epoch(self._usage.added_to(so_far)):
+            self._stopped = replace(so_far, curve=self._curve.points)
             self.ending.raise_now()
 
-    def _with_usage(self, record: Record) -> Record:
-        return (self._usage or Usage(self._earlier)).added_to(record)
+    def _warn(self, message: str) -> None:
+        self._on_epoch(self._task.record("failed", message, fault=UNREADABLE))
 
     def _completed(self, returned: Metrics | None) -> Record:
         if self._stopped:
             return self._stopped
         best_epoch = None
         if returned is None:
+            self._curve.check_one_reading()
             best_epoch, scores = self._curve.best()
         else:
             scores = read_scores(returned, self._metric)
         self._attachments.update(scores.bulky | self._attachments)
-        return replace(
-            self._record("completed", scores),
+        record = replace(
+            self._record("completed", scores, self._curve.points),
             best_epoch=best_epoch,
             has_checkpoint=self._task.checkpoint_dir.exists(),
             checkpoint_epoch=self._saves.last_saved(),
         )
+        return with_reading(record, self._program.reading) if self._program.reading else record
 
     def _ended_by(self, error: BaseException) -> Record:
+        mask, curve = self._work.secrets.mask, self._curve.points
         if isinstance(error, DivergedError):
-            return replace(self._record("diverged", Scores()), error=plain_text(str(error)))
+            cause = mask(plain_text(str(error)))
+            return replace(self._record("diverged", Scores(), curve), error=cause)
         text, fault = describe_failure(error)
-        return replace(self._record("failed", Scores()), error=text, fault=fault)
+        record = replace(self._record("failed", Scores(), curve), error=mask(text), fault=fault)
+        if fault == UNREADABLE:
+            return replace(record, has_checkpoint=self._task.checkpoint_dir.exists())
+        return record
 
-    def _record(self, status: Status, scores: Scores) -> Record:
+    def _record(self, status: Status, scores: Scores, curve: list[Point]) -> Record:
         return replace(
             self._task.record(status),
             metrics=scores.numbers,
-            extras=scores.extras,
-            curve=self._curve.points,
+            extras=self._work.secrets.mask_within(scores.extras),
+            curve=curve,
+            read_from=dict(self._program.read_from),
             node=socket.gethostname(),
             device=self._device,
         )

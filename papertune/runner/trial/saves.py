@@ -2,10 +2,12 @@
 
 import zlib
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 _NEWEST_FILES = 8
 _BYTES_READ = 65_536
+_MOST_LISTED = 256
 
 
 class SaveWatch:
@@ -17,12 +19,13 @@ class SaveWatch:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._paths: list[Path] = []
         self._state = self._look()
         self._saves_before_reporting: bool | None = None
-        self._last_reported: int | None = None
-        self._last_saved: int | None = None
+        self._last_reported: float | None = None
+        self._last_saved: float | None = None
 
-    def note_report(self, epoch: int) -> None:
+    def note_report(self, epoch: float) -> None:
         has_changed = self._has_changed()
         if self._saves_before_reporting is None:
             self._saves_before_reporting = has_changed
@@ -34,7 +37,7 @@ class SaveWatch:
         self._has_changed()
         self._last_saved = epoch
 
-    def last_saved(self) -> int | None:
+    def last_saved(self) -> float | None:
         """Once the objective has returned. None if it saved nothing."""
         return self._last_reported if self._has_changed() else self._last_saved
 
@@ -43,13 +46,27 @@ class SaveWatch:
         return self._state != before
 
     def _look(self) -> list[tuple[int, int, Path, int]]:
-        """The newest files. Two writes can get the same time, so their beginnings count too."""
-        files, state = [], []
+        """The newest files. Two writes can get the same time, so their beginnings count too.
+
+        A folder that gains a file each epoch would take ever longer to list. Past a limit, the
+        times of the folders stand for the files that are added to them.
+        """
+        state = []
         with suppress(OSError):  # a thread of the objective may be replacing them
-            for path in self._folder.rglob("*"):
-                if path.is_file():
-                    files.append((path.stat().st_mtime_ns, path.stat().st_size, path))
-            for time, size, path in sorted(files)[-_NEWEST_FILES:]:
-                with path.open("rb") as file:
-                    state.append((time, size, path, zlib.crc32(file.read(_BYTES_READ))))
+            if len(self._paths) < _MOST_LISTED:
+                self._paths = list(islice(self._folder.rglob("*"), _MOST_LISTED))
+            is_long = len(self._paths) == _MOST_LISTED
+            watched = [self._folder, *self._paths] if is_long else self._paths
+            found = [
+                (path.stat().st_mtime_ns, path.stat().st_size, path)
+                for path in watched
+                if path.is_file() or (is_long and path.is_dir())
+            ]
+            for time, size, path in sorted(found)[-_NEWEST_FILES:]:
+                state.append((time, size, path, _beginning(path) if path.is_file() else 0))
         return state
+
+
+def _beginning(path: Path) -> int:
+    with path.open("rb") as file:
+        return zlib.crc32(file.read(_BYTES_READ))

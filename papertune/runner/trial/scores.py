@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from papertune.spec.errors import DivergedError
+from papertune.spec.errors import DivergedError, TrialError
 from papertune.spec.json_values import json_value, plain_text
 from papertune.spec.metrics import Metric
+from papertune.spec.reading import Point, whole_if_it_is
+from papertune.store.records import REFUSED
 
 _LONGEST_EXTRA = 2000  # characters of JSON
 
@@ -54,46 +56,89 @@ class Curve:
 
     Args:
         inherited: the points of the attempt whose checkpoint this one may go on from.
+        has_fractions: it may report within an epoch, as a program does.
     """
 
-    def __init__(self, selecting: Metric, inherited: list[dict[str, float]]) -> None:
-        self._selecting = selecting
-        self._scores = {int(point["epoch"]): Scores(dict(point)) for point in inherited}
+    def __init__(self, selecting: Metric, inherited: list[Point], *, has_fractions: bool) -> None:
+        self._selecting, self._has_fractions = selecting, has_fractions
+        self._scores = {whole_if_it_is(point["epoch"]): Scores(dict(point)) for point in inherited}
+        self._best: float | None = None
         self._has_reported = False
+        self._has_gone_back = False
+        self._second_scores: list[str] = []
 
     @property
-    def points(self) -> list[dict[str, float]]:
-        return [{**self._scores[epoch].numbers, "epoch": epoch} for epoch in sorted(self._scores)]
+    def points(self) -> list[Point]:
+        return [self._point(epoch) for epoch in self._scores]
 
     @property
-    def last_epoch(self) -> int:
-        return max(self._scores, default=0)
+    def last_point(self) -> Point:
+        return self._point(self.last_epoch)
+
+    @property
+    def last_epoch(self) -> float:
+        return next(reversed(self._scores), 0)
 
     def add(self, epoch: Any, metrics: Any) -> bool:
         """Whether the epoch is a new one. The first report shows where this attempt began."""
-        number = _epoch_number(epoch)
+        number = epoch if self._has_fractions else _epoch_number(epoch)
         if not self._has_reported:
             self._scores = {at: scores for at, scores in self._scores.items() if at < number}
             self._has_reported = True
-        is_new = number > self.last_epoch
-        self._scores[number] = read_scores(metrics, self._selecting)
-        return is_new
+        scores = read_scores(metrics, self._selecting)
+        if number <= self.last_epoch:
+            self._repeat(number, scores)
+            return False
+        self._scores[number] = scores
+        if self._best is not None:
+            self._best = min(self._best, number, key=self._cost)
+        return True
 
-    def best(self) -> tuple[int, Scores]:
+    def best(self) -> tuple[float, Scores]:
         """The best epoch, the first of equals, and its scores."""
         if not self._scores:
             raise BadMetricsError(
                 f"the objective gave no metric {self._selecting.name!r}; it gave none. "
                 "Return a dict of metrics, or pass one to trial.report after each epoch"
             )
-
-        def cost(epoch: int) -> float:
-            return self._selecting.cost(self._scores[epoch].numbers[self._selecting.name])
-
-        epoch = min(sorted(self._scores), key=cost)
-        scores = self._scores[epoch]
+        if self._best is None:
+            self._best = min(self._scores, key=self._cost)
+        scores = self._scores[self._best]
         numbers = {name: value for name, value in scores.numbers.items() if name != "epoch"}
-        return epoch, Scores(numbers, scores.extras, scores.bulky)
+        return self._best, Scores(numbers, scores.extras, scores.bulky)
+
+    def check_one_reading(self) -> None:
+        """Refuse a curve that was gone over again with other scores, so that no fold can win.
+
+        One such report is let pass: that is a model scored again after its training.
+        """
+        if len(self._second_scores) > 1:
+            raise TrialError(
+                f"the objective reported {self._second_scores[0]}, as it would for several folds "
+                "or runs, so no one of its curves is its result. Return their mean from the "
+                "objective, or report the mean once for each epoch",
+                fault=REFUSED,
+            )
+
+    def _repeat(self, epoch: float, scores: Scores) -> None:
+        """The last epoch's scores may be replaced. A second pass over the epochs replaces none."""
+        name, before = self._selecting.name, self._scores.get(epoch)
+        if not before or before.numbers[name] != scores.numbers[name]:
+            self._has_gone_back |= epoch < self.last_epoch
+            if len(self._second_scores) < 2:
+                self._second_scores.append(f"epoch {epoch} again after epoch {self.last_epoch}")
+            if self._has_gone_back:
+                return
+            self._best = None if epoch == self._best else self._best
+        self._scores[epoch] = scores
+        if self._best is not None:
+            self._best = min(sorted([self._best, epoch]), key=self._cost)
+
+    def _point(self, epoch: float) -> Point:
+        return {**self._scores[epoch].numbers, "epoch": epoch}
+
+    def _cost(self, epoch: float) -> float:
+        return self._selecting.cost(self._scores[epoch].numbers[self._selecting.name])
 
 
 def _check_selecting(metrics: Any, name: str) -> None:

@@ -9,32 +9,52 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from papertune.spec.reading import ProgramChannel
 from papertune.store.libraries import versions_of
 from papertune.store.records import Record
 
 
 class Usage:
-    """Counts from now, on top of what an interrupted attempt used."""
+    """Counts from now, on top of what an interrupted attempt used.
 
-    def __init__(self, earlier: Record) -> None:
-        self._earlier = earlier
+    Args:
+        program: if the trial runs one. Its libraries are not the worker's.
+    """
+
+    def __init__(self, earlier: Record, program: ProgramChannel | None) -> None:
+        self._earlier, self._program = earlier, program
         with suppress(OSError):
             Path("/proc/self/clear_refs").write_text("5")  # resets the peak, on Linux
         self._started = time.time()
         self._clock, self._cpu_clock = time.perf_counter(), time.process_time()
+        self._first_epoch, self._last_epoch = (
+            earlier.first_epoch_seconds,
+            earlier.last_epoch_seconds,
+        )
+
+    def note_epoch(self) -> None:
+        self._last_epoch = self._seconds()
+        if self._first_epoch is None:
+            self._first_epoch = self._last_epoch
 
     def added_to(self, record: Record) -> Record:
-        earlier = self._earlier
+        earlier, program = self._earlier, self._program or ProgramChannel()
         unit = 1 if sys.platform == "darwin" else 1024
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit + program.peak_bytes
+        cpu_seconds = time.process_time() - self._cpu_clock + program.cpu_seconds
         return replace(
             record,
             started=earlier.started or round(self._started, 3),
-            seconds=round(earlier.seconds + time.perf_counter() - self._clock, 4),
-            cpu_seconds=round(earlier.cpu_seconds + time.process_time() - self._cpu_clock, 4),
+            seconds=self._seconds(),
+            first_epoch_seconds=self._first_epoch,
+            last_epoch_seconds=self._last_epoch,
+            cpu_seconds=round(earlier.cpu_seconds + cpu_seconds, 4),
             peak_megabytes=max(earlier.peak_megabytes, peak // 10**6),
-            libraries=_libraries(len(sys.modules)),
+            libraries=record.libraries if self._program else _libraries(len(sys.modules)),
         )
+
+    def _seconds(self) -> float:
+        return round(self._earlier.seconds + time.perf_counter() - self._clock, 4)
 
 
 @lru_cache(maxsize=1)
