@@ -17,7 +17,7 @@ from pathlib import Path
 
 from papertune.runner.backend import Backend
 from papertune.runner.environment import environment, restoring_environment
-from papertune.runner.ray.local import RAY_SWITCHES, local_ray, no_second_ray
+from papertune.runner.ray.local import RAY_SWITCHES, local_ray, no_second_ray, running_nodes
 from papertune.runner.ray.vitals import Vitals
 from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.runner.session import Session
@@ -71,6 +71,7 @@ class TuneBackend(Backend):
         """Ray's processes end with the thread that started them, so this one stops them too."""
         machine, threads = self._nodes[0], self._shares.threads
         try:
+            is_own = not running_nodes()
             with (
                 local_ray(machine, scratch, threads=threads, dashboard=self._dashboard) as page,
                 no_second_ray(),
@@ -84,7 +85,7 @@ class TuneBackend(Backend):
                 folder = shlex.quote(str(session.recorder.folder.tensorboard))
                 session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._has_started = True
-                self._vitals = Vitals.of_connected_ray(session.progress.say)
+                self._vitals = Vitals(session.progress.say, is_own=is_own)
                 at_once = min(self._shares.concurrency, session.queue.remaining)
                 reserved = gpus_to_reserve(self._nodes, self._shares, at_once)
                 shares = replace(self._shares, gpus=reserved)

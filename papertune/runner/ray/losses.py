@@ -1,8 +1,8 @@
 """Workers that Ray takes away, and why it did."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -13,7 +13,7 @@ from ray.tune.experiment import Trial as TuneTrial
 from papertune.spec.secrets import known_secrets
 
 _LOW_ON_MEMORY = "running low on memory"
-_MEMORY_USED = re.compile(r"([\d.]+) ?GB / ([\d.]+) ?GB")
+_WORKERS_OWN_ERROR = "could not run the trial"  # of a death, Ray knows no more than the session
 
 
 @contextmanager
@@ -38,13 +38,12 @@ def cause_of_loss(trial: TuneTrial) -> tuple[str, bool]:
 
     Ray's own account of that lists the commands of the node's other processes, so it is left out.
     """
-    account = str(trial.get_error() or "")
+    # Tune's own get_error looks where this file would be copied to later.
+    account = Path(trial.error_file).read_text(errors="replace") if trial.error_file else ""
     if _LOW_ON_MEMORY not in account:
-        return known_secrets().mask(account), False
-    used = _MEMORY_USED.search(account)
-    amount = f", with {used[1]} of {used[2]} GB in use" if used else ""
+        return known_secrets().mask(account) if _WORKERS_OWN_ERROR in account else "", False
     cause = (
-        f"Ray's memory monitor killed its worker: the node was running out of memory{amount}. "
+        "Ray's memory monitor killed its worker: the node was running out of memory. "
         "If trials fit one at a time, lower --concurrency."
     )
     return cause, True

@@ -5,47 +5,43 @@ Ray itself says nothing for a minute when one is gone, and then ends this proces
 
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_TO_ANSWER = 3
 _SECONDS_OF_REFUSAL = 3
-SECONDS_OF_PATIENCE = 45
+SECONDS_OF_PATIENCE = 40
 """For a process that may be alive but out of reach. It must be well under Ray's own minute."""
 
 
 @dataclass
-class Vital:
-    """One such process.
-
-    Attributes:
-        is_here: it runs on this node, where a refused connection means that it has died. From
-            another node, that may be a firewall's answer, or the head may be starting again.
-    """
-
+class _Vital:
     name: str
     address: tuple[str, int]
-    is_here: bool
     silent_since: float | None = None
 
 
 class Vitals:
-    def __init__(self, vitals: Sequence[Vital], say: Callable[[str], None]) -> None:
-        self._vitals, self._say = vitals, say
-        self._last_look = time.monotonic()
+    """Those of the Ray that is connected.
 
-    @classmethod
-    def of_connected_ray(cls, say: Callable[[str], None]) -> "Vitals":
+    Args:
+        is_own: this job has started it, so a refused connection means that a process has died. On
+            a cluster that may be a firewall's answer, or the head may be starting again.
+    """
+
+    def __init__(self, say: Callable[[str], None], *, is_own: bool) -> None:
         import ray
 
         context = ray.get_runtime_context()
         host, _, port = context.gcs_address.rpartition(":")
         [node] = (node for node in ray.nodes() if node["NodeID"] == context.get_node_id())
-        is_head = "node:__internal_head__" in node["Resources"]
-        store = Vital("control store (GCS)", (host.strip("[]"), int(port)), is_here=is_head)
-        raylet = Vital("raylet", (node["NodeManagerAddress"], node["NodeManagerPort"]), True)
-        return cls([store, raylet], say)
+        self._vitals = [
+            _Vital("control store (GCS)", (host.strip("[]"), int(port))),
+            _Vital("raylet", (node["NodeManagerAddress"], node["NodeManagerPort"])),
+        ]
+        self._say, self._is_own = say, is_own
+        self._last_look = time.monotonic()
 
     def loss(self) -> str:
         """Why the run cannot go on; empty while it can. Call it often."""
@@ -55,18 +51,18 @@ class Vitals:
         self._last_look = time.monotonic()
         return next(filter(None, losses), "")
 
-    def _loss_of(self, vital: Vital) -> str:
+    def _loss_of(self, vital: _Vital) -> str:
         try:
             socket.create_connection(vital.address, timeout=_SECONDS_TO_ANSWER).close()
         except OSError as error:
-            is_dead = vital.is_here and isinstance(error, ConnectionRefusedError)
+            is_dead = self._is_own and isinstance(error, ConnectionRefusedError)
             return self._after_silence(vital, is_dead=is_dead)
         if vital.silent_since is not None:
             self._say(f"Ray's {vital.name} answers again.")
         vital.silent_since = None
         return ""
 
-    def _after_silence(self, vital: Vital, *, is_dead: bool) -> str:
+    def _after_silence(self, vital: _Vital, *, is_dead: bool) -> str:
         named = f"Ray's {vital.name} at {vital.address[0]}:{vital.address[1]}"
         if vital.silent_since is None:
             vital.silent_since = time.monotonic()
