@@ -6,6 +6,7 @@ import json
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import numpy as np
@@ -27,7 +28,9 @@ def server(monkeypatch, tmp_path):
         def do_GET(self):
             self.server.requests.append(self.path)
             content = self.server.files.get(unquote(self.path[1:]))
-            self.send_response(404 if content is None else 200)
+            self.server.busy -= 1
+            self.send_response(429 if self.server.busy >= 0 else 404 if content is None else 200)
+            self.send_header("Retry-After", "7")
             self.send_header("Content-Length", str(len(content or b"") + self.server.withheld))
             self.end_headers()
             self.wfile.write(content or b"")
@@ -36,7 +39,7 @@ def server(monkeypatch, tmp_path):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
-        http.files, http.requests, http.withheld = {}, [], 0
+        http.files, http.requests, http.withheld, http.busy = {}, [], 0, 0
         http.url = f"http://127.0.0.1:{http.server_port}"
         monkeypatch.setenv("PAPERTUNE_MIRROR", http.url)
         monkeypatch.setenv("PAPERTUNE_DATA", str(tmp_path / "cache" / "data"))
@@ -62,6 +65,23 @@ def test_only_what_is_missing_or_altered_is_fetched(server):
     assert fetch(data_set) == ["in/b.txt"]
     assert (data_set.folder / "in/b.txt").read_text() == "second"
     assert len(server.requests) == 3
+
+
+def test_a_busy_server_is_asked_again_when_it_says_but_not_for_ever(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=waits.append))
+    data_set, server.busy = two_files(server), 99
+    with pytest.raises(DataError, match="429"):
+        fetch(data_set)
+    server.busy = 2
+    assert fetch(data_set) == ["a.txt", "in/b.txt"]
+    assert waits == [7] * (5 + 2)
+
+
+def test_a_download_may_be_read_by_all_who_could_read_a_new_file(server, tmp_path):
+    fetch(data_set := two_files(server))
+    (tmp_path / "new").touch()
+    assert (data_set.folder / "in/b.txt").stat().st_mode == (tmp_path / "new").stat().st_mode
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """papertune data list | fetch NAME"""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import tyro
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
@@ -38,25 +39,12 @@ def fetch(name: str, /) -> None:
         return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
     with Progress(*columns) as progress:
-        fetched = download.fetch(data_set, lambda file: _Bar(progress, file))
+        bar_of = cache(partial(progress.add_task, total=None))
+        fetched = download.fetch(
+            data_set,
+            lambda file, done, size: progress.update(bar_of(file), completed=done, total=size),
+        )
     print(f"Downloaded {len(fetched)} of {len(data_set.files)} files; all are in {data_set.folder}")
-
-
-class _Bar:
-    """One of rich's bars, with the methods that pooch calls."""
-
-    def __init__(self, progress: Progress, file: str) -> None:
-        self.total = 0
-        self._progress, self._task = progress, progress.add_task(file, total=None)
-
-    def update(self, size: int) -> None:
-        self._progress.update(self._task, advance=size, total=self.total or None)
-
-    def reset(self) -> None:
-        self._progress.reset(self._task)
-
-    def close(self) -> None:
-        self._progress.stop_task(self._task)
 
 
 def main(arguments: Sequence[str], program: str) -> None:
