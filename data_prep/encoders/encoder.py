@@ -14,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from data_prep.encoders.framing import Framing
 from data_prep.encoders.source import EncoderSource
 from data_prep.errors import DataError
 from data_prep.ragged import Ragged
@@ -26,7 +27,7 @@ Words = Sequence[str]
 
 _BANDS = 3
 _SUBWORDS_IN_A_BATCH = 1024
-_LONGEST_WINDOW = 512
+_SUBWORDS_IN_A_SAMPLE = 16
 
 
 class _Window(NamedTuple):
@@ -41,13 +42,19 @@ class Encoder:
     """A model of BERT's kind, with its tokenizer. It runs on the CPU, in float32."""
 
     def __init__(self, source: EncoderSource) -> None:
+        self._name = source.name
         self._tokenizer, self._model = _load(source.folder(), source.name)
-        config = self._model.config
-        positions = getattr(config, "max_position_embeddings", _LONGEST_WINDOW)
-        # RoBERTa's kind never uses its first two positions.
-        window = min(self._tokenizer.model_max_length, positions - 2, _LONGEST_WINDOW)
-        self._room = window - 2  # between the marks of start and end
-        self._bands = min(_BANDS, config.num_hidden_layers)
+        self._framing = Framing(self._tokenizer, self._model.config)
+        if self._framing.room < 1:
+            raise DataError(f"{self._name}: has no room for a subword beside a sentence's marks")
+        # Some layers of Funnel's kind pool the subwords, so they have no vector for each.
+        sample = [self._tokenizer.unk_token_id] * min(self._framing.room, _SUBWORDS_IN_A_SAMPLE)
+        layers = self._layers([sample])
+        self._kept = [at for at, layer in enumerate(layers) if layer.shape[1] > len(sample) + 1]
+        if not self._kept:
+            raise DataError(f"{self._name}: none of its layers has a vector for each subword")
+        self._bands = min(_BANDS, len(self._kept))
+        self._width = layers[self._kept[0]].shape[2]
 
     def encode(
         self, sentences: Sequence[Words], advance: Callable[[int], object] = lambda _: None
@@ -58,7 +65,7 @@ class Encoder:
         """
         subwords_of = self._subwords({word for words in sentences for word in words})
         counts = torch.tensor([len(subwords_of[word]) for words in sentences for word in words])
-        sums = torch.zeros(len(counts), self._bands, self._model.config.hidden_size)
+        sums = torch.zeros(len(counts), self._bands, self._width)
         begun: set[int] = set()
         for batch in _batches(self._windows(sentences, subwords_of)):
             before = len(begun)
@@ -84,19 +91,31 @@ class Encoder:
         for words in sentences:
             subwords = [subword for word in words for subword in subwords_of[word]]
             owners = [row for row, word in enumerate(words, first_row) for _ in subwords_of[word]]
-            for read, kept in overlapping_windows(len(subwords), self._room):
+            for read, kept in overlapping_windows(len(subwords), self._framing.room):
                 within = slice(kept.start - read.start, kept.stop - read.start)
                 yield _Window(subwords[read], within, owners[kept])
             first_row += len(words)
 
     def _states(self, batch: Sequence[_Window]) -> Tensor:
-        """(windows, subwords, bands, width), without the marks of start and end."""
-        start, end = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
-        marked = torch.tensor([[start, *window.subwords, end] for window in batch])
-        with torch.no_grad():
-            _embeddings, *layers = self._model(marked, output_hidden_states=True).hidden_states
-        bands = torch.stack(layers).tensor_split(self._bands)
-        return torch.stack([band.mean(0) for band in bands], dim=2)[:, 1:-1]
+        """(windows, subwords, bands, width), without the marks."""
+        layers = self._layers([window.subwords for window in batch])
+        bands = torch.stack([layers[at] for at in self._kept]).tensor_split(self._bands)
+        start = self._framing.start
+        subwords = slice(start, start + len(batch[0].subwords))
+        return torch.stack([band.mean(0) for band in bands], dim=2)[:, subwords]
+
+    def _layers(self, windows: Sequence[list[int]]) -> Sequence[Tensor]:
+        """Each layer's (windows, subwords and marks, width), for windows of one length."""
+        try:
+            with torch.no_grad():
+                states = self._model(**self._framing.inputs(windows), output_hidden_states=True)
+            _embeddings, *layers = states.hidden_states
+        except Exception as error:  # each kind of model fails in its own way
+            kind, cause = self._model.config.model_type, str(error).partition("\n")[0]
+            raise DataError(
+                f"{self._name}: this {kind} model cannot encode {len(windows[0])} subwords: {cause}"
+            ) from error
+        return layers
 
 
 def by_sentence(vectors: NDArray[np.float16], sentences: Sequence[Words]) -> Ragged:

@@ -12,6 +12,12 @@ from data_prep.errors import DataError
 _CONFIG = "config.json"
 _WEIGHTS = "model*.safetensors"
 _FILES = ["*.json", "*.txt", "*.model", "*.codes", _WEIGHTS]  # neither code nor pickles
+_NEEDED = {
+    _CONFIG: [_CONFIG],
+    "weights": [_WEIGHTS],
+    "tokenizer": ["tokenizer.json", "vocab.*", "*.model"],
+}
+"""Each part of an encoder, with the files of which it needs one."""
 _SECONDS_TO_ANSWER = 10
 
 
@@ -35,7 +41,7 @@ class EncoderSource:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for too long a name)
             folder = Path(path).resolve()
             return cls(str(folder), _digest(folder))
-        snapshot = _snapshot(given, None, [_CONFIG], needed=_CONFIG)
+        snapshot = _snapshot(given, None, [_CONFIG], needed=[_CONFIG])
         return cls(given, snapshot.name)
 
     def folder(self) -> Path:
@@ -43,7 +49,7 @@ class EncoderSource:
         _require_transformers()
         folder = Path(self.name)
         if not folder.is_absolute():
-            folder = _snapshot(self.name, self.revision, _FILES, needed=_WEIGHTS)
+            folder = _snapshot(self.name, self.revision, _FILES, needed=list(_NEEDED))
             _require_model(folder, self.name)
         elif not folder.is_dir():
             raise DataError(f"{folder}: the encoder's folder is gone; put it back")
@@ -70,6 +76,10 @@ def _require_model(folder: Path, name: object) -> None:
         raise DataError(f"{name}: has no model.safetensors. Pickled weights are not read")
 
 
+def _has(folder: Path, part: str) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _NEEDED[part])
+
+
 def _digest(folder: Path) -> str:
     _require_model(folder, folder)
     hashed = hashlib.sha256()
@@ -79,8 +89,11 @@ def _digest(folder: Path) -> str:
     return hashed.hexdigest()
 
 
-def _snapshot(name: str, revision: str | None, files: list[str], *, needed: str) -> Path:
-    """The folder of a hub model's `files`. The hub is asked only if the cache lacks `needed`."""
+def _snapshot(name: str, revision: str | None, files: list[str], *, needed: list[str]) -> Path:
+    """The folder of a hub model's `files`. The hub is asked if the cache lacks a `needed` part.
+
+    Other programs share the cache, and may have fetched a model without its tokenizer.
+    """
     import huggingface_hub as hub
     from huggingface_hub import errors
 
@@ -95,10 +108,12 @@ def _snapshot(name: str, revision: str | None, files: list[str], *, needed: str)
             )
         )
 
+    lacking = []
     try:
         with suppress(errors.LocalEntryNotFoundError):
             cached = snapshot(from_cache=True)
-            if any(cached.glob(needed)):
+            lacking = [part for part in needed if not _has(cached, part)]
+            if not lacking:
                 return cached
         # A download would wait for ever on a network that drops its packets.
         hub.HfApi().model_info(name, revision=revision, timeout=_SECONDS_TO_ANSWER)
@@ -111,7 +126,10 @@ def _snapshot(name: str, revision: str | None, files: list[str], *, needed: str)
         ) from None
     except (OSError, errors.HTTPError) as error:
         cause = str(error).partition("\n")[0]
+        state = (
+            f"the cached copy lacks its {' and '.join(lacking)}" if lacking else "no such folder"
+        )
         raise DataError(
-            f"{name}: no such folder, and it cannot be downloaded from the Hugging Face hub "
+            f"{name}: {state}, and it cannot be downloaded from the Hugging Face hub "
             f"({cause}). Try again with a network, or give a folder that holds the model"
         ) from error

@@ -46,6 +46,7 @@ def local_hub(model, files):
             f"/api/models/{model}/revision/{COMMIT}": about,
             f"/api/models/{model}/tree/{COMMIT}": json.dumps(tree).encode(),
             **{f"/{model}/resolve/{COMMIT}/{name}": data for name, data in files.items()},
+            **{f"/{model}/resolve/main/{name}": data for name, data in files.items()},
         }
         Thread(target=server.serve_forever, args=[0.01]).start()
         try:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import string
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -10,7 +11,8 @@ from threading import Barrier
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import constants
+import transformers
+from huggingface_hub import constants, hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
@@ -121,6 +123,40 @@ def test_windows_keep_every_place_once_with_its_context(length, room):
         assert read.stop >= min(length, kept.stop + room // 4)
 
 
+def xlnet():
+    marks = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"]
+    vocabulary = [*marks, "▁", *(f"▁{letter}" for letter in string.ascii_lowercase)]
+    tokenizer = transformers.XLNetTokenizer(vocab=[(subword, -1.0) for subword in vocabulary])
+    config = transformers.XLNetConfig(vocab_size=99, d_model=WIDTH, n_layer=3, n_head=2, d_inner=8)
+    return tokenizer, transformers.XLNetModel(config), [[1], [2], [3]]
+
+
+def funnel():
+    vocabulary = ["<pad>", "<unk>", "<cls>", "<sep>", "<mask>", "<s>", "</s>", *"abcdefgh"]
+    tokenizer = transformers.FunnelTokenizer(vocab={w: at for at, w in enumerate(vocabulary)})
+    sizes = {"d_model": WIDTH, "n_head": 2, "d_head": 8, "d_inner": 8, "block_sizes": [1, 1, 1]}
+    model = transformers.FunnelModel(transformers.FunnelConfig(vocab_size=99, **sizes))
+    return tokenizer, model, [[1, 4], [5], [6]]  # the second and third layers pool
+
+
+@pytest.mark.parametrize("kind", [xlnet, funnel])
+def test_a_model_of_another_shape_reads_as_its_own_tokenizer_has_it(tmp_path, kind):
+    torch.manual_seed(0)
+    tokenizer, model, bands = kind()
+    tokenizer.save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path)
+    words = list("abcdefgh")
+    vectors = Encoder(EncoderSource.find(str(tmp_path))).encode([words, ["a"], ["a", "b"] * 300])
+    split = tokenizer(words, is_split_into_words=True, return_token_type_ids=True)
+    with torch.no_grad():
+        inputs = {name: torch.tensor([values]) for name, values in split.items()}
+        layers = model.eval()(**inputs, output_hidden_states=True).hidden_states
+    places = [split.word_to_tokens(word).start for word in range(len(words))]
+    expected = [np.mean([layers[at][0, places] for at in band], axis=0) for band in bands]
+    np.testing.assert_allclose(vectors.values[:8], np.stack(expected, axis=1), atol=3e-3)
+    assert vectors.lengths.tolist() == [8, 1, 600]
+
+
 def test_odd_words(encoder):
     def vectors(*words):
         return encoder.encode([words]).values.astype(np.float32)
@@ -218,6 +254,7 @@ def drop_a_weight(folder):
         (drop_a_weight, "lack encoder.layer.2.output.dense.bias"),
         (lambda at: (at / "tokenizer.json").unlink(), "tokenizer's files are missing"),
         (lambda at: change_json(at / "tokenizer_config.json", cls_token=None), "BERT's kind"),
+        (lambda at: change_json(at / "tokenizer_config.json", model_max_length=2), "no room"),
     ],
 )
 def test_a_folder_that_is_no_whole_encoder_is_refused(copied, damage, message):
@@ -258,6 +295,17 @@ def test_a_name_is_downloaded_once_without_its_code(folder, hub):
     assert hub.asked == []
     with pytest.raises(DataError, match="cannot be downloaded"):
         EncoderSource("someone/tiny", "cd" * 20).folder()
+
+
+def test_a_cached_model_without_its_tokenizer_is_completed(hub):
+    for name in ("config.json", "model.safetensors"):
+        hf_hub_download("someone/tiny", name)
+    found = EncoderSource.find("someone/tiny")
+    pages, hub.pages = hub.pages, {}
+    with pytest.raises(DataError, match="the cached copy lacks its tokenizer, and it cannot be"):
+        Encoder(found)
+    hub.pages = pages
+    assert len(Encoder(found).encode(SENTENCES)) == 5
 
 
 @pytest.mark.parametrize(
