@@ -32,7 +32,7 @@ def choose_parts(
     for part in _NAMES:
         named = _named(part, visible, chosen.get("train"))
         named = [path for path in named if path.name in usual] or named
-        named = [path for path in named if len(_parts_in(path.name)) < 2] or named  # train_dev.tsv
+        named = [path for path in named if len(parts_in(path.name)) < 2] or named  # train_dev.tsv
         if not named:
             raise DataError(f"{folder}: has no {part} file; its name must hold {_WORDS[part]}")
         if len(named) > 1:
@@ -46,7 +46,7 @@ def choose_parts(
 
 def _named(part: str, files: Sequence[Path], train: Path | None) -> list[Path]:
     """The files whose names hold the part's as a word, or else run it into other words."""
-    if named := [path for path in files if part in _parts_in(path.name)]:
+    if named := [path for path in files if part in parts_in(path.name)]:
         return named
     if train is None:
         return [path for path in files if "train" in path.name.lower()]
@@ -55,5 +55,6 @@ def _named(part: str, files: Sequence[Path], train: Path | None) -> list[Path]:
     return [p for p in files if re.fullmatch(f"{before}({_NAMES[part]}){after}", p.name.lower())]
 
 
-def _parts_in(name: str) -> list[str]:
+def parts_in(name: str) -> list[str]:
+    """The parts that a file's name mentions."""
     return [part for part, word in _AS_WORDS.items() if re.search(word, name.lower())]

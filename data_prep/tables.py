@@ -1,4 +1,4 @@
-"""Reading named columns from CSV and xlsx files, as spreadsheets and people save them.
+"""Reading named columns from CSV, xlsx and JSON Lines files, as programs and people save them.
 
 The csv module streams a file of millions of rows and knows each row's line, which pandas does not.
 """
@@ -11,10 +11,13 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from data_prep.errors import DataError, excerpt
+from data_prep.json_lines import examples
 from data_prep.text import raw_lines
 
 Names = Mapping[str, Sequence[str]]
 """For each field that is wanted, the headings that it may have, the preferred first."""
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
@@ -30,7 +33,10 @@ def read_columns(
     Args:
         legacy: the code page of a CSV file that is not Unicode.
     """
-    tables = _sheets(path, names) if path.suffix.lower() == ".xlsx" else _csv(path, names, legacy)
+    if path.suffix.lower() == ".xlsx":
+        tables = _sheets(path, names)
+    else:
+        tables = (_json if is_json(path) else _csv)(path, names, legacy)
     for source, rows in tables:
         number, header = next(rows)
         places = _places(header, names, f"{source}, line {number}")
@@ -43,6 +49,10 @@ def read_columns(
                 cause = f"{len(row)} fields, but the header has {len(header)}"
                 raise DataError.at(source, number, f"{cause}; is a quote or a separator astray?")
             yield source, number, [row[place].strip() for place in places]
+
+
+def is_json(path: Path) -> bool:
+    return any(suffix.lower() in JSON_SUFFIXES for suffix in path.suffixes[-2:])
 
 
 _Rows = Iterator[tuple[int, list[str]]]
@@ -96,6 +106,28 @@ def _csv_rows(path: Path, lines: Iterator[str], separator: str, start: int) -> _
             number = start + reader.line_num
     except csv.Error as error:
         raise DataError.at(path, number, f"broken quoting: {error}") from None
+
+
+def _json(path: Path, names: Names, legacy: str) -> Iterator[tuple[Path | str, _Rows]]:
+    """The first object's keys are the header."""
+    objects = examples(raw_lines(path, legacy=legacy), path)
+    number, first = next(objects, (1, {}))
+    keys = list(first)
+    if not (places := _places(keys, names, f"{path}, line {number}")):
+        raise _no_header(path, names, ", ".join(keys))
+    header = [keys[place] for place in places]
+    rows = (
+        (line, [_json_field(example, key, path, line) for key in header])
+        for line, example in chain([(number, first)], objects)
+    )
+    yield path, chain([(number, header)], rows)
+
+
+def _json_field(example: Mapping[str, object], key: str, path: Path, line: int) -> str:
+    value = example.get(key, [])
+    if isinstance(value, list | dict):
+        raise DataError.at(path, line, f"expected a text or a number under {key!r}")
+    return _text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _sheets(path: Path, names: Names) -> Iterator[tuple[Path | str, _Rows]]:

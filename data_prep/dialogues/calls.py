@@ -15,8 +15,8 @@ from data_prep.dialogues.dialogue import (
     checked,
     ranked,
 )
-from data_prep.dialogues.json_file import load_json
 from data_prep.errors import DataError, excerpt
+from data_prep.json_file import load_json
 from data_prep.text import numbered_lines
 
 

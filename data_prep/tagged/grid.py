@@ -10,24 +10,22 @@ from itertools import chain
 from pathlib import Path
 
 from data_prep.errors import DataError
+from data_prep.json_lines import examples
+from data_prep.tagged.headings import TAG_HEADING, WORD_HEADING
+from data_prep.tagged.json_columns import json_columns
 from data_prep.tagged.ontonotes import as_two_columns, is_conll_2012
 from data_prep.tagged.schemes import has_tag
 from data_prep.tagged.separators import Separator, find_separator
 from data_prep.text import raw_lines
 
 LEGACY = "cp1252"
-WORD_HEADING = re.compile(r"(word|token|form)s?|text", re.IGNORECASE)
-TAG_HEADING = re.compile(
-    r"((ner?|bio|iob2?|gold|true|pred(icted)?|entity)[-_ ]?)?"
-    r"(tags?|labels?|ner?|bio|iob2?|gold|pred(icted|iction)?|entity)|ne-coarse-lit",
-    re.IGNORECASE,
-)
 
 Row = tuple[str, ...]
 
 _LINES_ABOVE_DATA = 10
 _PLUS_HEADER = "# global.columns = "  # of CoNLL-U Plus
-_JSON = re.compile(r'\[?\s*\{\s*"\w+"\s*:')
+_JSON = re.compile(r'\s*\[?\s*\{\s*"[^"]+"\s*:')
+_JSON_LISTS = Separator("JSON", ",")
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Grid:
         cells: by line. There are `width` wherever that is possible, and none for a line that
             parts sentences: an empty row, a -DOCSTART- or a repeat of the header.
         headings: the header's cells, if there is one.
+        json_lines: for JSON, whose `lines` are made up for its tokens, the file's line of each.
     """
 
     path: Path
@@ -49,12 +48,17 @@ class Grid:
     separator: Separator
     width: int
     headings: Row
+    json_lines: Sequence[int] = ()
+
+    @property
+    def is_json(self) -> bool:
+        return self.separator is _JSON_LISTS
 
     def numbered(self) -> Iterator[tuple[int, str, Row]]:
         """Each line below the header, with its number and its cells."""
         for at in range(self.start, len(self.lines)):
             line = self.lines[at]
-            yield at + 1, line, self.cells[line]
+            yield self.json_lines[at] if self.is_json else at + 1, line, self.cells[line]
 
     @cached_property
     def blocks(self) -> list[list[Row]]:
@@ -86,8 +90,8 @@ def read_grid(path: Path) -> Grid:
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         raise DataError(f"{path}: is empty")
-    if _JSON.match(first):
-        raise DataError(f"{path}: is JSON; write a token and its tag on each line instead")
+    if _JSON.match("".join(lines[:_LINES_ABOVE_DATA])):
+        return _json_grid(lines, path)
     if is_conll_2012(lines):
         lines = as_two_columns(lines, path)
 
@@ -110,6 +114,13 @@ def read_grid(path: Path) -> Grid:
     if len(headings) != width:
         headings = ()
     return Grid(path, lines, start, cells, separator, width, headings)
+
+
+def _json_grid(lines: Sequence[str], path: Path) -> Grid:
+    keys, rows, numbers = json_columns(list(examples(enumerate(lines, 1), path)), path)
+    made_up = [sys.intern(repr(row)) for row in rows]
+    cells = dict(zip(made_up, rows, strict=True))
+    return Grid(path, made_up, 0, cells, _JSON_LISTS, len(keys), keys, numbers)
 
 
 def _parts_sentences(line: str) -> bool:

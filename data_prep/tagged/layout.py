@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from data_prep.errors import DataError, excerpt
 from data_prep.tagged import evidence, treebank
 from data_prep.tagged.evidence import Syntax
-from data_prep.tagged.grid import TAG_HEADING, WORD_HEADING, Grid
+from data_prep.tagged.grid import Grid
+from data_prep.tagged.headings import TAG_HEADING, WORD_HEADING
 from data_prep.tagged.schemes import (
     holds_phrases,
     holds_tags,
@@ -57,6 +58,8 @@ def find_layout(
     tag = checked_column(grid, "--tag-column", tag_column)
     if tag is not None and (tag == word or grid.width == 1):
         raise DataError(f"{grid.path}: column {tag + 1} cannot be both the word and the tag")
+    if grid.is_json:
+        return Layout(word or 0, _json_tags(grid) if tag is None else [tag])
     if syntax := evidence.syntax_of(grid):
         return _with_syntax(grid, syntax, word, tag)
 
@@ -92,10 +95,17 @@ def undecided(grid: Grid, columns: Sequence[int], role: str, flags: str) -> Data
 
     def shown(column: int) -> str:
         commonest = (excerpt(cell) for cell, _ in grid.columns[column].most_common(3))
-        return f"{column + 1} ({', '.join(commonest)})"
+        key = f"{grid.headings[column]}: " if grid.is_json else ""
+        return f"{column + 1} ({key}{', '.join(commonest)})"
 
     listed = " or ".join(map(shown, columns))
     return DataError(f"{grid.path}: {role} could be column {listed}. Choose with {flags}")
+
+
+def _json_tags(grid: Grid) -> list[int]:
+    """The lists that are called tags, whatever they hold; or else those that hold tags."""
+    others = [column for column in range(1, grid.width) if holds_tags(grid.columns[column])]
+    return grid.headed(TAG_HEADING) or _likeliest_tags(grid, others)
 
 
 def _with_syntax(grid: Grid, syntax: Syntax, word: int | None, tag: int | None) -> Layout:

@@ -35,12 +35,13 @@ def read_new_text(
 ) -> list[TaggedSentence]:
     """The sentences to tag, with a note on how they were read. Either flag means a column file."""
     grid = read_grid(path)
-    if word_column is None and tag_column is None and not _has_columns(grid):
+    if word_column is None and tag_column is None and not (grid.is_json or _has_columns(grid)):
         sentences = _running_text(grid)
         note(f"{path}: running text, with a sentence on each line; sentences: {len(sentences):,}")
         return sentences
     layout = find_layout(grid, word_column, tag_column)
-    file = read_columns(grid, layout, layout.tags[0] if len(layout.tags) == 1 else None)
+    has_tags = len(layout.tags) == 1 and not grid.is_json  # whose tags may be unnamed numbers
+    file = read_columns(grid, layout, layout.tags[0] if has_tags else None)
     note(file.found)
     return file.sentences
 

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from data_prep.errors import DataError, excerpt
-from data_prep.tagged import treebank
-from data_prep.tagged.evidence import numbers_afresh
+from data_prep.json_lines import HOW_TO_NAME
+from data_prep.tagged import evidence, treebank
 from data_prep.tagged.grid import Grid, Row, read_grid
 from data_prep.tagged.layout import BOTH_FLAGS, Layout, find_layout, undecided
 from data_prep.tagged.schemes import holds_tags, notation_of, scheme_name
@@ -93,9 +93,25 @@ def _no_tags(grid: Grid, layout: Layout) -> DataError:
     filled = [(number, line) for number, line, row in grid.numbered() if row]
     if not filled:
         return DataError(f"{grid.path}: holds no sentence")
+    if grid.is_json:
+        cause = (
+            f"has no list of tags such as 'ner_tags', only {', '.join(map(repr, grid.headings))}"
+        )
+        return DataError.at(grid.path, filled[0][0], cause)
     number, line = next((pair for pair in filled if pair[1][0] != "#"), filled[0])
     cause = f"expected a token and a tag such as O or B-PER, not {excerpt(line.strip())}"
     return DataError.at(grid.path, number, cause)
+
+
+def _not_tags(grid: Grid, column: int) -> DataError:
+    if grid.is_json and grid.blocks and evidence.has_digits(grid, column):
+        cause = f"{grid.headings[column]!r} holds class numbers, which could stand for any tags"
+        return DataError.at(grid.path, grid.json_lines[0], f"{cause}. {HOW_TO_NAME}")
+    return DataError(f"{grid.path}: {_column_name(grid, column)} holds no tags such as O or B-PER")
+
+
+def _column_name(grid: Grid, column: int) -> str:
+    return f"column {column + 1}" + (f" ({grid.headings[column]})" if grid.is_json else "")
 
 
 class _Reading:
@@ -109,7 +125,7 @@ class _Reading:
             for cell, count in grid.columns[tag].items():
                 written[self._written_tag(cell)] += count
             if not holds_tags(written):
-                raise DataError(f"{grid.path}: column {tag + 1} holds no tags such as O or B-PER")
+                raise _not_tags(grid, tag)
         self._notation = notation_of(written)
         self._read_tag = cache(self._notation.read)
         self._language = _language_prefix(grid.columns[layout.word])
@@ -152,6 +168,8 @@ class _Reading:
             yield block
 
     def _is_passed_over(self, line: str, row: Row, *, is_first: bool) -> bool:
+        if self._grid.is_json:
+            return False
         if row[0].startswith("#") and self._is_comment(line.lstrip(' \t"'), row, is_first):
             self._passed_over["comment lines"] += 1
             return True
@@ -193,7 +211,7 @@ class _Reading:
     def _check_numbering(self, sentences: Sequence[TaggedSentence]) -> None:
         """Where each sentence numbers its own tokens, a stray blank line shows."""
         grid, position = self._grid, self._layout.position
-        if position is None or not numbers_afresh(grid, position):
+        if position is None or not evidence.numbers_afresh(grid, position):
             return
         for sentence in sentences[1:]:
             first = grid.cells[grid.lines[sentence.line - 1]][position]
@@ -224,10 +242,11 @@ class _Reading:
 
     def _facts(self, scheme: str) -> list[str]:
         prefix = f", without their {self._language!r}" if self._language else ""
-        facts = [f"words in column {self._layout.word + 1}{prefix}"]
+        facts = [f"words in {_column_name(self._grid, self._layout.word)}{prefix}"]
         if self._tag is not None:
             key = f" under {self._key}=" if self._key else ""
-            facts.append(f"{scheme} {self._notation.name} in column {self._tag + 1}{key}")
+            column = _column_name(self._grid, self._tag)
+            facts.append(f"{scheme} {self._notation.name} in {column}{key}")
         if self._has_syntax:
             facts.append(f"{self._layout.syntax} syntax")
         return facts

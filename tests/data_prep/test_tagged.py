@@ -73,7 +73,7 @@ def test_every_way_of_saving_gives_the_same_sentences(tmp_path, content):
         (columns().replace("in\tO", "in\t0"), "line 11: '0' is no tag"),
         (columns().replace("\n", "\n\n"), "a blank line follows every token"),
         ("a\tO\n" * 10_001, "line 1: a sentence of over 10,000 tokens"),
-        ('{"tokens": ["a"], "tags": ["O"]}', "is JSON"),
+        ('{"text": "a", "tags": ["O"]}', "line 1: expected a list under 'tokens'"),
         ("1 a O\n2 b O\n\n3 c O\n\n1 d O\n", "line 4: a sentence begins with token number 3"),
         ("B-PER O\nO O\n", "has no column of words"),
         ("Ann 1\nran 0\n", "line 1: expected a token and a tag"),

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 import unicodedata
 import zipfile
 
@@ -167,6 +168,15 @@ def test_metrecs_test_file_stays_whole_and_its_verses_leave_training(tmp_path):
     assert verses.kept_classes(trimming=True) == ["tawil"]
     with pytest.raises(DataError, match=r"baits.zip/x/train.txt, line 2: expected a label's index"):
         read(tmp_path, zipped(files | {"x/train.txt": "0 قال\n2 قال له"}), "baits.zip")
+
+
+def test_a_verse_with_two_labels_is_no_repeat_and_neither_is_trusted(tmp_path, capsys):
+    first, second, *others = rows()
+    relabelled, revowelled = [first[0], *second[1:]], [second[0].replace(FATHA, KASRA), *first[1:]]
+    verses = read(tmp_path, CLEAN + as_csv([others[0], relabelled, first, revowelled]))
+    assert verses.dropped == {"repeats": 1, "conflicting labels": 4}
+    assert re.search("line 63: .* kamil, but tawil at line 2 of", capsys.readouterr().err)
+    assert verses.digest() == read(tmp_path, as_csv([HEADER, second, *others])).digest()
 
 
 def test_a_split_by_poet_keeps_each_poet_in_one_part(tmp_path):
