@@ -5,9 +5,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
@@ -19,6 +21,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from papertune.search.configuration import Configuration
+from papertune.search.gp.cube import Cube
 from papertune.search.group import Group
 from papertune.search.samplers import TPE_RANDOM_START, first_spread, gp_results
 from papertune.spec.axes import Axis, Integer, Real, span_of
@@ -28,7 +31,8 @@ from papertune.spec.space import Space
 from papertune.store.files import replacing
 from papertune.store.manifest import Manifest
 
-_TRIES_BEFORE_RANDOM = 12
+_TPE_PROPOSALS = 6
+_START_DRAWS = 100
 _SEED_STRIDE = 100_003  # more than a run has trials
 _DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
 _STATES = {
@@ -40,53 +44,47 @@ _STATES = {
 
 
 class Suggester:
-    """Optuna's suggestions for one group, none of them made twice."""
+    """Optuna's suggestions for one group, none of them made twice.
+
+    Each follows from the search's seed, the earlier suggestions and their results, and from nothing
+    else. So a search that was interrupted goes on as if it had not been.
+    """
 
     def __init__(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> None:
         self._group, self._space = group, group.space
         self._seen = {key_of(config.params) for config in group.configs}
-        self._first = [params for params in start_with if key_of(params) not in self._seen]
+        self._start_with = start_with
         self._asked: dict[str, optuna.Trial] = {}
         self._results = sum(not config.missing_seeds for config in group.configs)
-        # A continued study must not draw the random points of its start again.
-        seed = (manifest.search_seed * _SEED_STRIDE + len(group.configs)) % 2**32
-        self._random_draws = distinct_draws(group.space, seed, self._seen)
+        self._seed = manifest.search_seed * _SEED_STRIDE % 2**32
+        self._random_draws = distinct_draws(group.space, self._seed, set())
+        self._tpe_start = _random_start(group.space, self._seed)
         self._gp_results = gp_results(manifest) if _distributions(group.space) else 0
         with _quiet():
             self._study = _study(group, [])
-            self._tpe = optuna.samplers.TPESampler(
-                seed=seed, constant_liar=True, n_startup_trials=TPE_RANDOM_START
-            )
-            self._gp = self._gaussian_process(manifest) if self._uses_gp else None
             for config in group.configs:
                 if config.missing_seeds:
                     self._ask_for(config.params)
                 else:
                     self._study.add_trial(_as_lesson(config, group))
-
-    @property
-    def _uses_gp(self) -> bool:
-        return self._results < self._gp_results
+            if self._results < self._gp_results:
+                self._study.sampler = self._gaussian_process(manifest)
 
     def suggest(self) -> Params:
         """A new configuration. The space must have one left."""
-        self._study.sampler = self._gp if self._gp and self._uses_gp else self._tpe
         with _quiet():
-            if self._first:
-                self._seen.add(key_of(params := self._first.pop(0)))
-                return self._ask_for(params)
-            for _ in range(_TRIES_BEFORE_RANDOM):
+            if given := next(filter(self._is_new, self._start_with), None):
+                params = self._ask_for(given)
+            elif self._results < self._gp_results:
                 trial = self._study.ask()
-                params = self._draw(trial)
-                if self._is_new(params):
-                    self._seen.add(key := key_of(params))
-                    self._asked[key] = trial
-                    return params
-                # TPE passes over a failed trial, and keeps away from a pruned one. But pruned
-                # ones would also count towards its random start.
-                is_lesson = not self._space.allows(params) and self._results >= TPE_RANDOM_START
-                self._study.tell(trial, state=TrialState.PRUNED if is_lesson else TrialState.FAIL)
-            return self._ask_for(next(self._random_draws))
+                params = _draw(trial, self._space)
+                self._asked[key_of(params)] = trial
+            elif self._results < TPE_RANDOM_START:
+                params = self._ask_for(self._first_new(self._tpe_start))
+            else:
+                params = self._ask_for(self._from_tpe())
+        self._seen.add(key_of(params))
+        return params
 
     def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
@@ -101,7 +99,7 @@ class Suggester:
     def _gaussian_process(self, manifest: Manifest) -> optuna.samplers.BaseSampler:
         from papertune.search.gp.sampler import GaussianProcessSampler
 
-        return GaussianProcessSampler(
+        sampler = GaussianProcessSampler(
             self._space,
             _distributions(self._space),
             self._first_new,
@@ -109,16 +107,34 @@ class Suggester:
             first_spread(manifest.trials),
             manifest.search_seed,
         )
+        sampler.catch_up(self._study, given=len(set(map(key_of, self._start_with))))
+        return sampler
+
+    def _from_tpe(self) -> Params:
+        """The first of TPE's proposals that is legal and new; or else one near its last.
+
+        TPE knows no constraint, and may repeat itself.
+        """
+        generator = np.random.default_rng([self._seed, len(self._seen)])
+        self._study.sampler = optuna.samplers.TPESampler(
+            seed=int(generator.integers(2**32)),
+            constant_liar=True,
+            n_startup_trials=TPE_RANDOM_START,
+        )
+        for _ in range(_TPE_PROPOSALS):
+            trial = self._study.ask()
+            params = _printable(_draw(trial, self._space), self._space)
+            self._study.tell(trial, state=TrialState.FAIL)  # so that TPE learns nothing from it
+            if self._is_new(params):
+                return params
+        return self._first_new(Cube(self._space).neighbours(params, generator))
 
     def _is_new(self, params: Params) -> bool:
         return key_of(params) not in self._seen and self._space.allows(params)
 
     def _first_new(self, candidates: Iterator[Params]) -> Params:
-        for params in filter(self._is_new, candidates):
-            return params
-        drawn = next(self._random_draws)
-        self._seen.remove(key_of(drawn))  # `suggest` has yet to accept it
-        return drawn
+        """The first that is legal and has not been suggested; or else a random one that is."""
+        return next(filter(self._is_new, chain(candidates, self._random_draws)))
 
     def _ask_for(self, params: Params) -> Params:
         names = _open(self._space, params)
@@ -128,17 +144,28 @@ class Suggester:
             _suggest(trial, name, self._space.axes[name])
         return params
 
-    def _draw(self, trial: optuna.Trial) -> Params:
-        params: dict[str, Value] = {}
-        for name, axis in self._space.axes.items():
-            if not matches(params, axis.when):
-                continue
-            params[name] = value = _suggest(trial, name, axis)
-            if not self._uses_gp and isinstance(axis, Real) and (span := span_of(axis)):
-                params[name] = printable_draw(
-                    value, *span, log=axis.log
-                )  # the other rounds its own
-        return params
+
+def _random_start(space: Space, seed: int) -> Iterator[Params]:
+    """What TPE draws while it has too few results to learn from."""
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
+    for _ in range(_START_DRAWS):
+        yield _printable(_draw(study.ask(), space), space)
+
+
+def _draw(trial: optuna.Trial, space: Space) -> Params:
+    params: dict[str, Value] = {}
+    for name, axis in space.axes.items():
+        if matches(params, axis.when):
+            params[name] = _suggest(trial, name, axis)
+    return params
+
+
+def _printable(params: Params, space: Space) -> Params:
+    rounded: dict[str, Any] = dict(params)
+    for name, axis in space.axes.items():
+        if name in params and isinstance(axis, Real) and (span := span_of(axis)):
+            rounded[name] = printable_draw(rounded[name], *span, log=axis.log)
+    return rounded
 
 
 def write_studies(path: Path, groups: Sequence[Group]) -> None:

@@ -1,7 +1,7 @@
 """A space as the unit cube, in which a point has a share from 0 to 1 of each open axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from papertune.spec.params import Params, Value, key_of, matches
 from papertune.spec.space import Space
 
 Array = NDArray[np.float64]
+
+_NEIGHBOUR_STEPS = (0.01, 0.03, 0.1, 0.2, 0.4, 0.8)
+_NEIGHBOURS_AT_A_STEP = 300
 
 
 class Cube:
@@ -44,6 +47,12 @@ class Cube:
             for name, scale in self._scales.items()
         ]
 
+    def neighbours(self, params: Params, generator: np.random.Generator) -> Iterator[Params]:
+        """Configurations with some of these values moved, by ever longer steps."""
+        point = np.array([self.point_of(params)])
+        for step in _NEIGHBOUR_STEPS:
+            yield from map(self.params_at, near(point, _NEIGHBOURS_AT_A_STEP, step, 0.5, generator))
+
     def features(self, points: Array) -> Array:
         """What the model sees. Points that stand for one configuration get the same features."""
         if len(points) and any(axis.when for axis in self._axes.values()):
@@ -63,6 +72,15 @@ class Cube:
         _, examples, branch_of = np.unique(branches, return_index=True, return_inverse=True, axis=0)
         applying = map(self.params_at, points[examples])
         return np.array([[name in each for name in self._scales] for each in applying])[branch_of]
+
+
+def near(
+    points: Array, count: int, step: float, share_moved: float, generator: np.random.Generator
+) -> Array:
+    """Each is one of the points, with some of its axes moved by a normal step."""
+    starts = points[generator.integers(len(points), size=count)]
+    steps = generator.normal(0, step, starts.shape) * (generator.random(starts.shape) < share_moved)
+    return np.clip(starts + steps, 0, 1)
 
 
 class _Range:

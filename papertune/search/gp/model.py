@@ -32,6 +32,9 @@ class Surrogate:
         self._prior_deviation = np.array([_VARIANCE[1], *[_LENGTH[1]] * features, _NOISE[1]])
         self._results_at_fit = 0
 
+    def needs_fit(self, results: int) -> bool:
+        return results >= _GROWTH_BETWEEN_FITS * self._results_at_fit
+
     def improvement(
         self, features: Array, scores: Array, running: Array, results: int
     ) -> Callable[[Array], Array]:
@@ -42,7 +45,7 @@ class Surrogate:
                 for it, so that another worker is sent elsewhere.
             results: how many the search has. The kernel is fitted again as they grow.
         """
-        if results >= _GROWTH_BETWEEN_FITS * self._results_at_fit:
+        if self.needs_fit(results):
             fitting = GaussianProcessRegressor(self._kernel, optimizer=self._most_probable)
             self._kernel, self._results_at_fit = fitting.fit(features, scores).kernel_, results
         model = GaussianProcessRegressor(

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from papertune.search.adaptive import Ended, expected_finals
-from papertune.search.gp.cube import Array, Cube
+from papertune.search.gp.cube import Array, Cube, near
 from papertune.search.gp.model import Surrogate
 from papertune.search.samplers import GP_FEWEST_RESULTS, GP_MOST_RESULTS
 from papertune.spec.params import Params
@@ -53,6 +53,19 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         self._surrogate = Surrogate(self._cube.features(self._first_points).shape[1])
         self._thread_pools = ThreadpoolController()
 
+    def catch_up(self, study: optuna.Study, given: int) -> None:
+        """Repeat the fits of an earlier command, since each begins where the last one ended.
+
+        Args:
+            given: how many of the first trials are the job's own, and so needed no fit.
+        """
+        finished = [
+            trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()
+        ]
+        for number in range(max(given, len(self._first_points)), len(finished)):
+            if self._surrogate.needs_fit(number):
+                self._learnt(finished[:number], [], study.direction, self._generator(number))
+
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
@@ -61,7 +74,7 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        generator = np.random.default_rng([self._seed, trial.number])
+        generator = self._generator(trial.number)
         others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
         finished = [each for each in others if each.state.is_finished()]
         running = [each for each in others if each.state == TrialState.RUNNING]
@@ -75,6 +88,9 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
 
     def sample_independent(self, *_: Any, **__: Any) -> Any:
         raise AssertionError("sample_relative gives every parameter that applies")
+
+    def _generator(self, trial_number: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, trial_number])
 
     def _learnt(
         self,
@@ -110,7 +126,7 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         """Candidates, best first: random ones, and three rounds of steps from the best so far."""
         features, leaders = self._cube.features, points[np.argsort(scores)[:3]]
         anywhere = generator.random((_RANDOM_CANDIDATES, self._cube.dimensions))
-        candidates = np.vstack([anywhere, _near(leaders, 200, 0.3, 0.6, generator)])
+        candidates = np.vstack([anywhere, near(leaders, 200, 0.3, 0.6, generator)])
         with (
             self._thread_pools.limit(limits=1),  # the cores belong to the trials
             sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
@@ -120,7 +136,7 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
             )
             gains = improvement(features(candidates))
             for _ in range(2):
-                closer = _near(candidates[np.argsort(-gains)[:5]], 100, 0.1, 0.4, generator)
+                closer = near(candidates[np.argsort(-gains)[:5]], 100, 0.1, 0.4, generator)
                 candidates = np.vstack([candidates, closer])
                 gains = np.concatenate([gains, improvement(features(closer))])
         candidates, places = np.unique(candidates, axis=0, return_index=True)
@@ -182,12 +198,3 @@ def _scores(costs: Array) -> Array:
 
 def _standardised(values: Array) -> Array:
     return np.asarray((values - values.mean()) / (values.std() or 1))
-
-
-def _near(
-    points: Array, count: int, step: float, share_moved: float, generator: np.random.Generator
-) -> Array:
-    """Each is one of the points, with some of its axes moved by a normal step."""
-    starts = points[generator.integers(len(points), size=count)]
-    steps = generator.normal(0, step, starts.shape) * (generator.random(starts.shape) < share_moved)
-    return np.clip(starts + steps, 0, 1)

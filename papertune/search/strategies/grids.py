@@ -65,7 +65,9 @@ class RefiningSearch(Strategy):
             listed = [known.setdefault(key_of(config.params), config) for config in listed]
             grids.append(Grid(stage, next_space, listed))
             configs = with_promotions(list(known.values()), metric)
-            ranking = ranked(configs, metric)
+            # What --finalists has finished since does not move the grids.
+            searched = [c for c in configs if all(r.stage != "finalist" for r in c.finished)]
+            ranking = ranked(searched, metric)
             best = ranking[0].params if ranking else listed[0].params
             tried = _values_tried(space, best, configs)
             on_edge = _edges(space, best, configs) if ranking else []
