@@ -26,7 +26,8 @@ class Recorder:
     ) -> None:
         from papertune.store.events import Events  # workers need not load TensorBoard
 
-        self.folder, self.labels = folder, labels
+        self.folder = folder = Folder(folder.path.absolute())  # trials change the directory
+        self.labels = labels
         self._queue, self._keeps_logs = queue, keeps_logs
         self._writer = RecordWriter(folder.records)
         self._events = Events(folder, labels)

@@ -1,5 +1,7 @@
 """Working through what a run folder lacks, on a backend."""
 
+from collections.abc import Sequence
+
 from papertune.console import make_console
 from papertune.runner.backend import Backend
 from papertune.runner.listener import Listener
@@ -8,6 +10,7 @@ from papertune.runner.recorder import Recorder
 from papertune.runner.session import Limits, Session
 from papertune.runner.trial.execute import Work
 from papertune.runner.winners import winners_to_retrain
+from papertune.runner.workspace import open_workspace
 from papertune.search.queue import TrialQueue
 from papertune.search.stopping import EarlyStopping
 from papertune.spec.job import Job
@@ -25,11 +28,16 @@ def run_trials(
     shares: Shares,
     limits: Limits,
     *,
+    shared: Sequence[str] = (),
     debug: bool = False,
 ) -> None:
     """Run the trials that are missing or have failed. The folder's lock must be held.
 
+    Args:
+        shared: the folders that all trials have in common, beside data and datasets.
+
     Raises:
+        InputError: a trial has shown a mistake in the job or its flags.
         KeyboardInterrupt: once the backend has stopped, with every finished trial recorded.
         OSError: the folder cannot be written, or Ray has died.
     """
@@ -55,11 +63,18 @@ def run_trials(
         return
 
     epochs = schedule.epochs if schedule else None
-    work = Work(
-        job.objective, job.data, manifest.space, job.metrics, epochs, shares.gpus, job.cache_mb
-    )
     try:
-        with progress:
+        with open_workspace(job, folder.path, shared) as workspace, progress:
+            work = Work(
+                objective=job.objective,
+                data=job.data,
+                space=manifest.space,
+                metrics=job.metrics,
+                epochs=epochs,
+                gpus=shares.gpus,
+                cache_mb=job.cache_mb,
+                workspace=workspace,
+            )
             backend.run(work, session)
     finally:
         session.close()

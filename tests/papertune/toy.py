@@ -1,7 +1,9 @@
 """A job whose optimum is known, and a way to run jobs without Ray."""
 
 import math
-from contextlib import suppress
+from contextlib import chdir, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
@@ -11,6 +13,7 @@ from papertune.runner.in_process import InProcessBackend
 from papertune.spec.resources import Node, Shares
 from papertune.store.records import Record
 
+ROOT = Path(__file__).parents[2]
 RECORD = TypeAdapter(Record)
 OPTIMUM = {"a": (1.5, 0.1), "b": (2.0, 1.0)}
 
@@ -52,6 +55,9 @@ class StoppingBackend(InProcessBackend):
 
 def run_without_ray(job, path, stop_after=math.inf, **flags):
     """Run the job in this process, short of its report; return the records that this adds."""
+    if Path.cwd() == ROOT:  # trials would each get a copy of the repository
+        with TemporaryDirectory() as empty, chdir(empty):
+            return run_without_ray(job, path, stop_after, **flags)
     command = Command(job, Options(out=path, **flags))
     before = lines_of(path)
     with command.folder.locked(), suppress(KeyboardInterrupt):

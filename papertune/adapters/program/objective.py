@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from papertune.adapters.program.lines import LAST_LINES, Line, LineReader
 from papertune.adapters.program.printed import MetricFinder, names_in
@@ -19,6 +18,7 @@ from papertune.spec.metrics import Metric
 from papertune.spec.resources import thread_variables
 from papertune.spec.trial import Adapted, Metrics, Trial
 from papertune.store.logs import LAST_PRINTED
+from papertune.store.mirrored import in_mirror
 
 # No colours and no moving cursor, where the program asks; and no debugger of Ray's.
 _PLAIN = {"PYTHONUNBUFFERED": "1", "TERM": "dumb", "NO_COLOR": "1", "PYTHONBREAKPOINT": ""}
@@ -53,10 +53,11 @@ class ProgramObjective:
             trial.checkpoint_dir.mkdir(parents=True, exist_ok=True)
         scoring = Scoring(trial, self.metrics[0], () if trial.may_test else self.test_metrics)
         last_lines: deque[str] = deque(maxlen=LAST_LINES)
-        folder = self.folder if Path(self.folder).is_dir() else None
         environment = self._environment(trial)
         try:
-            with running(command, environment, folder, unbuffered=trial.has_epochs) as program:
+            with running(
+                in_mirror(command), environment, None, unbuffered=trial.has_epochs
+            ) as program:
                 self._read(program, scoring, last_lines)
                 status = program.process.wait()
         except (FileNotFoundError, PermissionError) as error:

@@ -36,7 +36,7 @@ for process in doomed:
         process.kill()
 """
 # It watches from a subshell, since a worker on its way out kills its direct children.
-_GUARDIAN = 'trap "" HUP INT TERM; (read line; "$0" -P -c "$1" "$2"; kill -KILL 0); exit'
+_GUARDIAN = 'trap "" HUP INT TERM; (read line; "$0" -E -P -c "$1" "$2"; kill -KILL 0); exit'
 
 
 @dataclass(frozen=True)

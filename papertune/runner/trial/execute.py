@@ -18,6 +18,7 @@ from papertune.runner.trial.saves import SaveWatch
 from papertune.runner.trial.scores import Curve, Scores, read_scores
 from papertune.runner.trial.seeding import seeded
 from papertune.runner.trial.usage import Usage
+from papertune.runner.workspace import Workspace
 from papertune.search.task import Task
 from papertune.spec.cache import WorkCache
 from papertune.spec.errors import DivergedError
@@ -42,6 +43,7 @@ class Work:
     gpus: float
     cache_mb: float
     secrets: Secrets = field(default_factory=known_secrets)
+    workspace: Workspace = field(default_factory=Workspace)
 
     @cached_property
     def cache(self) -> WorkCache:
@@ -99,8 +101,10 @@ class Attempt:
     def run(self) -> Outcome:
         """Anything that the objective raises fails the trial, and no more than that."""
         threads, secrets = set(threading.enumerate()), self._work.secrets
-        with isolated(), captured(self._task.log, secrets):
-            record = self._run_objective()
+        with self._work.workspace.entered() as visit:
+            with isolated(), captured(self._task.log, secrets):
+                record = self._run_objective()
+            record = visit.end(record, self._task.checkpoint_dir)
         mask_files(self._task.checkpoint_dir, secrets)
         left_running = runs_users_code(set(threading.enumerate()) - threads)
         may_have_broken_cuda = self._device == "cuda" and (
