@@ -38,7 +38,7 @@ def from_tune(trainable: Callable[..., Any]) -> Objective:
     if inspect.isclass(inner) and not hasattr(inner, "step"):
         raise InputError(f"from_tune: the class {inner.__name__} is not a tune.Trainable")
     objective = partial(_run_class if inspect.isclass(inner) else _run_function, inner, parameters)
-    vars(objective)["adapted"] = Adapted(takes_epochs=True)
+    vars(objective)["adapted"] = Adapted(takes_epochs=True, is_trainable=True)
     return objective
 
 
