@@ -43,6 +43,7 @@ def make_job(options: Options) -> papertune.Job:
         exhibits=[*exhibits(tags, data.benchmark == CONLL_2003), *data_facts(data)],
         check=check,
         save_model=STUDY.save,
+        shared=["."],
     )
 
 

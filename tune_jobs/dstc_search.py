@@ -45,6 +45,7 @@ def make_job(options: papertune.Options) -> papertune.Job:
         evaluate=SETTINGS,
         exhibits=[*exhibits(data.benchmark), label_table(states, SLOTS, data.benchmark)],
         save_model=STUDY.save,
+        shared=["."],
     )
 
 

@@ -47,6 +47,7 @@ def make_job(options: Options) -> papertune.Job:
         space=EXPERIMENT_SPACE,
         search=None,
         objective=experiments.objective,
+        shared=["."],
         metrics=METRICS,
         evaluate=families,
         exhibits=exhibits,

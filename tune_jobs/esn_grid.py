@@ -44,6 +44,7 @@ def make_job(options: papertune.Options) -> papertune.Job:
         exhibits=[*exhibits, role_outputs("confirm")],
         check=lambda params: check(params, data.dataset.corpus, data.name),
         save_model=STUDY.save,
+        shared=["."],
         shares_work=READOUT_PARAMETERS,
         cache_mb=256,
     )

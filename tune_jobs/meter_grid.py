@@ -48,6 +48,7 @@ def make_job(options: Options) -> papertune.Job:
         ],
         check=make_check(verses),
         save_model=STUDY.save,
+        shared=["."],
     )
 
 

@@ -40,6 +40,7 @@ def make_job(options: Options) -> papertune.Job:
         space=space(dataset.has_syntax),
         search=None,
         objective=STUDY.objective,
+        shared=["."],
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,

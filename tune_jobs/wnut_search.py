@@ -51,6 +51,7 @@ def make_job(options: Options) -> papertune.Job:
         exhibits=[search_table(is_wnut_17), *teams],
         check=lambda params: wnut.check(params, dataset),
         save_model=STUDY.save,
+        shared=["."],
     )
 
 

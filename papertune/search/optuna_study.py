@@ -1,5 +1,6 @@
 """Optuna's view of a group's search. Every study is rebuilt from the manifest and the records."""
 
+import math
 import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
@@ -222,7 +223,9 @@ def _as_lesson(config: Configuration, group: Group) -> FrozenTrial:
 
 
 def _curve(config: Configuration, group: Group) -> dict[int, float]:
-    return {int(point["epoch"]): point[group.metric.name] for point in config.finished[0].curve}
+    """Optuna's steps are whole, so of the scores within an epoch it gets the last."""
+    curve = config.finished[0].curve
+    return {math.ceil(point["epoch"]): point[group.metric.name] for point in curve}
 
 
 def _open(space: Space, params: Params) -> list[str]:

@@ -51,6 +51,7 @@ def encoder_job(
         exhibits=exhibits,
         check=check,
         save_model=save,
+        shared=["."],
     )
     if options.dry_run:
         return job

@@ -24,6 +24,7 @@ def factors_job(options: Options) -> papertune.Job:
         space=grid,
         search=None,
         objective=STUDY.objective,
+        shared=["."],
         metrics=METRICS,
         epochs=FACTOR_EPOCHS,
         gpus_per_trial=0.25,

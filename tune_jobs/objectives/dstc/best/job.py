@@ -30,4 +30,5 @@ def best_job(options: papertune.Options) -> papertune.Job:
         exhibits=best_exhibits(data.benchmark),
         check=lambda params: check(params, data.dataset),
         save_model=STUDY.save,
+        shared=["."],
     )

@@ -37,4 +37,5 @@ def best_job(options: papertune.Options) -> papertune.Job:
         exhibits=exhibits,
         check=lambda params: check(params, corpus, data.name),
         save_model=STUDY.save,
+        shared=["."],
     )

@@ -33,4 +33,5 @@ def best_job(options: Options) -> papertune.Job:
         exhibits=[*best_exhibits(language, data.benchmark), data_facts(verses)],
         check=make_check(verses),
         save_model=STUDY.save,
+        shared=["."],
     )
