@@ -5,9 +5,12 @@ import time
 import weakref
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 
+from papertune.adapters.program.objective import ProgramObjective
+from papertune.adapters.program.sources import mentioned_in
 from papertune.console import make_console
 from papertune.report.outline import outline_lines
 from papertune.results import Run, open_run
@@ -18,20 +21,25 @@ from papertune.runner.ray.backend import TuneBackend
 from papertune.runner.ray.cluster import joined_cluster
 from papertune.runner.ray.local import running_nodes
 from papertune.runner.ray.payload import check_picklable
+from papertune.runner.rereading import read_again
 from papertune.runner.run import run_trials
 from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
+from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
 from papertune.spec.controls import Controls
 from papertune.spec.job import Job
 from papertune.spec.options import Options
 from papertune.spec.params import file_name
 from papertune.spec.resources import Node, Shares, share_out, threads_for
-from papertune.store.continuing import Continuation, continuation
-from papertune.store.fingerprint import fingerprint
+from papertune.spec.secrets import known_secrets
+from papertune.store.continuing import Continuation, continuation, end_rerun
+from papertune.store.fingerprint import fingerprint, scripts_of
 from papertune.store.folder import Folder
+from papertune.store.manifest import Manifest, read_manifest
+from papertune.store.observed import Observed
 from papertune.store.provenance import describe_invocation
 
 
@@ -73,10 +81,11 @@ class Command:
     def __init__(self, job: Job, options: Options) -> None:
         self.job, self.options = job, options
         self.controls = Controls.of(job, options)
+        self._program = job.objective.command if isinstance(job.objective, ProgramObjective) else ()
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
-        self._manifest, self._notes = request.manifest, list(request.notes)
+        self._manifest, self._notes = _masked(request.manifest), list(request.notes)
         deadline = time.monotonic() + self.controls.time_budget
         self._limits = Limits(deadline, self.controls.trial_timeout)
 
@@ -128,10 +137,26 @@ class Command:
         self._manifest = replace(self._manifest, invocations=[invocation])
         start = self._continuation()
         self._outline(start, shares)
-        start.apply(self.folder)
-        run_trials(
-            self.job, self.folder, start, backend, shares, self._limits, debug=self.controls.debug
-        )
+        mentioned = mentioned_in(" ".join(self._program), Path(), set())
+        start.apply(self.folder, list(mentioned))
+        try:
+            run_trials(
+                self.job,
+                self.folder,
+                start,
+                backend,
+                shares,
+                self._limits,
+                debug=self.controls.debug,
+                shared=self.controls.shared,
+            )
+        finally:
+            if start.observed:
+                start.observed.end()
+        if start.manifest.is_unfinished_rerun:
+            manifest = read_manifest(self.folder.manifest)
+            if not make_plan(manifest, self.folder.read_records(manifest)).waiting:
+                end_rerun(self.folder)
 
     def save_models(self, finished: Run) -> None:
         save_winners(self.job, self.folder, finished._plan, self._manifest.epochs)
@@ -140,7 +165,13 @@ class Command:
         if not self._manifest.fingerprint and self._needs_fingerprint():
             parts = fingerprint(self.job.objective, self.job.data)
             self._manifest = replace(self._manifest, fingerprint=parts)
-        return continuation(self.folder, self._manifest, self.controls.on_change)
+        observed, on_change = None, self.controls.on_change
+        if self._program or self._manifest.fingerprint:
+            self._manifest = replace(self._manifest, is_watched=True)
+            scripts = [] if self._program else scripts_of(self.job.objective)
+            observed = Observed(self.folder, scripts, stops=on_change != "keep")
+        reread = partial(read_again, self.job, self.folder)
+        return continuation(self.folder, self._manifest, on_change, observed, reread)
 
     def _needs_fingerprint(self) -> bool:
         """A job that has just begun to state a version is compared by its code one last time."""
@@ -171,6 +202,17 @@ class Command:
             start.manifest, start.records, folder, list(self.job.evaluate), shares
         )
         make_console().print("\n".join([*lines, *start.notes, *self._notes]))
+
+
+def _masked(manifest: Manifest) -> Manifest:
+    """A job's own words may hold a secret, such as the address that its data came from."""
+    mask = known_secrets().mask
+    inputs = {
+        mask(name): replace(given, source=mask(given.source), description=mask(given.description))
+        for name, given in manifest.inputs.items()
+    }
+    notes = list(map(mask, manifest.notes))
+    return replace(manifest, title=mask(manifest.title), inputs=inputs, notes=notes)
 
 
 def _folder_name(job: Job) -> str:

@@ -1,7 +1,7 @@
 """Whether a command may add to the trials in a folder, and what becomes of them if not."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -14,20 +14,20 @@ from papertune.spec.params import Params, Value, key_of, show
 from papertune.spec.space import groups_of
 from papertune.store import fingerprint
 from papertune.store.checkpoints import Checkpoints
-from papertune.store.files import PARTIAL_SUFFIX
+from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest, write_manifest
-from papertune.store.records import Record
+from papertune.store.manifest import Manifest, read_manifest, write_manifest
+from papertune.store.observed import Note, Observed
+from papertune.store.records import UNREADABLE, Record, RecordWriter
 
 _WRITTEN_BY_A_RUN = (
     *("trials.jsonl", "checkpoints", "running", "artifacts", "logs", "best", "tensorboard"),
     *("summary.json", "trials.csv", "optuna.db", "tables", "figures", "report.html"),
-    *("appendix.tex", "transcripts"),
+    *("appendix.tex", "transcripts", "observed.jsonl", "journals"),
 )
-_NOTHING_TO_RERUN = (
-    "--rerun: the code and the data are those of the folder's trials, so the run continues. If "
-    "something else has changed, choose another folder with --out."
-)
+_PATTERN = "pattern of "
+_RERUN_GOES_ON = "--rerun: the last one did not finish and nothing has changed, so it continues."
+_CANNOT_COMPARE = "an earlier papertune ran them, and whether the code has changed cannot be told"
 
 
 @dataclass(frozen=True)
@@ -37,64 +37,124 @@ class Continuation:
     Attributes:
         manifest: what the folder's manifest becomes.
         records: the trials that still count, by id.
+        observed: what they have read; None for a job whose version stands for that.
+        read_again: those of the records that are new readings of their trials' output.
         set_aside: where the old trials go, under `--rerun`.
         drops_unfinished: interrupted trials must start afresh, since the job has changed.
+        is_afresh: none of the folder's trials has a result that counts.
         notes: to be said before the command starts.
     """
 
     manifest: Manifest
     records: dict[str, Record]
+    observed: Observed | None = None
+    read_again: Sequence[Record] = ()
     set_aside: Path | None = None
     drops_unfinished: bool = False
+    is_afresh: bool = False
     notes: Sequence[str] = ()
 
-    def apply(self, folder: Folder) -> None:
-        """The folder's lock must be held."""
+    def apply(self, folder: Folder, mentioned: Sequence[Note] = ()) -> None:
+        """The folder's lock must be held. `mentioned` is what its trials are known to read."""
         if self.set_aside:
             _set_aside(folder, self.set_aside)
         if self.drops_unfinished:
             Checkpoints(folder).drop_unfinished(self.records.values())
+            finished = (r.trial_id for r in self.records.values() if r.status != "failed")
+            transcripts = set((folder.path / "transcripts").glob("*"))
+            for transcript in transcripts - set(map(folder.transcript, finished)):
+                transcript.unlink()
+        if self.read_again:
+            writer = RecordWriter(folder.records)
+            for record in self.read_again:
+                writer.append(record)
         write_manifest(folder.manifest, self.manifest)
+        if self.observed:
+            self.observed.begin(mentioned, afresh=self.is_afresh)
 
 
-def continuation(folder: Folder, new: Manifest, on_change: OnChange) -> Continuation:
+def continuation(
+    folder: Folder,
+    new: Manifest,
+    on_change: OnChange,
+    observed: Observed | None,
+    read_again: Callable[[Mapping[str, Record]], dict[str, Record]],
+) -> Continuation:
     """Compare the job with the one that wrote the folder.
+
+    Args:
+        read_again: gives the records that come out differently with the job's metrics.
 
     Raises:
         InputError: their trials would not be comparable, and no flag says what to do.
     """
+    new = replace(new, is_unfinished_rerun=on_change == "rerun")
     old = folder.existing_manifest()
     if old is None:
-        return Continuation(new, {})
+        return Continuation(new, {}, observed)
     if old.job != new.job:
         raise InputError(
             f"{folder.path} holds another run: its job is {old.job}, not {new.job}. "
             "Choose another with --out"
         )
     if _moving_to(folder).exists():  # a crash cut a --rerun short
-        return _afresh(folder, new)
+        return _afresh(folder, new, observed)
     records = folder.read_records(old)
+    flags = _flag_changes(old, new)
+    code = _code_changes(old, new) + (observed.changes() if observed else [])
+    # A trial whose output had two readings has asked for another metric or pattern.
+    was_asked = not (flags or code) and any(_awaits_reading(folder, r) for r in records.values())
+    reading = [] if was_asked else _metric_changes(old, new) + _input_changes(old, new, _PATTERN)
+    starts_again = on_change == "rerun" and bool(
+        flags or code or reading or not old.is_unfinished_rerun
+    )
+    again = {} if flags or code or starts_again else read_again(records)
+    records |= again
     results = _results(folder, records)
-    obstacles = _flag_changes(old, new) + _missing_metrics(new, results, old)
-    changes = obstacles or [*_metric_changes(old, new), *_code_changes(old, new)]
-    may_have_changed = old.version is None and not old.fingerprint  # format 1 cannot tell
-    if on_change == "rerun" and results and (changes or may_have_changed):
-        return _afresh(folder, new)
-    if not changes:
-        notes = [_NOTHING_TO_RERUN] if on_change == "rerun" and results else []
-        return Continuation(_merged(old, new), records, notes=notes)
+    if starts_again and (results or was_asked):
+        return _afresh(folder, new, observed)
+
+    obstacles = flags + _missing_metrics(new, results, old)
+    changes = obstacles or list(dict.fromkeys(reading + code))
+    start = Continuation(_merged(old, new), records, observed, list(again.values()))
+    if not changes and not starts_again:
+        return replace(start, notes=[_RERUN_GOES_ON] if on_change == "rerun" else [])
     if not results:
-        return Continuation(_merged(old, new), records, drops_unfinished=True)
+        return replace(start, drops_unfinished=True, is_afresh=True)
+    if on_change == "rerun":
+        return _afresh(folder, new, observed)
     if on_change == "keep" and not obstacles:
         caveat = f"Trials from before a change were kept with --keep-trials: {_listed(changes)}."
-        return Continuation(_merged(old, new, caveat), records, drops_unfinished=True)
+        if changes == [_CANNOT_COMPARE]:
+            caveat = f"Trials were kept with --keep-trials: {_CANNOT_COMPARE}."
+        return replace(start, manifest=_merged(old, new, caveat), drops_unfinished=True)
     raise InputError(_refusal(folder, changes, may_keep=not obstacles))
 
 
-def _afresh(folder: Folder, new: Manifest) -> Continuation:
+def end_rerun(folder: Folder) -> None:
+    """The run is whole, so the next `--rerun` starts again. The folder's lock must be held."""
+    manifest = read_manifest(folder.manifest)
+    write_manifest(folder.manifest, replace(manifest, is_unfinished_rerun=False))
+
+
+def undo_cut_rerun(folder: Folder) -> None:
+    """Put back what a `--rerun` that was killed had begun to set aside, for a reader."""
+    moving = _moving_to(folder)
+    if moving.exists():
+        with suppress(InputError), folder.locked():  # otherwise, a job is moving them now
+            _move_run(moving, folder.path, replaces=True)
+            remove_folder(moving)
+
+
+def _afresh(folder: Folder, new: Manifest, observed: Observed | None) -> Continuation:
     places = (folder.set_aside / str(number) for number in count(1))
     target = next(place for place in places if not place.exists())
-    return Continuation(new, {}, target, notes=[f"The old trials are set aside in {target}"])
+    notes = [f"The old trials are set aside in {target}"]
+    return Continuation(new, {}, observed, set_aside=target, is_afresh=True, notes=notes)
+
+
+def _awaits_reading(folder: Folder, record: Record) -> bool:
+    return record.fault == UNREADABLE and folder.transcript(record.trial_id).exists()
 
 
 def _refusal(folder: Folder, changes: list[str], *, may_keep: bool) -> str:
@@ -104,8 +164,9 @@ def _refusal(folder: Folder, changes: list[str], *, may_keep: bool) -> str:
             f"{folder.path} holds another run: {_listed(changes)}. Choose another with --out, or "
             f"add {rerun}. (--keep-trials cannot make these trials comparable.)"
         )
+    trials = "old trials" if changes == [_CANNOT_COMPARE] else "trials from before a change"
     return (
-        f"{folder.path} holds trials from before a change: {_listed(changes)}. Add {rerun}, or "
+        f"{folder.path} holds {trials}: {_listed(changes)}. Add {rerun}, or "
         "--keep-trials if the change does not affect them. Or choose another folder with --out"
     )
 
@@ -134,6 +195,7 @@ def _merged(old: Manifest, new: Manifest, *caveats: str) -> Manifest:
         new,
         known_groups=list({key_of(group): group for group in groups}.values()),
         suggested=old.suggested,
+        is_unfinished_rerun=old.is_unfinished_rerun or new.is_unfinished_rerun,
         inputs={**old.inputs, **new.inputs},
         evaluate={**carried, **new.evaluate},
         exhibits=sorted([*kept, *new.exhibits], key=lambda e: e.name) if kept else new.exhibits,
@@ -155,8 +217,20 @@ def _flag_changes(old: Manifest, new: Manifest) -> list[str]:
 
 
 def _code_changes(old: Manifest, new: Manifest) -> list[str]:
-    """A folder of format 1 has neither version nor fingerprint, and takes the job's."""
+    """A folder of format 1 has neither version nor fingerprint, and takes the job's version."""
+    patterns = _input_changes(old, new, _PATTERN)
+    changes = [change for change in _input_changes(old, new) if change not in patterns]
+    if old.version is not None:
+        if old.version != new.version:
+            changes.append(f"its version is {old.version}, not {new.version or 'unset'}")
+    elif old.is_watched and old.fingerprint:
+        changes += fingerprint.changes(old.fingerprint, new.fingerprint)
+    elif old.fingerprint or new.version is None:
+        changes.append(_CANNOT_COMPARE)
+    return changes
 
+
+def _input_changes(old: Manifest, new: Manifest, prefix: str = "") -> list[str]:
     def content(given: Input) -> str:
         return f"{given.source} (sha256 {given.sha256[:12]})"
 
@@ -165,16 +239,12 @@ def _code_changes(old: Manifest, new: Manifest) -> list[str]:
             return f"{name} has changed"
         return f"its {name} came from {content(before)}, not {content(now)}"
 
-    changes = [
+    return [
         describe(name, given, new.inputs[name])
         for name, given in old.inputs.items()
-        if name in new.inputs and given.sha256 != new.inputs[name].sha256
+        if name.startswith(prefix) and name in new.inputs
+        if given.sha256 != new.inputs[name].sha256
     ]
-    if old.version is not None and old.version != new.version:
-        changes.append(f"its version is {old.version}, not {new.version or 'unset'}")
-    elif old.version is None and old.fingerprint:
-        changes += fingerprint.changes(dict(old.fingerprint), dict(new.fingerprint))
-    return changes
 
 
 def _metric_changes(old: Manifest, new: Manifest) -> list[str]:
@@ -220,8 +290,16 @@ def _set_aside(folder: Folder, target: Path) -> None:
     """Make a run folder of its own from the old trials. Files that the user added stay."""
     moving = _moving_to(folder)
     moving.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(folder.manifest, moving / folder.manifest.name)
-    for name in _WRITTEN_BY_A_RUN:
-        if (folder.path / name).exists():
-            (folder.path / name).rename(moving / name)
+    write_manifest(moving / folder.manifest.name, read_manifest(folder.manifest))
+    _move_run(folder.path, moving, replaces=False)
     moving.rename(target)
+
+
+def _move_run(source: Path, target: Path, *, replaces: bool) -> None:
+    """Where both have a file, the run folder's is a released `report` of the half that was left."""
+    for name in _WRITTEN_BY_A_RUN:
+        if (source / name).exists():
+            if (target / name).exists():
+                remove_folder((target if replaces else source) / name)
+            with suppress(FileNotFoundError):
+                (source / name).rename(target / name)

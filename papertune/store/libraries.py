@@ -9,22 +9,25 @@ from importlib import metadata
 _TOP_MODULE = re.compile(r"^(\w+)(?:/__init__)?\.py,", re.MULTILINE)
 
 
-def versions_of(modules: Iterable[str]) -> dict[str, str]:
+def versions_of(modules: Iterable[str], folder: str | None = None) -> dict[str, str]:
     """The libraries that these modules belong to, by the names that pip knows.
+
+    Args:
+        folder: the site-packages of another Python, if the modules are its own.
 
     >>> list(versions_of(["json", "yaml.parser"]))
     ['PyYAML']
     """
     packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
-    libraries = [_installed()[package] for package in packages if package in _installed()]
+    libraries = [_installed(folder)[package] for package in packages & _installed(folder).keys()]
     return dict(sorted(map(_name_and_version, libraries)))
 
 
 @cache
-def _installed() -> dict[str, metadata.Distribution]:
+def _installed(folder: str | None) -> dict[str, metadata.Distribution]:
     """`metadata.packages_distributions` does the same, but would cost each worker half a second."""
     found: dict[str, metadata.Distribution] = {}
-    for library in metadata.distributions():
+    for library in metadata.distributions(path=[folder] if folder else sys.path):
         for package in _TOP_MODULE.findall(library.read_text("RECORD") or ""):
             found.setdefault(package, library)
     return found

@@ -16,7 +16,7 @@ from papertune.spec.params import StoredParams, Value
 from papertune.spec.schedule import Schedule
 from papertune.spec.space import Space, tidy_params
 from papertune.store.files import write_whole
-from papertune.store.migrations import manifest_from_format_1
+from papertune.store.migrations import manifest_from_format_1, without_secrets
 from papertune.store.records import first_problem
 
 FORMAT = 2
@@ -43,6 +43,9 @@ class Manifest:
         default_group: the grouping axes that the job fixes by default, which names leave out.
         known_groups: those that the job declares or the folder has seen. No two share a name.
         fingerprint: a hash for each part of the objective's code and of the data.
+        is_watched: what its trials read is in observed.jsonl. A released folder's is not, and its
+            fingerprint is of another kind.
+        is_unfinished_rerun: `--rerun` began it, and no command has yet taken it to its end.
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
         sampler: format 1 has none, and always used TPE.
@@ -74,6 +77,8 @@ class Manifest:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     version: str | None = None
     fingerprint: Mapping[str, str] = field(default_factory=dict)
+    is_watched: bool = False
+    is_unfinished_rerun: bool = False
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     exhibits: Sequence[Exhibit] = ()
     notes: Sequence[str] = ()
@@ -99,7 +104,7 @@ def read_manifest(path: Path) -> Manifest:
                 f"{path}: has format {content['format']!r}, and this papertune reads formats up "
                 f"to {FORMAT}. Upgrade papertune to open it"
             )
-        manifest = _MANIFEST.validate_json(json.dumps(content))
+        manifest = _MANIFEST.validate_json(json.dumps(without_secrets(content)))
     except ValidationError as error:
         raise InputError(f"{path}: is damaged: {first_problem(error)}") from None
     except (json.JSONDecodeError, UnicodeDecodeError) as error:

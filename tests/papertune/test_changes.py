@@ -154,7 +154,7 @@ def test_a_record_of_a_noisy_float_counts_for_the_short_one(tmp_path):
     assert [r.params["x"] for r in run_without_ray(job, tmp_path)].count(0.3) == 1
     as_format_1(tmp_path, 0.3, 0.1 + 0.2)
     assert best(tmp_path) == {"x": 0.3}
-    assert run_without_ray(job, tmp_path, set=["x=0.3"]) == []
+    assert run_without_ray(job, tmp_path, set=["x=0.3"], keep_trials=True) == []
     assert "0.30000000000000004" in (tmp_path / "trials.jsonl").read_text()
 
 

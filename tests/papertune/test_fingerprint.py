@@ -246,7 +246,7 @@ def original(load):
         ("rows: int = 4", "rows: int = 5", "class Shape"),
         ("FAST = 1", "FAST = 2", "class Mode"),
         ("0.25", "0.5", "function Base.bias"),
-        ("gain = 1.5", "gain = 2.5", "variable Model.gain"),
+        ("gain = 1.5", "gain = 2.5", "class Model"),
         ("Model(6)", "Model(7)", "variable model"),
         ("size**2", "size**4", "function Model.area"),
         ("x**3", "x**4", "function cube"),
@@ -258,10 +258,6 @@ def original(load):
         ("shift=0", "shift=1", "function helper"),
         ("LAYERS * 10", "LAYERS * 20", "function network.build"),
         ("LAYERS = 3", "LAYERS = 4", "variable network.LAYERS"),
-        ("STRENGTH * floor", "STRENGTH + floor", "function lazy.parts.penalty"),
-        ("STRENGTH = 0.01", "STRENGTH = 0.02", "variable lazy.parts.STRENGTH"),
-        ("x // 1", "x // 2", "function lazy.extra.floor"),
-        ("BONUS = 11", "BONUS = 12", "variable lazy.extra.BONUS"),
     ],
 )
 def test_an_edit_is_named(load, original, old, new, part):

@@ -1,7 +1,6 @@
-"""The files that a command's results depend on, as far as its arguments show them.
+"""What a command's results depend on, as far as its text and that of its scripts show it.
 
-Scripts and configuration count. Other files do not, since a data file cannot be told from one
-that the program writes.
+This is known before any trial, and in any language. The rest is observed as trials run.
 """
 
 import ast
@@ -10,94 +9,80 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from os.path import isfile  # an argument may be too long for pathlib
 from pathlib import Path
 
 from papertune.spec.job import Input
-from papertune.store.fingerprint import describe_module
+from papertune.store.fingerprint import file_hash, parse
+from papertune.store.observed import Note
 
 _CODE_AND_CONFIGURATION = (
     *(".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua"),
     *(".m", ".awk", ".tcl", ".java", ".go", ".jar"),
     *(".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin", ".conf", ".jsonnet"),
 )
+_VARIABLE = re.compile(r"(?:\$\{?|(?i:env)\W{1,3})([A-Z][A-Z0-9_]*)\b\}?")
+_OF_THE_SYSTEM = re.compile(r"/(proc|sys|dev|etc|usr/lib|usr/share)/|.*/s?bin/[^/.]+[\d.]*$")
 
 
 def sources_of(command: Sequence[str]) -> dict[str, Input]:
-    """By path. A Python script brings the modules beside it that it imports."""
+    """The scripts and configuration among its arguments, and the modules that they import."""
+    program = Path(shutil.which(command[0]) or command[0])
+    is_installed = (program.parent.parent / "pyvenv.cfg").exists()
+    is_in_project = Path.cwd() in program.absolute().parents and not is_installed
+    files = [program] if is_in_project or ("/" in command[0] and _is_script(program)) else []
+    for before, argument in pairwise(command):
+        path = Path(argument.rpartition("=")[2])
+        if _is_script(path) or re.match("--?config", argument if "=" in argument else before):
+            files.append(path)
+    waiting = [(path, path.parent) for path in files]
+    for module in (name for flag, name in pairwise(command) if flag == "-m"):
+        waiting += [(path, Path()) for path in _files_of(Path(), f"{module}.__main__")]
     found: dict[str, Input] = {}
-    waiting = [(path, path.parent) for path in _named_files(command)]
-    waiting += [(path, Path()) for path in _run_modules(command)]
-    while waiting:
-        path, root = waiting.pop()
-        name = os.path.relpath(path)
-        if name in found:
-            continue
-        if tree := _python_in(path):
-            found[name] = Input.of(name, describe_module(tree).encode())
-            waiting += [(module, root) for module in _imported(tree, path, root)]
-        else:
-            found[name] = Input.of(name)
+    for path, root in waiting:
+        if isfile(path) and (name := os.path.relpath(path)) not in found:  # noqa: PTH113
+            found[name] = Input(name, file_hash(path))
+            waiting += [(module, root) for module in _imported(path, root)]
     return dict(sorted(found.items()))
 
 
-def _named_files(command: Sequence[str]) -> Iterator[Path]:
-    program = Path(shutil.which(command[0]) or command[0])
-    is_given_by_path = "/" in command[0] and _has_shebang(program)
-    if is_given_by_path or (_is_file(program) and _is_in_project(program)):
-        yield program
-    for place, argument in enumerate(command[1:]):
-        path = Path(argument.rpartition("=")[2])
-        is_script = path.suffix.lower() in _CODE_AND_CONFIGURATION or _has_shebang(path)
-        flag = argument if "=" in argument else command[place]
-        is_configuration = re.match("--?config", flag)
-        if _is_file(path) and (is_script or is_configuration):
-            yield path
+def mentioned_in(text: str, folder: Path, seen: set[Path]) -> Iterator[Note]:
+    """The variables and files that a command names, or the scripts, other than Python, in it."""
+    text = re.sub(r"(?m)(^|\s)#.*|>\s*\S+", " ", text)  # comments, and what it writes
+    yield from (("variable", name) for name in _VARIABLE.findall(text))
+    for word in dict.fromkeys(re.findall(r"[\w./*-]+", re.sub(r"\$\{?\w+\}?", " ", text))):
+        for path in {Path.cwd() / word, Path.cwd() / folder / word.lstrip("/")} - seen:
+            seen.add(path)
+            if _OF_THE_SYSTEM.match(str(path)):
+                continue
+            if _is_script(path):
+                yield "copied", f"@{os.path.normpath(path)}"
+                if path.suffix not in (".py", ".jar"):
+                    yield from mentioned_in(path.read_text(errors="ignore"), path.parent, seen)
+            elif "*." in path.name or "/*" in word:
+                yield "listed", f"@{path.parent}"
+            elif isfile(path) and not path.resolve().is_relative_to(Path.cwd()):  # noqa: PTH113
+                yield "like", os.path.normpath(path)
 
 
-def _run_modules(command: Sequence[str]) -> Iterator[Path]:
-    for flag, module in pairwise(command):
-        if flag == "-m" and all(part.isidentifier() for part in module.split(".")):
-            yield from _files_of(Path(), [*module.split("."), "__main__"])
-
-
-def _imported(tree: ast.Module, path: Path, root: Path) -> Iterator[Path]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
+def _imported(path: Path, root: Path) -> Iterator[Path]:
+    for node in ast.walk(parse(path.read_bytes() if path.suffix == ".py" else "")):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
-                yield from _files_of(root, alias.name.split("."))
-        elif isinstance(node, ast.ImportFrom):
-            start = path.absolute().parents[node.level - 1] if node.level else root
-            package = node.module.split(".") if node.module else []
-            for alias in node.names:
-                yield from _files_of(start, [*package, alias.name])
+                start = path.absolute().parents[level - 1] if level else root
+                yield from _files_of(start, f"{package}.{alias.name}")
 
 
-def _files_of(folder: Path, parts: Sequence[str]) -> Iterator[Path]:
-    """What importing this dotted name would run, of the files in the folder."""
-    for part in parts:
-        yield from filter(_is_file, [folder / f"{part}.py", folder / part / "__init__.py"])
+def _files_of(folder: Path, dotted_name: str) -> Iterator[Path]:
+    """What importing it would run, if they exist."""
+    for part in filter(None, dotted_name.split(".")):
+        yield from (folder / f"{part}.py", folder / part / "__init__.py")
         folder /= part
 
 
-def _python_in(path: Path) -> ast.Module | None:
-    try:
-        return ast.parse(path.read_bytes()) if path.suffix == ".py" else None
-    except (SyntaxError, ValueError):  # it is for another version, or its trials will say so
-        return None
-
-
-def _is_in_project(path: Path) -> bool:
-    """Below the working directory, and not a program of a virtual environment there."""
-    path = path.absolute()
-    return Path.cwd() in path.parents and not (path.parent.parent / "pyvenv.cfg").exists()
-
-
-def _has_shebang(path: Path) -> bool:
-    if not _is_file(path):
+def _is_script(path: Path) -> bool:
+    if not isfile(path) or not os.access(path, os.R_OK):  # noqa: PTH113
         return False
     with path.open("rb") as file:
-        return file.read(2) == b"#!"
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (an argument may be too long for a path)
+        return path.suffix.lower() in _CODE_AND_CONFIGURATION or file.read(2) == b"#!"

@@ -1,7 +1,8 @@
 """Notices a change to an objective or its data between two runs."""
 
 from papertune.store.fingerprint.files import is_users_file
-from papertune.store.fingerprint.parts import changes, fingerprint
-from papertune.store.fingerprint.source import describe as describe_module
+from papertune.store.fingerprint.parts import changes, fingerprint, scripts_of
+from papertune.store.fingerprint.source import file_hash, parse
+from papertune.store.fingerprint.values import digest
 
-__all__ = ["changes", "describe_module", "fingerprint", "is_users_file"]
+__all__ = ["changes", "digest", "file_hash", "fingerprint", "is_users_file", "parse", "scripts_of"]

@@ -1,30 +1,23 @@
-"""Walks from an objective to all that it uses, and names each part."""
+"""Walks from an objective to the code and the values that it uses, and names each part."""
 
+import ast
 import contextlib
-import datetime
 import functools
 import os
-import uuid
+import re
+import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from pathlib import PurePath
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from papertune.store.fingerprint import imports, source, variables
 from papertune.store.fingerprint.files import is_a, is_users, unwrapped
-from papertune.store.fingerprint.values import (
-    RANDOM_STATES,
-    Hasher,
-    digest,
-    ignored_options,
-    is_cache,
-)
-from papertune.store.fingerprint.variables import Slot, Variable
+from papertune.store.fingerprint.source import describe, outline
+from papertune.store.fingerprint.values import RANDOM_STATES, Hasher, digest, ignored_options
+from papertune.store.fingerprint.variables import Action, Variable, mentions, statements_setting
 
-_FIELD_TABLES = ("__dataclass_fields__", "__pydantic_fields__")
-_STAMPS = (str, int, float, PurePath, datetime.date, uuid.UUID)
-_PER_PROCESS_CALL = (
+_PER_PROCESS_CALL = re.compile(
     r"\b(time|time_ns|time\.strftime|perf_counter|monotonic|now|utcnow|today"
     r"|getpid|gethostname|uuid1|uuid4|mkdtemp)\("
 )
@@ -33,162 +26,127 @@ _PER_PROCESS_CALL = (
 def fingerprint(objective: object, data: object) -> dict[str, str]:
     """A short hash of the data, and of each function, class and variable that the objective uses.
 
-    Not seen: the files and environment variables that the objective reads, and a module that it
-    imports by a computed name.
+    What it imports and reads as it runs is left to `papertune.store.observed`.
 
     >>> script = {}
     >>> exec("RATE = 0.1\\ndef objective(trial): return {'loss': RATE}", script)
     >>> list(fingerprint(script["objective"], data=[1, 2, 3]))
     ['function objective', 'the data', 'the objective', 'variable RATE']
     """
-    walk = _Walk(objective, data)
-    if walk.usage.state() != walk.state:  # code that was found in a value has caches of its own
-        walk = _Walk(objective, data, walk.usage.state())
-    return {name: digest(repr(sorted(texts))) for name, texts in sorted(walk.parts.items())}
+    parts = _Walk(objective, data).parts
+    return {name: digest(repr(sorted(texts))) for name, texts in sorted(parts.items())}
 
 
 def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """A phrase for each difference between two fingerprints.
-
-    >>> changes({"the data": "1f", "variable N": "a0"}, {"the data": "2e", "function f": "07"})
-    ['the data has changed', 'function f is new', 'variable N is no longer used']
-    """
+    """A phrase for each difference between two fingerprints."""
     changed = [f"{name} has changed" for name in new if name in old and old[name] != new[name]]
     added = [f"{name} is new" for name in new if name not in old]
-    removed = [f"{name} is no longer used" for name in old if name not in new]
-    return changed + added + removed
+    return changed + added + [f"{name} is no longer used" for name in old if name not in new]
+
+
+def scripts_of(objective: object) -> list[str]:
+    """The files of the objective and of the running script. Only what it uses of them counts."""
+    modules = [sys.modules.get(name) for name in (_home(objective), "__main__")]
+    files = [getattr(module, "__file__", None) for module in modules if is_users(module)]
+    return [os.path.realpath(file) for file in files if file]
 
 
 class _Walk:
     """One pass over an objective and its data. A value stands for code by the code's name."""
 
-    def __init__(self, objective: Any, data: object, state: set[Slot] | None = None) -> None:
+    def __init__(self, objective: Any, data: object) -> None:
         self.parts: dict[str, set[str]] = defaultdict(set)
-        self.usage = variables.Usage()
+        self._home, self._hash = _home(objective), Hasher(self._reach)
         self._names: dict[Any, str] = {}
         self._count: Counter[str] = Counter()
-        self._code: deque[Any] = deque()
         self._variables: deque[tuple[str, Variable]] = deque()
-        self._imported: set[imports.Path] = set()
-        self._home = _home(objective)
-
-        if is_a(objective, MethodType):
-            self.usage.learn_method(objective.__self__, objective.__name__)
-        self.usage.learn_method(objective, "__call__")
-        if is_a(objective, FunctionType) and is_users(objective):
-            self._reach(objective)
-        self._read_code()
-        self.state = self.usage.state() if state is None else state
-        self._hash = Hasher(self._reach, self.state)
+        self._actions: dict[tuple[int, str], set[Action]] = defaultdict(set)
         self.parts["the objective"].add(self._hash(objective))
-        self._read_variables()
-        self.parts["the data"].add(Hasher(self._reach, set())(data))
-        self._read_variables()
-        for name, text in imports.describe_imported(self._imported):
-            self.parts[name].add(text)
+        self.parts["the data"].add(self._hash(data))
+        hashed = []
+        while self._variables:
+            part, variable = self._variables.popleft()
+            hashed.append((part, variable, self._hash(variable.value)))
+        for part, variable, text in hashed:  # only now is it known what the code does to each
+            self.parts[part].add(f"{variable.name} {self._stand_in(variable) or text}")
 
     def _reach(self, code: Any) -> str:
-        """The name of a function, class or module of the user's, which is queued to be read."""
+        """The name of a function, class or module of the user's, whose variables are queued."""
         if code not in self._names:
             if isinstance(code, ModuleType):
-                name = f"module {self._prefix(vars(code)).removesuffix('.') or '__main__'}"
+                name = f"module {self._prefix(code.__name__).removesuffix('.') or '__main__'}"
             elif isinstance(code, type):
-                name = f"class {self._prefix({'__name__': code.__module__})}{code.__qualname__}"
+                name = f"class {self._prefix(code.__module__)}{code.__qualname__}"
             else:
-                name = f"function {self._prefix(code.__globals__)}{code.__code__.co_qualname}"
-            if "<" in name:  # lambdas and closures share their names
-                name = name.replace("<locals>.", "")
-                self._count[name] += 1
-                name += f" #{self._count[name]}" if self._count[name] > 1 else ""
-            self._names[code] = name
-            self._code.append(code)
-        return self._names[code]
-
-    def _prefix(self, namespace: Mapping[str, Any]) -> str:
-        module = namespace.get("__name__", "__main__")
-        return "" if module in ("__main__", "builtins", self._home) else f"{module}."
-
-    def _read_code(self) -> None:
-        while self._code:
-            code = self._code.popleft()
+                module = code.__globals__.get("__name__")
+                name = f"function {self._prefix(module)}{code.__code__.co_qualname}"
+            self._count[name := name.replace("<locals>.", "")] += 1  # closures share their names
+            self._names[code] = name + f" #{self._count[name]}" * (self._count[name] > 1)
             read = self._read_function if isinstance(code, FunctionType) else self._read_members
             with contextlib.suppress(Exception):  # a metaclass or a proxy may refuse to be read
                 read(code, self._names[code])
+        return self._names[code]
+
+    def _prefix(self, module: str | None) -> str:
+        return "" if module in (None, "__main__", "builtins", self._home) else f"{module}."
 
     def _read_function(self, function: FunctionType, part: str) -> None:
-        self.usage.learn(function)
-        self.parts[part].add(source.describe_function(function))
-        package = function.__globals__.get("__package__") or ""
-        self._imported |= imports.imported_paths(function.__code__, package)
-        defaults = variables.defaults(function)
-        for name, value in defaults.items():
-            self._variables.append((part, Variable(name, value, (id(function), name), {})))
-        for variable, use in variables.mentions(function, None):
-            if variable.slot[0] == id(function):  # a default
-                continue
-            if is_users(variable.value):
-                self._reach(variable.value)
-            name = self._prefix(variable.namespace) + variable.name
-            if _is_named(variable.value, variable.name):
-                self._variables.append((part, variable))
-            elif use.is_global or "#" not in part:
-                self._variables.append((f"variable {name}", variable))
-            else:  # a second closure of the same code has variables of the same names
-                self._variables.append((f"variable {name} of {part}", variable))
+        self.parts[part].add(outline(function.__code__))
+        given = (function.__defaults__, function.__kwdefaults__, vars(function))
+        self._variables.append((part, Variable("defaults", given, 0, "", {})))
+        for variable, action in mentions(function):
+            self._actions[variable.holder, variable.key].add(action)
+            name = self._prefix(variable.namespace.get("__name__")) + variable.name
+            name += f" of {part}" * ("#" in part and variable.key in function.__code__.co_freevars)
+            is_code = is_a(unwrapped(variable.value), FunctionType | type | ModuleType)
+            self._variables.append((part if is_code else f"variable {name}", variable))
 
     def _read_members(self, owner: Any, part: str) -> None:
         """A class, or a module that is handed on whole."""
-        is_class = isinstance(owner, type)
-        holder = owner if is_class else vars(owner)
-        ignored = ignored_options(owner) if is_class else set()
-        members = {"bases": owner.__bases__, "metaclass": type(owner)} if is_class else {}
-        for name, value in list(vars(owner).items()):
+        members = dict(vars(owner))
+        if isinstance(owner, type):
+            fields = members.get("__dataclass_fields__") or members.get("__pydantic_fields__") or {}
+            members |= {
+                name: (field.default, field.default_factory) for name, field in fields.items()
+            }
+            members |= {"its bases": owner.__bases__, "its metaclass": type(owner)}
+        for name in sorted(members.keys() - ignored_options(owner)):
             is_special = (name.startswith("_") and name.endswith("_")) or name == "_abc_impl"
-            if name in _FIELD_TABLES:
-                fields = {key: (f.default, f.default_factory) for key, f in value.items()}
-                members["fields"] = [item for item in fields.items() if item[0] not in ignored]
-            elif is_users(unwrapped(value)) or name == "_member_map_":
-                members[name] = value
-            elif not is_special and name not in ignored and not is_cache(object, name, value):
-                variable = Variable(name, value, (id(holder), name), {})
-                self._variables.append((f"variable {part.partition(' ')[2]}.{name}", variable))
-        for name, value in members.items():
-            self._variables.append((part, Variable(name, value, (id(holder), name), {})))
+            if not is_special or is_users(unwrapped(members[name])) or name == "_member_map_":
+                self._variables.append((part, Variable(name, members[name], id(owner), name, {})))
 
-    def _read_variables(self) -> None:
-        self._read_code()
-        while self._variables:
-            part, variable = self._variables.popleft()
-            text = self._describe(variable)
-            if text:
-                self.parts[part].add(f"{variable.name} {text}")
-            self._read_code()
-
-    def _describe(self, variable: Variable) -> str:
-        """Its value or, if that differs between processes, the statements that set it."""
-        name, value = variable.name, variable.value
-        filename = variable.namespace.get("__file__") or ""
-        file = source.read(filename)
-        is_stamp = is_a(value, _STAMPS) and file.is_made_from(name, _PER_PROCESS_CALL)
-        if is_stamp or variable.slot in self.state or is_a(value, RANDOM_STATES):
-            return "".join(map(source.describe, file.bindings.get(name, [])))
-        if value is variables.MISSING:  # a builtin
-            return ""
-        is_path = is_a(value, str | PurePath) and PurePath(value).is_absolute()
-        if is_path and file.is_made_from(name, "__file__"):  # it moves with the script
-            return os.path.relpath(value, PurePath(filename).parent)
-        return self._hash(value)
+    def _stand_in(self, variable: Variable) -> str:
+        """For a cache, a counter or a value that differs between processes: how it is set."""
+        value, actions = variable.value, self._actions[variable.holder, variable.key]
+        is_whole = variable.name == variable.key  # `args.rate = 0.1` may be only a fallback
+        if is_a(value, dict):
+            is_state = "assign" in actions or ("fill" in actions and "read" not in actions)
+        else:
+            is_state = "assign" in actions and (is_whole or not is_a(value, int | float | str))
+            is_state |= "grow" in actions and is_a(value, int | float | list | set | deque)
+        statements = statements_setting(variable.name, variable.namespace)
+        origin = "" if is_a(value, dict | list) else _origin(variable.name, variable.namespace)
+        if is_state or is_a(value, RANDOM_STATES) or _PER_PROCESS_CALL.search(origin):
+            return f"set by {list(map(describe, statements))}"
+        if "__file__" in origin and is_a(value, str | PurePath) and PurePath(value).is_absolute():
+            return os.path.relpath(value, PurePath(variable.namespace["__file__"]).parent)
+        return ""
 
 
-def _is_named(value: object, name: str) -> bool:
-    """Whether a value is code under its own name, which needs no part as a variable."""
-    code = unwrapped(value)
-    return is_a(code, ModuleType) or (is_a(code, FunctionType | type) and code.__name__ == name)
+def _origin(name: str, namespace: dict[str, Any], depth: int = 3) -> str:
+    """The text of a variable's one plain assignment, with that of its inputs."""
+    statements = statements_setting(name, namespace)
+    nodes = list(ast.walk(statements[0])) if len(statements) == 1 and depth else []
+    if not nodes or any(isinstance(node, ast.BoolOp | ast.IfExp) for node in nodes):
+        return ""
+    inputs = {node.id for node in nodes if isinstance(node, ast.Name)} - {name}
+    return ast.unparse(nodes[0]) + " ".join(_origin(each, namespace, depth - 1) for each in inputs)
 
 
-def _home(objective: Any) -> str | None:
+def _home(objective: Any) -> str:
     """The module that defines the objective. Its names go bare, be it run or imported."""
     while is_a(objective, functools.partial):
-        objective = objective.func
+        is_adapter = not is_users(unwrapped(objective.func)) and objective.args
+        objective = objective.args[0] if is_adapter else objective.func
     code = unwrapped(objective)
-    return (code if is_a(code, FunctionType | MethodType) else type(code)).__module__
+    return str((code if is_a(code, FunctionType | MethodType | type) else type(code)).__module__)

@@ -18,9 +18,9 @@ from typing import Any
 
 import numpy as np
 
+from papertune.spec.secrets import known_secrets
 from papertune.store.fingerprint.arrays import array_content
 from papertune.store.fingerprint.files import is_a, is_users
-from papertune.store.fingerprint.variables import Slot
 
 OPTIONS_THAT_COUNT = ("data", "vectors", "limit")
 _SCALARS = {type(None), bool, int, float, complex, str, bytes}
@@ -41,10 +41,10 @@ def digest(text: str) -> str:
 
 
 class Hasher:
-    """Hashes values, leaving out `state`. The user's code stands as what `reach` calls it."""
+    """Hashes values, without their secrets. The user's code stands as what `reach` calls it."""
 
-    def __init__(self, reach: Callable[[Any], str], state: set[Slot]) -> None:
-        self._reach, self._state = reach, state
+    def __init__(self, reach: Callable[[Any], str]) -> None:
+        self._reach, self._secrets = reach, known_secrets()
         self._done: dict[int, tuple[object, str]] = {}  # holding a value keeps its id its own
 
     def __call__(self, root: object) -> str:
@@ -57,7 +57,9 @@ class Hasher:
             value, label, members, hashes = stack[-1]
             for member in members:
                 if type(member) in _SCALARS:
-                    hashes.append(_flat(member))
+                    hashes.append(
+                        _flat(self._secrets.mask(member) if type(member) is str else member)
+                    )
                 elif id(member) in self._done:
                     hashes.append(self._done[id(member)][1])
                 elif len(stack) < _MOST_LEVELS:
@@ -91,18 +93,15 @@ class Hasher:
     def _split(self, value: Any) -> tuple[str, list[Any]]:
         """A label, and the values that this one consists of."""
         kind = type(value)
-        if (id(value), ...) in self._state:
-            return "state", []
         if kind in (list, tuple):
             return _split_sequence(value)
         if kind in (set, frozenset):
             return ("sorted set", [sorted(value)]) if _can_sort(value) else ("set", list(value))
         if kind in (dict, MappingProxyType):
-            keys = [key for key in value if (id(value), key) not in self._state]
-            if _can_sort(keys):
-                keys.sort()
+            if _can_sort(value):
+                keys = sorted(value)
                 return "sorted dict", [keys, [value[key] for key in keys]]
-            return "dict", [half for key in keys for half in (key, value[key])]
+            return "dict", [half for item in value.items() for half in item]
         if isinstance(value, FunctionType | type | ModuleType) and is_users(value):
             return self._reach(value), []
         if (content := array_content(value)) is not None:
@@ -130,11 +129,7 @@ class Hasher:
             return recipe, []
         arguments, attributes, items, pairs = (recipe + (None,) * 3)[1:5]
         if type(attributes) is dict:
-            attributes = {
-                name: item
-                for name, item in attributes.items()
-                if (id(attributes), name) not in self._state and not is_cache(kind, name, item)
-            }
+            attributes = {k: item for k, item in attributes.items() if not _is_cache(kind, k, item)}
         entries = list(pairs or ()) if isinstance(value, OrderedDict) else dict(pairs or ())
         return "object", [kind, arguments, attributes or {}, list(items or ()), entries]
 
@@ -208,21 +203,16 @@ def _is_opaque(value: object) -> bool:
     return bool(_MACHINERY.match(kind.__module__))
 
 
-def is_cache(kind: type, name: object, value: object) -> bool:
+def _is_cache(kind: type, name: str, value: object) -> bool:
     """Whether an attribute is a cached property, a dict named as a cache, or a version."""
-    if not isinstance(name, str):
-        return False
-    if _CACHE_NAME.search(name) and is_a(value, dict | None):
-        return True
-    is_cached = any(
-        isinstance(vars(base).get(name), functools.cached_property) for base in kind.__mro__
-    )
-    return is_cached or name == "_sklearn_version"
+    is_named = _CACHE_NAME.search(name) and is_a(value, dict | None)
+    is_cached = is_a(getattr(kind, name, None), functools.cached_property)
+    return bool(is_named) or is_cached or name == "_sklearn_version"
 
 
 def ignored_options(kind: type) -> set[str]:
     """For papertune's Options and its subclasses, the flags that do not affect a trial."""
-    for base in kind.__mro__:
+    for base in getattr(kind, "__mro__", ()):
         if base.__name__ == "Options" and base.__module__.partition(".")[0] == "papertune":
             return set(getattr(base, "__dataclass_fields__", ())).difference(OPTIONS_THAT_COUNT)
     return set()

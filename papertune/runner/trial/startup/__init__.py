@@ -1,0 +1,1 @@
+"""On the PYTHONPATH of every process that a trial starts."""
