@@ -6,23 +6,21 @@ import gc
 import os
 import pickle
 import signal
-import sys
 import tempfile
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import ray
 from ray import tune
 
 from papertune.adapters.tune_session import guard_tune_report
-from papertune.runner.ray.payload import Payload
-from papertune.runner.trial.execute import Attempt, Outcome, Work
+from papertune.runner.ray.worker_setup import WorkerSetup
+from papertune.runner.trial.execute import Attempt, Outcome
 from papertune.search.task import Task
+from papertune.spec.errors import TrialError
 from papertune.store.checkpoints import could_be_saved, zip_checkpoint
 from papertune.store.logs import trim_log
 from papertune.store.records import Record
@@ -31,20 +29,10 @@ _SECONDS_WORTH_A_COLLECTION = 1
 
 
 @dataclass(frozen=True)
-class WorkerSetup:
-    """What a worker needs before its first trial.
+class Waiting:
+    """News that a trial waits for another's download, or has done so. That time is not its own."""
 
-    Attributes:
-        payload: in the object store. It is fetched only once the import path is right.
-        hidden_paths: what Ray puts on a worker's import path, where it would shadow other code.
-        added_paths: what only the driver has on its own.
-        disk_probe: a file in the run folder. A worker that cannot see it does not share that disk.
-    """
-
-    payload: "ray.ObjectRef[Payload]"
-    hidden_paths: Sequence[str]
-    added_paths: Sequence[str]
-    disk_probe: Path
+    is_over: bool
 
 
 class TrialWorker(tune.Trainable):
@@ -55,19 +43,18 @@ class TrialWorker(tune.Trainable):
     """
 
     def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
-        paths = dict.fromkeys([*sys.path, *setup.added_paths])
-        sys.path[:] = [path for path in paths if path not in setup.hidden_paths]
         guard_tune_report()
         # Ray's handler would keep a multiprocessing pool from ending its processes.
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-        self._work = _fetched(setup)
         self._shares_disk = setup.disk_probe.exists()
+        self._node = setup.node_name()
+        self._work = setup.prepare(shares_disk=self._shares_disk)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._task: Task = unpack(new_config["task"])
         self._thread: threading.Thread | None = None
-        self._news: SimpleQueue[Record | Outcome | BaseException] = SimpleQueue()
+        self._news: SimpleQueue[Record | Waiting | Outcome | BaseException] = SimpleQueue()
         self._answers: SimpleQueue[bool] = SimpleQueue()
         self._must_stop = False
         return True
@@ -98,14 +85,23 @@ class TrialWorker(tune.Trainable):
             self._news.put(error)
 
     def _attempt(self, task: Task) -> Outcome:
-        if isinstance(self._work, str):
-            return Outcome(task.record("failed", self._work, fault="loading"))
-        return Attempt(self._work, task, self._ask_driver).run()
+        if isinstance(self._work, TrialError):
+            outcome = Outcome(task.record("failed", str(self._work), self._work.fault))
+        else:
+            workspace = self._work.workspace
+
+            def on_epoch(record: Record) -> bool:
+                workspace.note_epoch()
+                return self._ask_driver(replace(record, node=self._node))
+
+            workspace.wait_for_turn(task.params, lambda over: self._ask_driver(Waiting(over)))
+            outcome = Attempt(self._work, task, on_epoch).run()
+        return replace(outcome, record=replace(outcome.record, node=self._node))
 
     def _attempt_apart(self) -> Outcome:
         """On a node that cannot reach the run folder, the trial's files travel with its outcome."""
         with tempfile.TemporaryDirectory(prefix="papertune-") as folder:
-            checkpoint, log = Path(folder, "checkpoint"), Path(folder, "log")
+            checkpoint, log = Path(folder, self._task.id), Path(folder, "log")
             transcript = Path(folder, "transcript")
             log.touch()
             transcript.touch()
@@ -118,8 +114,8 @@ class TrialWorker(tune.Trainable):
             trim_log(log)
             return replace(outcome, log=log.read_bytes(), transcript=transcript.read_bytes())
 
-    def _ask_driver(self, record: Record) -> bool:
-        self._news.put(record)
+    def _ask_driver(self, news: Record | Waiting) -> bool:
+        self._news.put(news)
         return self._answers.get()
 
 
@@ -130,18 +126,6 @@ def pack(value: Any) -> str:
 
 def unpack(text: str) -> Any:
     return pickle.loads(base64.b64decode(text))
-
-
-def _fetched(setup: WorkerSetup) -> Work | str:
-    """The work; or, if the node lacks a library say, the error that its trials fail with."""
-    sys.argv = sys.argv[:1]  # loading imports the user's modules, and these flags are Ray's
-    try:
-        payload = ray.get(setup.payload)
-    except (ray.exceptions.RaySystemError, SystemExit) as error:
-        cause = str(error).strip().rpartition("\n")[2]
-        return f"A worker cannot load the objective or the data: {cause}"
-    payload.install_script()
-    return payload.work
 
 
 def _release_memory() -> None:

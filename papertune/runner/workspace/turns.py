@@ -33,7 +33,7 @@ class Turn:
         self._is_over = threading.Event()
         self._guard = threading.Lock()
 
-    def wait(self, params: Mapping[str, Any], on_wait: Callable[[bool], None]) -> None:
+    def wait(self, params: Mapping[str, Any], on_wait: Callable[[bool], object]) -> None:
         """Until no other trial is a first that this one depends on.
 
         Args:

@@ -87,7 +87,7 @@ class Workspace:
             return str(room.mirror.place(path))
         return folder
 
-    def wait_for_turn(self, params: Mapping[str, Any], on_wait: Callable[[bool], None]) -> None:
+    def wait_for_turn(self, params: Mapping[str, Any], on_wait: Callable[[bool], object]) -> None:
         """Where trials run at once, call this before each, and `note_epoch` at each epoch."""
         if self._room and self.snapshot and self.snapshot.may_download:
             self._turn = self._room.new_turn()

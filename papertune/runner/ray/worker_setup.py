@@ -1,0 +1,119 @@
+"""What the driver sends to each worker, and how a worker gets ready with it."""
+
+import os
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import ray
+
+from papertune.runner.ray.payload import Payload
+from papertune.runner.ray.variables import adopt_variables, drivers_variables
+from papertune.runner.trial.devices import hide_gpus
+from papertune.runner.trial.execute import Work
+from papertune.runner.workspace import REFUSED, Workspace
+from papertune.spec.errors import InputError, TrialError
+from papertune.spec.secrets import known_secrets
+
+
+@dataclass(frozen=True)
+class WorkerSetup:
+    """What a worker needs before its first trial.
+
+    Attributes:
+        payload: in the object store. It is fetched only once the import path is right.
+        pack: the content of the workspace's files, on a cluster.
+        variables: the driver's environment.
+        hidden_paths: what Ray puts on a worker's import path, where it would shadow other code.
+        added_paths: what only the driver has on its own.
+        drivers_paths: its whole import path.
+        disk_probe: a file in the run folder. A worker that cannot see it does not share that disk.
+        drivers_node: Ray's id of it.
+    """
+
+    payload: "ray.ObjectRef[Payload]"
+    workspace: Workspace
+    pack: "ray.ObjectRef[bytes] | None"
+    variables: Mapping[str, str]
+    hidden_paths: Sequence[str]
+    added_paths: Sequence[str]
+    drivers_paths: Sequence[str]
+    disk_probe: Path
+    drivers_node: str
+
+    @classmethod
+    def of(cls, work: Work, disk_probe: Path, *, code_is_shipped: bool) -> "WorkerSetup":
+        paths = [str(Path(path).absolute()) for path in sys.path]
+        own_paths = [] if code_is_shipped else paths
+        folders_from_ray = {str(Path.cwd()), str(Path(sys.argv[0]).resolve().parent)}
+        workspace, pack = work.workspace, None
+        if code_is_shipped or len(ray.nodes()) > 1:
+            workspace, content = workspace.for_cluster()
+            pack = ray.put(content)
+        return cls(
+            payload=ray.put(Payload.of(replace(work, workspace=Workspace()))),
+            workspace=workspace,
+            pack=pack,
+            variables=drivers_variables(),
+            hidden_paths=list(folders_from_ray - set(own_paths)),
+            added_paths=own_paths,
+            drivers_paths=paths,
+            disk_probe=disk_probe,
+            drivers_node=_this_node(),
+        )
+
+    def node_name(self) -> str:
+        """On a cluster one host can hold several nodes, so the start of Ray's id is added."""
+        host = socket.gethostname()
+        return host if self.pack is None else f"{host} ({_this_node()[:8]})"
+
+    def prepare(self, *, shares_disk: bool) -> Work | TrialError:
+        """In a worker: the work; or, if the node lacks a library say, why its trials fail."""
+        is_drivers_node = _this_node() == self.drivers_node
+        try:
+            self.workspace.move_in(
+                is_drivers_node=is_drivers_node,
+                fetch_pack=None if shares_disk else self._fetch_pack,
+            )
+        except InputError as error:
+            return TrialError(str(error), REFUSED)
+        own_place = str if is_drivers_node else self.workspace.own_place
+        paths = dict.fromkeys([*sys.path, *self.added_paths])
+        sys.path[:] = [own_place(path) for path in paths if path not in self.hidden_paths]
+        variables = self.variables if is_drivers_node else self._with_project_on_path()
+        adopt_variables(variables, own_place)
+        if not ray.get_gpu_ids():
+            hide_gpus()
+        with self.workspace.entered(keeps_folders=True):
+            return self._fetch_work()
+
+    def _with_project_on_path(self) -> dict[str, str]:
+        """A program would import an editable install from the node's own, older, checkout."""
+        in_project = [path for path in self.drivers_paths if self.workspace.own_place(path) != path]
+        given = self.variables.get("PYTHONPATH")
+        folders = os.pathsep.join([given, *in_project] if given else in_project)
+        return {**self.variables, **({"PYTHONPATH": folders} if folders else {})}
+
+    def _fetch_pack(self) -> bytes:
+        if self.pack is None:
+            raise InputError(
+                f"the node {socket.gethostname()} has joined Ray since the job began, and cannot "
+                "see the run folder. Run the job with --address"
+            )
+        return ray.get(self.pack)
+
+    def _fetch_work(self) -> Work | TrialError:
+        sys.argv = sys.argv[:1]  # loading imports the user's modules, and these flags are Ray's
+        try:
+            payload = ray.get(self.payload)
+        except (ray.exceptions.RaySystemError, SystemExit) as error:
+            cause = known_secrets().mask(str(error).strip().rpartition("\n")[2])
+            return TrialError(f"A worker cannot load the objective or the data: {cause}", "loading")
+        payload.install_script()
+        return replace(payload.work, workspace=self.workspace)
+
+
+def _this_node() -> str:
+    return str(ray.get_runtime_context().get_node_id())
