@@ -10,6 +10,10 @@ from pathlib import Path
 
 from papertune.runner.workspace.kinds import BYTECODE
 from papertune.runner.workspace.snapshot import Alias, Copy, Entry, Folder, Link, Snapshot
+from papertune.runner.workspace.tripwire import Tripwire
+
+_Stamp = tuple[str, tuple[int, int, int]]
+"""An entry's place, and its inode, mtime and ctime when it was as it should be."""
 
 
 @dataclass
@@ -27,6 +31,10 @@ class Difference:
     altered: list[Path] = field(default_factory=list)
     stirred: list[Path] = field(default_factory=list)
     accessed: list[Path] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.altered or self.stirred or self.accessed)
 
 
 class Mirror:
@@ -47,7 +55,9 @@ class Mirror:
         self.aliases = {
             entry.target: path for path, entry in self.entries.items() if isinstance(entry, Alias)
         }
-        self._stamps: dict[Path, tuple[str, tuple[int, int, int]]] = {}
+        self._stamps: dict[Path, _Stamp] = {}
+        self._link_stamps: dict[Path, _Stamp] = {}
+        self._tripwire: Tripwire | None = None
         self._build(self.entries)
         self.sees_access = _keeps_access_times(root)
 
@@ -58,7 +68,8 @@ class Mirror:
     def compare(self) -> Difference:
         found = Difference()
         gone: set[Path] = set()  # a link may have taken such a folder's place: never go through it
-        for path, (place, stamp) in self._stamps.items():
+        is_untouched = self._tripwire and self._tripwire.is_intact  # following a link trips nothing
+        for path, (place, stamp) in (self._link_stamps if is_untouched else self._stamps).items():
             try:
                 now = None if gone and path.parent in gone else os.lstat(place)
             except OSError:
@@ -97,6 +108,15 @@ class Mirror:
         self._build(difference.altered)
         for path in (*difference.stirred, *difference.accessed):
             self._stamp(path)
+
+    def set_tripwire(self, *, is_wanted: bool) -> None:
+        """Once the mirror is right."""
+        if self._tripwire and not (is_wanted and self._tripwire.is_intact):
+            self._tripwire.remove()
+            self._tripwire = None
+        if is_wanted and not self._tripwire:
+            folders = (path for path, entry in self.entries.items() if isinstance(entry, Folder))
+            self._tripwire = Tripwire(self._stamps[path][0] for path in folders)
 
     def keep_folders(self, difference: Difference) -> Difference:
         """Make the new folders part of the mirror. Returns the difference that remains."""
@@ -150,6 +170,8 @@ class Mirror:
         os.utime(place, ns=(0, mtime_ns), follow_symlinks=False)
         status = os.lstat(place)
         self._stamps[path] = (place, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+        if isinstance(entry, Link):
+            self._link_stamps[path] = self._stamps[path]
 
 
 def remove(place: Path) -> None:

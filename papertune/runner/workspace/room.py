@@ -36,6 +36,7 @@ class Room:
         self._watch = Watch(snapshot.taken_ns, self._is_common)
 
     def close(self) -> None:
+        self.mirror.set_tripwire(is_wanted=False)
         self._lock.close()
 
     def new_turn(self) -> Turn:

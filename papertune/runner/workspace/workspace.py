@@ -26,6 +26,7 @@ from papertune.spec.trial import Adapted
 from papertune.store.files import write_whole
 from papertune.store.mirrored import MIRROR
 
+_SECONDS_OF_A_SHORT_TRIAL = 1
 _TICK_NS = 12_000_000
 """A file's times come from a clock that may lag by this much."""
 
@@ -111,7 +112,7 @@ class Workspace:
             return
         mirror, visit = room.mirror, Visit(room, needs_file_as_it_is=self.has_own_saver)
         room.new_common.link_published()
-        place = mirror.place(room.start)
+        place, began = mirror.place(room.start), time.monotonic()
         try:
             with (
                 _absolute_import_path(),
@@ -124,6 +125,8 @@ class Workspace:
                 self._turn.end(is_done=visit.is_done)
             difference = visit.difference or mirror.compare()
             mirror.put_right(mirror.keep_folders(difference) if keeps_folders else difference)
+            was_short = time.monotonic() - began < _SECONDS_OF_A_SHORT_TRIAL
+            mirror.set_tripwire(is_wanted=was_short and difference.is_empty)
 
     def close(self) -> None:
         if self._room:
