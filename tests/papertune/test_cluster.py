@@ -1,4 +1,4 @@
-"""A user's script on two nodes, the second of which sees none of the driver's files."""
+"""A sweep and a user's script on two nodes, the second of which sees none of the driver's files."""
 
 import json
 import os
@@ -12,34 +12,48 @@ from pathlib import Path
 import pytest
 
 import papertune
+from papertune.runner.workspace import open_workspace
+from papertune.search.task import Task
 from papertune.store.records import read_records
+from papertune.sweep import SweepOptions, sweep_job
 from tests.papertune.toy import toy_job
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = """
-import os, sys, time
+import os, pathlib, sys, time
 import papertune
 
 def objective(trial):
     import helpers.score  # only now, so the driver has never imported it
-    is_away = "AWAY" in os.environ
-    trial.checkpoint_dir.mkdir(parents=True, exist_ok=True)
-    (trial.checkpoint_dir / "model.txt").write_text(f"{trial.params['x']} {is_away}")
-    if is_away and os.path.exists(trial.data["hang"]):
-        open(trial.data["hanging"], "w").close()
+    is_away, signals = "AWAY" in os.environ, trial.data
+    trial.checkpoint_dir.parent.mkdir(exist_ok=True)
+    trial.checkpoint_dir.write_text(f"{trial.params['x']} {is_away}")
+    if is_away and (signals / "once").exists():
+        (signals / "hanging").touch()
         time.sleep(600)
-    time.sleep(0.3)
+    if is_away:
+        (signals / "once").touch()
+    while not is_away and not (signals / "hanging").exists():
+        time.sleep(0.05)
     return {"loss": helpers.score.of(trial.params["x"]) - 100 * is_away, "away": is_away}
 
 sys.exit(papertune.main(papertune.Job(
     name="own",
-    data={name: os.path.join(os.environ["SIGNALS"], name) for name in ("hang", "hanging")},
-    space=papertune.Space({"x": papertune.Integer(range(60))}),
+    data=pathlib.Path(os.environ["SIGNALS"]),
+    space=papertune.Space({"x": papertune.Integer(range(6))}),
     objective=objective,
     metrics=[papertune.Metric("loss", "min", percent=False)],
     confirm=0,
 )))
 """
+# A trial on the first node ends only once the second has run one. The second's trials win.
+PROGRAM = """
+test -z "$AWAY" || touch "$SIGNALS/swept"
+until test -e "$SIGNALS/swept"; do sleep 0.05; done
+echo "$1 $AWAY" > model.txt
+echo "loss=$(($1 * SCALE + $(cat data/offset.txt) - 1000 * ${AWAY:-0}))"
+"""
+OLDER_FILES = "echo 'echo loss=-5000' > train.sh && mkdir data && echo 9 > data/offset.txt"
 
 
 def can_hide_folders():
@@ -57,35 +71,62 @@ def wait_until(condition, job):
         time.sleep(0.05)
 
 
-def run_on_two_nodes(tmp_path):
-    from ray.cluster_utils import Cluster
-
-    home, out = tmp_path / "home", tmp_path / "home" / "run"
-    (home / "helpers").mkdir(parents=True)
-    (home / "helpers/score.py").write_text("def of(x):\n    return x\n")
-    (home / "search.py").write_text(SCRIPT)
+def python_of_second_node(tmp_path, home):
+    """It sees neither papertune nor the run folders, and has older files in the start folder."""
     hidden = [home, ROOT / "papertune"]
     mounts = "".join(f"mount -t tmpfs none {shlex.quote(str(path))} && " for path in hidden)
+    older = f"(cd {shlex.quote(str(home))} && {OLDER_FILES}) && "
+    variables = f"AWAY=1 SCALE=0 TMPDIR={shlex.quote(str(tmp_path / 'second'))}"
+    inner = shlex.quote(f'{mounts}{older}{variables} exec {shlex.quote(sys.executable)} "$@"')
+    (tmp_path / "second").mkdir()
     blind = tmp_path / "python"
-    inner = shlex.quote(f'{mounts}AWAY=1 exec {shlex.quote(sys.executable)} "$@"')
     blind.write_text(f'#!/bin/sh\nexec unshare -rm sh -c {inner} python "$@"\n')
     blind.chmod(0o755)
     assert subprocess.run(
         [blind, "-c", "import papertune.spec.job"], capture_output=True
     ).returncode
+    return str(blind)
+
+
+def sweep_on_both(cluster, home, variables):
+    flags = ["--address", cluster.address, "--out", "swept", "--confirm", "0"]
+    flags += ["--set", "x=1,2,3", "--metric", "loss:min", "--", "sh", home / "train.sh", "{x}"]
+    command = [sys.executable, Path(sys.executable).with_name("papertune"), "sweep", *flags]
+    secret = {"SCALE": "10", "SOME_TOKEN": "made-up-d41d8cd98f"}
+    subprocess.run(command, cwd=home, env=variables | secret, check=True, timeout=240)
+
+    records = read_records(home / "swept/trials.jsonl").values()
+    away = [record for record in records if record.metrics["loss"] < 0]
+    assert sorted(record.metrics["loss"] % 1000 for record in records) == [15, 25, 35]
+    assert len({record.node for record in away}) == 1
+    assert {r.node for r in records if r not in away}.isdisjoint(r.node for r in away)
+    best = min(record.params["x"] for record in away)
+    assert (home / "swept/best/all/model.txt").read_text() == f"{best} 1\n"
+    logs = Path(cluster.head_node.get_logs_dir_path()).rglob("*.*")
+    assert not [path for path in logs if path.is_file() and b"d41d8cd98f" in path.read_bytes()]
+
+
+def run_on_two_nodes(tmp_path):
+    from ray.cluster_utils import Cluster
+
+    home, out = tmp_path / "home", tmp_path / "home" / "run"
+    files = {"helpers/score.py": "def of(x):\n    return x\n", "data/offset.txt": "5\n"}
+    for name, text in (files | {"search.py": SCRIPT, "train.sh": PROGRAM}).items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    blind = python_of_second_node(tmp_path, home)
 
     cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
     try:
-        python, sys.executable = sys.executable, str(blind)
+        python, sys.executable = sys.executable, blind
         second = cluster.add_node(num_cpus=1)
         sys.executable = python
-        command = [python, "search.py", "--address", cluster.address, "--out", "run"]
         variables = os.environ | {"SIGNALS": str(tmp_path), "TMPDIR": str(home)}
+        sweep_on_both(cluster, home, variables)
+        command = [python, "search.py", "--address", cluster.address, "--out", "run"]
         job = subprocess.Popen(command, cwd=home, env=variables)
         try:
             records = out / "trials.jsonl"
-            wait_until(lambda: any(r.metrics["away"] for r in read_records(records).values()), job)
-            (tmp_path / "hang").touch()
             wait_until((tmp_path / "hanging").exists, job)
             before = read_records(records)
             cluster.remove_node(second, allow_graceful=False)
@@ -96,13 +137,17 @@ def run_on_two_nodes(tmp_path):
         cluster.shutdown()
 
     lines = [json.loads(line) for line in records.read_text().splitlines()]
-    assert sorted(line["params"]["x"] for line in lines) == list(range(60))
+    assert sorted(line["params"]["x"] for line in lines) == list(range(6))
     assert {line["status"] for line in lines} == {"completed"}
     assert {line["metrics"]["away"] for line in lines} == {0, 1}
     assert before.items() <= read_records(records).items()
     run = papertune.open_run(out)
     best = run.summary()["groups"][0]["best"]["x"]
-    assert (run.model_folder() / "model.txt").read_text() == f"{best} True"
+    assert (run.model_folder() / "checkpoint").read_text() == f"{best} True"
+    deadline = time.monotonic() + 60
+    while list((tmp_path / "second").glob("papertune-*/pack")):  # of workers that were killed, too
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 @pytest.mark.skipif(not can_hide_folders(), reason="needs unshare, to hide folders from a node")
@@ -116,6 +161,37 @@ def test_trials_run_on_both_nodes_and_outlive_one(own_process, tmp_path, monkeyp
         monkeypatch.setenv(f"RAY_health_check_{name}", str(value))
     printed = own_process(run_on_two_nodes, tmp_path)
     assert "lost its worker, and will run again" in printed
+
+
+def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path, monkeypatch):
+    def change(path):
+        path.write_text("older")
+        os.utime(path, (1, 1))
+
+    def record_of(read):
+        with workspace.entered() as visit:
+            Path(read).read_text()
+            return visit.end(Task({}, 0, "search").record("completed"), tmp_path / "checkpoint")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("papertune.runner.workspace.nodes.MOST_BYTES", 1)
+    Path("data").mkdir()
+    for name in ("data/corpus.txt", "notes.txt", "settings.json"):
+        Path(name).write_text("newer")
+    command = ["cat", f"--settings={tmp_path}/settings.json"]
+    job, _ = sweep_job(SweepOptions(set=["x=1"], metric=["loss:min"]), command)
+    with open_workspace(job, tmp_path / "run", []) as on_driver:
+        workspace, _ = on_driver.for_cluster()
+        change(Path("data/corpus.txt"))
+        workspace.move_in(is_drivers_node=False, fetch_pack=None)
+        assert record_of("notes.txt").status == "completed"
+        assert (
+            f"another version of {tmp_path}/data/corpus.txt" in record_of("data/corpus.txt").error
+        )
+        workspace.close()
+        change(Path("settings.json"))
+        with pytest.raises(papertune.InputError, match=r"another version of .*/settings\.json"):
+            workspace.move_in(is_drivers_node=False, fetch_pack=None)
 
 
 def refuse_addresses(tmp_path):

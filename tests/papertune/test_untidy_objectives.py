@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import papertune
 from papertune import Choice, Job, Metric, Options, Space
 from papertune.store.logs import MOST_BYTES
+from papertune.store.mirrored import users_path
 from tests.papertune.toy import run_without_ray
 
 
@@ -82,7 +84,8 @@ def state_of_process():
     umask = os.umask(0)
     os.umask(umask)
     filters = any(action == "error" and kind is Warning for action, _, kind, *_ in warnings.filters)
-    return str([os.getcwd(), os.environ.get("LEAK"), os.environ["PATH"], umask, threads, filters])  # noqa: PTH109
+    folder = users_path(Path.cwd())
+    return str([folder, os.environ.get("LEAK"), os.environ["PATH"], umask, threads, filters])
 
 
 def meddle(trial):
@@ -174,6 +177,7 @@ def search(request, tmp_path_factory):
         contextlib.redirect_stdout(io.StringIO()) as printed,
         pytest.MonkeyPatch.context() as patch,
     ):
+        patch.chdir(path.parent)
         patch.setattr("papertune.report.files._group_pictures", lambda *_: [])
         if request.param == "on Ray":
             request.getfixturevalue("shared_ray")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from papertune.store.mirrored import SCRIPT_SUFFIXES
 
-_SUFFIXES = (*SCRIPT_SUFFIXES, ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".gin")
+_SUFFIXES = (*SCRIPT_SUFFIXES, ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".ipynb")
 _BYTES_OF_A_FILE = 200_000
 _BYTES_IN_ALL = 3_000_000
 
@@ -43,8 +43,8 @@ class Mentions:
         self.has_data_path = self.has_data_path or bool(_DATA_PATH.search(text))
 
     def read(self, paths: Iterable[Path]) -> None:
-        """Read those that are code, the earlier ones first."""
-        for path in filter(is_code, paths):
+        """The earlier ones first."""
+        for path in paths:
             if self._bytes_left <= 0:
                 return
             with suppress(OSError), path.open("rb") as file:

@@ -63,7 +63,7 @@ def take_snapshot(
     for script in scripts:
         survey.include_script(script)
     survey.open_folders()
-    mentions.read(sorted(survey.files, key=lambda path: len(path.parts)))
+    mentions.read(sorted(filter(is_code, survey.files), key=lambda path: len(path.parts)))
     survey.include_neighbours(mentions.names)
     survey.open_folders()
     survey.copy_files(pack)
