@@ -38,8 +38,17 @@ def in_mirror(command: Sequence[str]) -> list[str]:
     arguments = list(command)
     for position, argument in enumerate(command):
         if root and argument.startswith("/") and names_program(command, position):
-            script = Path(argument)
-            copy = Path(f"{root}{script.parent.resolve()}", script.name)
-            if copy.is_file() and copy.resolve().is_relative_to(root):
-                arguments[position] = str(copy)
+            script = Path(argument).parent.resolve() / Path(argument).name
+            if _has_copy(Path(root), script):
+                arguments[position] = f"{root}{script}"
     return arguments
+
+
+def _has_copy(root: Path, path: Path) -> bool:
+    """No link out of the mirror is followed, since the trial would then seem to have used it."""
+    place = root
+    for name in path.parts[1:]:
+        if place.is_symlink():
+            return False
+        place /= name
+    return place.readlink().is_relative_to(root) if place.is_symlink() else place.is_file()
