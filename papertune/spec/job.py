@@ -10,8 +10,8 @@ from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params, StoredParams, Where
-from papertune.spec.space import Space
-from papertune.spec.trial import FinishedTrial, Objective, Trial
+from papertune.spec.space import Space, job_space
+from papertune.spec.trial import Adapted, FinishedTrial, Objective, Trial
 
 
 @dataclass(frozen=True)
@@ -160,8 +160,8 @@ class Job:
     on_trial_end: Callable[[FinishedTrial], object] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.space, Space):
-            object.__setattr__(self, "space", Space(self.space))
+        is_trainable = Adapted.of(self.objective).is_trainable
+        object.__setattr__(self, "space", job_space(self.space, is_for_trainable=is_trainable))
         self._check_types()
         for metric in self.metrics:
             if metric.name in self.space.axes:

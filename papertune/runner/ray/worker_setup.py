@@ -13,9 +13,10 @@ from papertune.runner.ray.payload import Payload
 from papertune.runner.ray.variables import adopt_variables, drivers_variables
 from papertune.runner.trial.devices import hide_gpus
 from papertune.runner.trial.execute import Work
-from papertune.runner.workspace import REFUSED, Workspace
+from papertune.runner.workspace import Workspace
 from papertune.spec.errors import InputError, TrialError
 from papertune.spec.secrets import known_secrets
+from papertune.store.records import REFUSED
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ take `turns` at first, so that a download is not raced. Writes behind any other 
 for by `watch`. On a cluster, `nodes` checks that a link leads to the driver's files.
 """
 
-from papertune.runner.workspace.visit import REFUSED, Traces, Visit
+from papertune.runner.workspace.visit import Traces, Visit
 from papertune.runner.workspace.workspace import Workspace, open_workspace
 
-__all__ = ["REFUSED", "Traces", "Visit", "Workspace", "open_workspace"]
+__all__ = ["Traces", "Visit", "Workspace", "open_workspace"]

@@ -8,10 +8,7 @@ from papertune.runner.workspace.mirror import Difference
 from papertune.runner.workspace.room import Room
 from papertune.runner.workspace.snapshot import Alias, Link
 from papertune.store.checkpoints import could_be_saved, has_trained
-from papertune.store.records import Record
-
-REFUSED = "files"
-"""The fault of a trial whose files could not be kept apart from other trials'. It ends the run."""
+from papertune.store.records import REFUSED, Record
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,8 @@ class Visit:
             return record
         self.difference = difference = self.difference or room.mirror.compare()
         if refusal := room.refusal(difference):
-            return refused(record, refusal)
+            failed = replace(record, status="failed", error=refusal, fault=REFUSED)
+            return replace(failed, metrics={}, curve=[])
         self.is_done = record.status != "failed" or has_trained(record)
         if not self.is_done:
             return record
@@ -76,8 +74,3 @@ class Visit:
         own = [path for path in written if not any(map(path.is_relative_to, published))]
         keep_files(room.mirror, own, room.start, checkpoint)
         return replace(record, has_checkpoint=checkpoint.exists())
-
-
-def refused(record: Record, refusal: str) -> Record:
-    """With no score, since none can be trusted."""
-    return replace(record, status="failed", metrics={}, curve=[], error=refusal, fault=REFUSED)
