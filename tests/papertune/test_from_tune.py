@@ -1,9 +1,13 @@
 """Trainables that were written for Tune, among them Ray's own examples."""
 
+import itertools
 import json
 import os
+import tempfile
 import threading
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +16,7 @@ from ray.tune.examples.hyperband_function_example import train_func
 from ray.tune.utils.mock_trainable import MyTrainableClass
 
 import papertune
-from papertune import InputError, Job, Metric, Options, from_tune, open_run
+from papertune import InputError, Job, Metric, Options, Real, Space, from_tune, open_run
 from tests.papertune.toy import run_without_ray, toy_job
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -42,7 +46,7 @@ def test_rays_example_class_runs_under_asha_and_keeps_its_checkpoint(tmp_path):
 
 
 def weighs(config, weights):
-    assert tune.get_context().get_trial_id()
+    assert tune.get_context().get_trial_resources().required_resources == {"CPU": 1}
     started = time.time()
     time.sleep(0.3)
     tune.report({"eval": {"loss": weights[config["x"]]}, "from": started, "to": time.time()})
@@ -140,6 +144,111 @@ def never_ends(config):
 def test_every_way_of_giving_results(tmp_path, trainable, curve, loss):
     [record] = run_without_ray(job_of(trainable, epochs=3), tmp_path)
     assert (record.status, losses(record), record.metrics) == ("completed", curve, {"loss": loss})
+
+
+def report_with_model(metrics, model):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.txt").write_text(model)
+        tune.report(metrics, checkpoint=tune.Checkpoint.from_directory(folder))
+
+
+def save_in_trial_dir():
+    Path(tune.get_context().get_trial_dir(), "model.txt").write_text("last")
+
+
+@pytest.mark.parametrize(
+    ("after_loop", "model_epoch"),
+    [
+        (lambda: report_with_model({"loss": 1}, "last"), 3),
+        (lambda: report_with_model({"loss": 1.1}, "last"), 4),
+        (lambda: report_with_model({}, "last"), 3),
+        (lambda: Path("model.txt").write_text("last"), None),
+        (save_in_trial_dir, 3),
+    ],
+)
+def test_a_model_saved_after_the_loop_is_kept(tmp_path, monkeypatch, after_loop, model_epoch):
+    def trainable(config):
+        for loss in (3, 2, 1):
+            tune.report({"loss": loss})
+        after_loop()
+        return {"test_loss": 5}
+
+    monkeypatch.chdir(tmp_path)
+    [record] = run_without_ray(job_of(trainable, epochs=3, version="1"), tmp_path / "run")
+    assert (losses(record), record.metrics) == ([3, 2, 1], {"loss": 1, "test_loss": 5})
+    assert (open_run("run").model_folder() / "model.txt").read_text() == "last"
+    assert record.checkpoint_epoch == model_epoch or not model_epoch
+    assert not Path("model.txt").exists()
+
+
+@pytest.mark.parametrize(("first_saved", "model"), [(1, "3"), (4, None)])
+def test_a_trainable_that_goes_on_is_ended_and_its_later_models_dropped(
+    tmp_path, first_saved, model
+):
+    def trainable(config):
+        for epoch in range(1, first_saved):
+            tune.report({"loss": 1 / epoch})
+        for epoch in itertools.count(first_saved):
+            report_with_model({"loss": 1 / epoch}, str(epoch))
+
+    [record] = run_without_ray(job_of(trainable, epochs=3, version="1"), tmp_path)
+    assert losses(record) == [1, 1 / 2, 1 / 3]
+    saved = [path.read_text() for path in tmp_path.glob("best/*/model.txt")]
+    assert saved == ([model] if model else [])
+
+
+def test_rays_xgboost_callback_leaves_its_model_and_a_list_is_one_value(tmp_path):
+    import xgboost
+    from ray.tune.integration.xgboost import TuneReportCheckpointCallback
+
+    def trainable(config):
+        rows = xgboost.DMatrix(np.arange(40.0)[:, None], label=np.arange(40) > 20)
+        callbacks = [TuneReportCheckpointCallback()]
+        xgboost.train(config, rows, 3, evals=[(rows, "eval")], callbacks=callbacks)
+
+    space = {
+        "objective": "binary:logistic",
+        "eval_metric": ["logloss", "error"],
+        "eta": tune.grid_search([0.5]),
+    }
+    job = job_of(trainable, space=space, metrics=[Metric("eval-logloss", "min")], epochs=3)
+    [record] = run_without_ray(job, tmp_path)
+    assert set(record.metrics) == {"eval-logloss", "eval-error"}
+    model = xgboost.Booster(model_file=open_run(tmp_path).model_folder() / "model.ubj")
+    assert (record.epochs, record.checkpoint_epoch, model.num_boosted_rounds()) == (3, 3, 3)
+
+
+def test_lists_are_values_in_a_space_written_for_tune_and_axes_in_another():
+    def configurations(job):
+        return [job.space.as_declared(params) for params in job.space.grid()]
+
+    tunes = {"x": tune.grid_search([1]), "net": {"layers": [64, 32]}}
+    for space in (tunes, Space(tunes, constraints=["x > 0"])):
+        job = replace(job_of(yields, space=space), name="copied")
+        assert configurations(job) == [{"x": 1, "net": {"layers": [64, 32]}}]
+    assert job.space.constraints == ("x > 0",)
+    assert configurations(job_of(yields, space=tunes | {"pair": (1, 2)}))[0]["pair"] == (1, 2)
+    assert configurations(job_of(yields, space={"x": [1, 2]})) == [{"x": 1}, {"x": 2}]
+    assert len(configurations(toy_job(space=tunes))) == 2
+    with pytest.raises(InputError, match=r"grid_search\(\[64, 32\]\).*Choice\(\[\[64, 32\]\]\)"):
+        job_of(yields, space=tunes | {"rate": Real.between(0, 1)})
+
+
+@pytest.mark.filterwarnings("ignore::ray.util.annotations.RayDeprecationWarning")
+def test_tunes_context_answers_as_in_tune(tmp_path):
+    def trainable(config):
+        context = tune.get_context()
+        for name in ("world_rank", "world_size", "local_rank", "local_world_size", "node_rank"):
+            assert getattr(context, f"get_{name}")() is None
+        storage = context.get_storage()
+        assert storage.trial_fs_path == context.get_trial_dir()
+        assert storage.trial_working_directory.endswith(context.get_trial_name())
+        assert storage.experiment_dir_name == context.get_experiment_name()
+        assert context.get_trial_resources().required_resources == {"CPU": 1}
+        return {"loss": 1, "id": f"is {context.get_trial_id()}"}
+
+    [record] = run_without_ray(job_of(trainable), tmp_path)
+    assert (record.error, record.extras) == ("", {"id": f"is {record.trial_id}"})
 
 
 def test_a_trainable_given_as_an_objective_is_pointed_to_from_tune(tmp_path):

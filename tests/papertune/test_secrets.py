@@ -1,11 +1,22 @@
 """Secrets are nowhere in what a run writes or prints, and hyperparameters are never masked."""
 
+import multiprocessing
+import os
 import shlex
+import signal
 import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
+from papertune import Options, main, open_run
+from papertune.runner.trial.capture import captured
 from papertune.spec.secrets import Secrets, masked_arguments, masked_command
+from tests.papertune.toy import run_without_ray, toy_job
+from tune_jobs import cli
 
 SECRET_FORMS = [
     ("--hf-token @@", "--hf-token $HF_TOKEN"),
@@ -63,3 +74,97 @@ def test_known_values_and_shapes_are_masked_in_text_but_scores_are_not():
         b"\xff $WANDB_API_KEY $PASSWORD loss=0.1234 /nowhere/at/all 123456 $HF_TOKEN"
     )
     assert "1234" not in repr(secrets)
+
+
+ECHOES = """
+import json, os, sys
+print("arguments:", sys.argv, os.environ["SERVICE_API_KEY"], flush=True)
+json.dump(sys.argv, open(os.path.join(sys.argv[2], "arguments.json"), "w"))
+if sys.argv[1] == "2":
+    raise ValueError(f"cannot log in with {sys.argv[-1]}")
+print(f"loss: {len(sys.argv[4])}  token {sys.argv[4]}")
+"""
+
+
+def files_holding(folder, *secrets):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in files if any(each.encode() in path.read_bytes() for each in secrets)]
+
+
+@pytest.mark.usefixtures("shared_ray", "no_figures")
+def test_a_sweep_leaves_no_secret_and_another_token_is_no_change(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SERVICE_API_KEY", "from-env-7")
+    Path("echoes.py").write_text(ECHOES)
+    for values, token in (("1,2", "first-made-up"), ("1,2,3", "other-made-up")):
+        arguments = shlex.split(
+            f"sweep --set x={values} --metric loss:min --confirm 0 --out {tmp_path}/run -- "
+            f"{sys.executable} echoes.py {{x}} {{out}} --hf-token {token} ftp://me:pa55-word@host"
+        )
+        monkeypatch.setattr(sys, "argv", ["papertune", *arguments])
+        assert cli.main(arguments) == 0
+    run, printed = open_run("run"), "".join(capfd.readouterr())
+    assert sorted(run.trials().loss.dropna()) == [len("first-made-up")] * 2
+    assert "cannot log in with ftp://" in printed
+    assert "$HF_TOKEN" in (run.model_folder() / "arguments.json").read_text()
+    secrets = ("made-up", "pa55-word", "from-env-7")
+    assert not files_holding(Path("run"), *secrets)
+    assert not any(secret in printed for secret in secrets)
+    for invocation in run._snapshot.manifest.invocations:
+        assert "--out run --" in invocation.command
+        assert " /" not in invocation.command
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_secret_constant_reaches_only_the_objective(tmp_path):
+    def objective(trial):
+        key = trial.params["hub"]["api_key"]
+        os.system(f"echo {key}")
+        trial.attach("note", [key])
+        return {"loss": len(key) / trial.params["x"], "key": key}
+
+    def job(key):
+        return toy_job(objective=objective, space={"x": [0, 1], "hub": {"api_key": key}}, confirm=0)
+
+    records = run_without_ray(job("constant-9"), tmp_path, search="optuna")
+    assert [r.metrics for r in records if r.status == "completed"] == [{"loss": 10}]
+    assert "completed" not in [r.status for r in run_without_ray(job("constant-8"), tmp_path)]
+    assert files_holding(tmp_path / "logs", "$HUB_API_KEY")
+    assert not files_holding(tmp_path, "constant-")
+
+
+def killed_while_printing(log):
+    with captured(log, Secrets.of(["--token", "made-up"], {})):
+        os.write(1, b"in two: made")
+        time.sleep(0.1)
+        os.write(2, b"-up\nlast words: made-up")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_log_has_no_secret_after_kill_9(tmp_path):
+    log = tmp_path / "log"
+    process = multiprocessing.get_context("fork").Process(target=killed_while_printing, args=[log])
+    process.start()
+    process.join()
+    deadline = time.monotonic() + 60
+    while "last words" not in log.read_text() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert (process.exitcode, log.read_text()) == (-9, "in two: $TOKEN\nlast words: $TOKEN")
+
+
+def test_a_jobs_own_prints_and_its_last_traceback_are_masked(monkeypatch, capsys):
+    @dataclass(frozen=True, kw_only=True)
+    class Flags(Options):
+        hub_token: str = ""
+
+    def make_job(flags):
+        print(flags)
+        raise RuntimeError(f"{flags.hub_token} was refused")
+
+    monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    with pytest.raises(RuntimeError) as raised:
+        main(make_job, Flags, ["--hub-token", "own-flag-1"])
+    sys.excepthook(raised.type, raised.value, None)
+    printed = capsys.readouterr()
+    assert "hub_token='$HUB_TOKEN'" in printed.out
+    assert printed.err.endswith("RuntimeError: $HUB_TOKEN was refused\n")

@@ -56,13 +56,15 @@ def restoring_torch_switches() -> Iterator[None]:
     def run_and_observe(loader: SourceFileLoader, module: ModuleType) -> None:
         nonlocal is_importing
         if is_importing:
-            return run_module(loader, module)
-        before, is_importing = _states(), True
+            run_module(loader, module)
+            return
+        is_importing = True  # first, since reading a switch can import
+        before = _states()
         try:
-            return run_module(loader, module)
+            run_module(loader, module)
         finally:
-            is_importing = False
             wanted.update(_states().items() - before.items())
+            is_importing = False
 
     SourceFileLoader.exec_module = run_and_observe  # type: ignore[assignment,method-assign]
     try:
