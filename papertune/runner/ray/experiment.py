@@ -3,7 +3,6 @@
 import logging
 import pickle
 import re
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -19,8 +18,8 @@ from ray.tune.search import Searcher
 
 from papertune.runner.environment import environment
 from papertune.runner.ray.losses import cause_of_loss, losing_one_worker_at_a_time
-from papertune.runner.ray.payload import Payload
-from papertune.runner.ray.worker import TrialWorker, WorkerSetup, pack
+from papertune.runner.ray.worker import TrialWorker, Waiting, pack
+from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
 from papertune.runner.trial.execute import Outcome, Work
 from papertune.search.task import Task
@@ -46,15 +45,8 @@ def run_experiment(
     """Run the session's trials on the Ray that is connected, until the session is over."""
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
-    own_paths = [] if code_is_shipped else [str(Path(path).absolute()) for path in sys.path]
-    folders_from_ray = {str(Path.cwd()), str(Path(sys.argv[0]).resolve().parent)}
     with environment(settings), session.recorder.folder.disk_probe() as disk_probe:
-        setup = WorkerSetup(
-            payload=ray.put(Payload.of(work)),
-            hidden_paths=list(folders_from_ray - set(own_paths)),
-            added_paths=own_paths,
-            disk_probe=disk_probe,
-        )
+        setup = WorkerSetup.of(work, disk_probe, code_is_shipped=code_is_shipped)
         trainable: Any = tune.with_parameters(TrialWorker, setup=setup)
         name_in_dashboard = re.sub(r"\W", "_", session.queue.manifest.job)
         trainable.__name__ = trainable.__qualname__ = name_in_dashboard
@@ -124,6 +116,10 @@ class _Trials:
         if tune_id not in self._tasks:
             return isinstance(news, Outcome)
         worker = self._workers[tune_id]
+        if isinstance(news, Waiting):
+            note = self.session.note_start if news.is_over else self.session.note_wait
+            note(self._tasks[tune_id])
+            return False
         if not isinstance(news, Outcome):
             if self.session.note_epoch(news):
                 worker.stop_trial.remote()
