@@ -183,7 +183,7 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
     with open_workspace(job, tmp_path / "run", []) as on_driver:
         workspace, _ = on_driver.for_cluster()
         change(Path("data/corpus.txt"))
-        workspace.move_in(is_drivers_node=False, fetch_pack=None)
+        workspace.move_in(is_drivers_node=False)
         assert record_of("notes.txt").status == "completed"
         assert (
             f"another version of {tmp_path}/data/corpus.txt" in record_of("data/corpus.txt").error
@@ -191,7 +191,7 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
         workspace.close()
         change(Path("settings.json"))
         with pytest.raises(papertune.InputError, match=r"another version of .*/settings\.json"):
-            workspace.move_in(is_drivers_node=False, fetch_pack=None)
+            workspace.move_in(is_drivers_node=False)
 
 
 def refuse_addresses(tmp_path):

@@ -210,6 +210,21 @@ def test_environments_repositories_and_run_folders_are_linked(tmp_path):
             assert not Path("runs/new").exists()
 
 
+def test_a_run_folder_on_a_disk_without_links_gets_its_mirrors_elsewhere(tmp_path, monkeypatch):
+    def symlink_to(path, target):
+        if path.is_relative_to(tmp_path / "run"):
+            raise PermissionError
+        os.symlink(target, path)  # noqa: PTH211
+
+    def objective(trial):
+        write({"model.txt": str(trial.params["x"])})
+        return {"loss": trial.params["x"]}
+
+    monkeypatch.setattr(Path, "symlink_to", symlink_to)
+    losses(job_of(objective), tmp_path / "run")
+    assert (files_in("."), files_in(tmp_path / "run/best/all")) == ({}, {"model.txt": "1"})
+
+
 def test_a_trial_that_is_read_again_later_keeps_its_files(tmp_path):
     record = Task({"x": 1}, 0, "search").record("failed", fault=UNREADABLE)
     with open_workspace(job_of(print), tmp_path / "run", []) as space, space.entered() as visit:

@@ -48,7 +48,7 @@ class TrialWorker(tune.Trainable):
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         self._shares_disk = setup.disk_probe.exists()
         self._node = setup.node_name()
-        self._work = setup.prepare(shares_disk=self._shares_disk)
+        self._work = setup.prepare()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

@@ -70,14 +70,11 @@ class WorkerSetup:
         host = socket.gethostname()
         return host if self.pack is None else f"{host} ({_this_node()[:8]})"
 
-    def prepare(self, *, shares_disk: bool) -> Work | TrialError:
+    def prepare(self) -> Work | TrialError:
         """In a worker: the work; or, if the node lacks a library say, why its trials fail."""
         is_drivers_node = _this_node() == self.drivers_node
         try:
-            self.workspace.move_in(
-                is_drivers_node=is_drivers_node,
-                fetch_pack=None if shares_disk else self._fetch_pack,
-            )
+            self.workspace.move_in(is_drivers_node=is_drivers_node, fetch_pack=self._fetch_pack)
         except InputError as error:
             return TrialError(str(error), REFUSED)
         own_place = str if is_drivers_node else self.workspace.own_place

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,8 +37,8 @@ def own_folder(parent: Path) -> tuple[Path, BinaryIO]:
     return folder, lock
 
 
-def node_folder(name: str) -> tuple[Path, tuple[object, ...]]:
-    """The folder of a job's workers on a node that cannot see the run folder, and what keeps it.
+def node_folder(name: str) -> tuple[Path, ExitStack]:
+    """A folder for a job's processes on this node, away from the run folder, and what keeps it.
 
     It is removed once the last of them has ended, however that came about.
     """
@@ -60,4 +60,7 @@ def node_folder(name: str) -> tuple[Path, tuple[object, ...]]:
         start_new_session=True,
     )
     guardian.wait()
-    return folder, (lock, guardian)
+    held = ExitStack()
+    held.enter_context(guardian)  # leaving this closes its pipe
+    held.enter_context(lock)
+    return folder, held

@@ -36,7 +36,7 @@ class Workspace:
     """Without a snapshot, trials run among the user's own files.
 
     Attributes:
-        hall: the folder, in the run folder, that holds the snapshot's pack and the mirrors.
+        hall: the folder, usually in the run folder, that holds the snapshot's pack and the mirrors.
         command: the program's, if the objective runs one.
         has_own_saver: the job's `save_model` reads the checkpoint, so that must keep its form.
         inputs: what other nodes must have, on a cluster.
@@ -59,11 +59,11 @@ class Workspace:
             inputs = DriversInputs.of(self.snapshot, pack, self.command)
         return replace(self, inputs=inputs), (self.hall / PACK).read_bytes()
 
-    def move_in(self, *, is_drivers_node: bool, fetch_pack: Callable[[], bytes] | None) -> None:
+    def move_in(self, *, is_drivers_node: bool, fetch_pack: Callable[[], bytes] = bytes) -> None:
         """Build a worker's mirror.
 
         Args:
-            fetch_pack: for a worker that cannot see the run folder.
+            fetch_pack: gives the pack's content, to a worker that cannot see the hall.
 
         Raises:
             InputError: no trial can run here.
@@ -74,7 +74,7 @@ class Workspace:
         if inputs and (refusal := inputs.mismatch_in_command(self.snapshot)):
             raise InputError(refusal)
         with _explaining_a_full_disk():
-            if fetch_pack:
+            if not (self.hall / PACK).exists():
                 self.hall, self._held = node_folder(self.hall.name)
                 if not (self.hall / PACK).exists():
                     write_whole(self.hall / PACK, fetch_pack())
@@ -106,7 +106,7 @@ class Workspace:
             keeps_folders: for importing modules, which count on the folders that they then make.
         """
         if not self._room:
-            self.move_in(is_drivers_node=True, fetch_pack=None)
+            self.move_in(is_drivers_node=True)
         if not (room := self._room):
             yield Visit(None)
             return
@@ -152,6 +152,9 @@ def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterato
         undo.callback(remove, halls)
         with _explaining_a_full_disk():
             hall.mkdir(mode=0o700, parents=True)
+            if not _holds_links(hall):
+                hall, held = node_folder(hall.name)
+                undo.enter_context(held)
             with (hall / PACK).open("wb") as pack:
                 snapshot = take_snapshot(
                     start,
@@ -165,6 +168,15 @@ def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterato
         workspace = Workspace(snapshot, hall, command, has_own_saver=job.save_model is not None)
         undo.callback(workspace.close)
         yield workspace
+
+
+def _holds_links(folder: Path) -> bool:
+    """A Windows share or a mounted bucket does not."""
+    try:
+        (folder / "link").symlink_to(PACK)
+    except OSError:
+        return False
+    return True
 
 
 def _scripts_text() -> list[str]:
