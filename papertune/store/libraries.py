@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 
+from papertune.store.observed import notes_in
+
 _TOP_MODULE = re.compile(r"^(\w+)(?:/__init__)?\.py,", re.MULTILINE)
 
 
@@ -21,6 +23,18 @@ def versions_of(modules: Iterable[str], folder: str | None = None) -> dict[str, 
     packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
     libraries = [_installed(folder)[package] for package in packages & _installed(folder).keys()]
     return dict(sorted(map(_name_and_version, libraries)))
+
+
+def program_libraries(journal: bytes) -> dict[str, str]:
+    """Those that a trial's program imported, and its Python; none if it is no Python program."""
+    found = {}
+    for kind, name in notes_in(journal):
+        if kind == "python":
+            found["python"] = name
+        elif kind == "library":
+            folder, _, module = name.rpartition("/")
+            found |= versions_of([module], folder)
+    return dict(sorted(found.items()))
 
 
 @cache

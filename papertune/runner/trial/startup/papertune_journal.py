@@ -13,22 +13,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MOST_PATHS = 200  # beyond these a pattern stands for a file, which costs far less
+MOST_PATHS = 200  # beyond these a pattern stands for a file, which costs far less
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", sys.prefix + "/share/")
 _NOT_THE_USERS = (*_SYSTEM, os.path.dirname(os.__file__) + "/")
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _LISTINGS = ("os.listdir", "os.scandir")
 _LOOKUPS = ("get", "getenv", "__contains__", "setdefault", "expandvars")
-_journal, _listens = "", False
+_journal, is_listening = "", False
 _noted: set[tuple[str, str]] = set()
 _paths: set[tuple[str, str]] = set()
 
 
 def start(journal: str, listens: bool = True) -> None:
     """Write to this journal, or to none if it is empty. Only `note` does, unless it `listens`."""
-    global _journal, _listens
-    _journal, _listens = journal, listens and bool(journal)
-    if _listens and not isinstance(os.environ, _Environment):
+    global _journal, is_listening
+    _journal, is_listening = journal, listens and bool(journal)
+    if is_listening and not isinstance(os.environ, _Environment):
         os.environ.__class__ = _Environment
         sys.addaudithook(_on_event)
     _noted.clear()
@@ -46,29 +46,29 @@ def note(kind: str, name: str) -> None:
 
 
 def _on_event(event: str, arguments: Any) -> None:
-    if not _listens:
+    if not is_listening:
         return
     if event == "open":
-        _note_path("wrote" if arguments[2] & _WRITES else "read", arguments[0])
+        note_path("wrote" if arguments[2] & _WRITES else "read", arguments[0])
     elif event == "exec" and getattr(arguments[0], "co_filename", "<")[:1] != "<":
-        _note_path("ran", arguments[0].co_filename)
+        note_path("ran", arguments[0].co_filename)
     elif event == "os.rename":
-        _note_path("wrote", arguments[1])
+        note_path("wrote", arguments[1])
     elif event in _LISTINGS and "importlib" not in sys._getframe(1).f_code.co_filename:
-        _note_path("listed", arguments[0] or ".")
+        note_path("listed", arguments[0] or ".")
 
 
-def _note_path(kind: str, given: object) -> None:
+def note_path(kind: str, given: object) -> None:
     path = os.fsdecode(given) if isinstance(given, (str, bytes, os.PathLike)) else _journal
     before, packages, inside = path.partition("-packages/")
     if packages and kind == "ran":
         note("library", before + packages + inside.partition("/")[0])
     if packages or path.startswith(_NOT_THE_USERS) or ".pyc" in path or path == _journal:
         return
-    if len(_paths) >= _MOST_PATHS and kind == "read":
+    if len(_paths) >= MOST_PATHS and kind == "read":
         folder, slash, name = path.rpartition("/")
         kind, path = "like", folder + slash + "*" + (name[name.rfind(".") :] if "." in name else "")
-    if (kind, path) in _paths or (len(_paths) >= _MOST_PATHS and kind == "wrote"):
+    if (kind, path) in _paths or (len(_paths) >= MOST_PATHS and kind == "wrote"):
         return
     _paths.add((kind, path))
     path, mirror = os.path.abspath(path), os.environ.get("PAPERTUNE_MIRROR", "\0")
@@ -96,6 +96,6 @@ class _Environment(type(os.environ)):  # type: ignore[misc]
         is_library = "-packages/" in file or file.startswith(("<frozen", *_NOT_THE_USERS))
         is_wanted = not is_library or module.startswith(("omegaconf", "decouple", "environs"))
         is_copying = self._copying == (frame.f_code, frame.f_lasti)
-        if _listens and is_wanted and not is_copying and not module.startswith("papertune"):
+        if is_listening and is_wanted and not is_copying and not module.startswith("papertune"):
             note("variable", name)
         return super().__getitem__(name)
