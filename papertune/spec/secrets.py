@@ -246,17 +246,17 @@ def _with_texts(value: Any, changed: Callable[[str], str]) -> Any:
 
 
 def _masked_user(user: str) -> str:
-    is_filled_in_later = re.search(r"\$[A-Z{]|\{\w+\}", user)
+    is_filled_in_later = re.fullmatch(r"([^:]*:)?(\$[A-Z_][A-Z0-9_]*|\$?\{\w+\})", user)
     return user if is_filled_in_later else f"${_URL_VARIABLE}"
 
 
 def _url_secrets(user: str) -> dict[str, str]:
-    """The password; or a name without one, if it is long enough to be a token."""
+    """The whole, and the password; or a name without one, if it is long enough to be a token."""
     name, _, password = user.partition(":")
     secret = password or ("" if _is_ordinary(name) else name)
     if not secret or _masked_user(user) == user:
         return {}
-    return dict.fromkeys([secret, unquote(secret)], _URL_VARIABLE)
+    return dict.fromkeys([user, secret, unquote(secret)], _URL_VARIABLE)
 
 
 def _is_ordinary(value: str) -> bool:
