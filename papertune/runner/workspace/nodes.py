@@ -5,6 +5,7 @@ so a trial that uses it there is refused.
 """
 
 import hashlib
+import math
 import os
 import socket
 import uuid
@@ -51,18 +52,25 @@ class DriversInputs:
         samples: for each linked input that is too large to send, samples of its first files.
         copies: for each of the others, all its files. Their content is in the pack.
         named: samples of the files that the command names by absolute paths.
+        inodes: of each one's folder. A node that finds the same shares that disk.
+        taken_ns: when the snapshot was taken.
     """
 
     samples: dict[Path, dict[Path, _Sample]]
     copies: dict[Path, dict[Path, Copy]]
     named: dict[Path, _Sample]
+    inodes: dict[Path, int]
+    taken_ns: int
 
     @classmethod
     def of(cls, snapshot: Snapshot, pack: BinaryIO, command: Sequence[str]) -> "DriversInputs":
-        inputs, room = cls({}, {}, _samples(_named_files(snapshot, command))), MOST_BYTES
-        for path, entry in snapshot.entries.items():
-            if not isinstance(entry, Link) or not entry.is_input:
-                continue
+        named = _samples(_named_files(snapshot, command))
+        links = [
+            p for p, each in snapshot.entries.items() if isinstance(each, Link) and each.is_input
+        ]
+        inodes = {path: _inode_of_folder(path) for path in (*links, *named)}
+        inputs, room = cls({}, {}, named, inodes, snapshot.taken_ns), MOST_BYTES
+        for path in links:
             files = list(islice(_files_in(path), MOST_FILES + 1))
             size = sum(file.stat().st_size for file in files)
             if len(files) > MOST_FILES or size > room:
@@ -73,22 +81,37 @@ class DriversInputs:
             inputs.copies[path] = {file: copy for file, copy in copies.items() if copy}
         return inputs
 
-    def stand_ins(self, snapshot: Snapshot, pack: Path, root: Path) -> dict[Path, Path]:
+    def stand_ins(self, pack: Path, root: Path) -> dict[Path, Path]:
         """Unpack under `root` what this node does not have, and say where each lies."""
         places = {}
         for path, copies in self.copies.items():
-            if not _is_drivers_own(path, copies, snapshot.taken_ns):
+            if not _is_drivers_own(path, copies, self._trials_write_after(path)):
                 places[path] = Path(f"{root}{path}")
                 _unpack(path, copies, pack, places[path])
         return places
 
-    def mismatches(self, snapshot: Snapshot) -> dict[Path, str]:
+    def mismatches(self) -> dict[Path, str]:
         """For each link that leads to other files here than on the driver, the refusal."""
-        found = {path: _mismatch(files, snapshot.taken_ns) for path, files in self.samples.items()}
-        return {path: refusal for path, refusal in found.items() if refusal}
+        return {
+            path: refusal
+            for path, files in self.samples.items()
+            if (refusal := _mismatch(files, self._trials_write_after(path)))
+        }
 
-    def mismatch_in_command(self, snapshot: Snapshot) -> str:
-        return _mismatch(self.named, snapshot.taken_ns)
+    def mismatch_in_command(self) -> str:
+        for path, sample in self.named.items():
+            if refusal := _mismatch({path: sample}, self._trials_write_after(path)):
+                return refusal
+        return ""
+
+    def _trials_write_after(self, path: Path) -> float:
+        """On a disk that this node shares with the driver, a newer file is no other version."""
+        return self.taken_ns if _inode_of_folder(path) == self.inodes[path] else math.inf
+
+
+def _inode_of_folder(path: Path) -> int:
+    folder = path if path.is_dir() else path.parent
+    return folder.stat().st_ino if folder.exists() else 0
 
 
 def _named_files(snapshot: Snapshot, command: Sequence[str]) -> Iterator[Path]:
@@ -116,12 +139,11 @@ def _samples(files: Iterable[Path]) -> dict[Path, _Sample]:
     return {file: _Sample.of(file) for file in files if os.access(file, os.R_OK)}
 
 
-def _mismatch(samples: dict[Path, _Sample], taken_ns: int) -> str:
-    """A file that has changed since the snapshot is on a disk that the trials write to."""
+def _mismatch(samples: dict[Path, _Sample], shared_after_ns: float) -> str:
     for path, sample in samples.items():
         try:
             mtime_ns, size = path.stat().st_mtime_ns, path.stat().st_size
-            if mtime_ns > taken_ns or (size, mtime_ns) == (sample.size, sample.mtime_ns):
+            if mtime_ns > shared_after_ns or (size, mtime_ns) == (sample.size, sample.mtime_ns):
                 continue
             if size == sample.size and _Sample.of(path).digest == sample.digest:
                 continue
@@ -135,7 +157,7 @@ def _mismatch(samples: dict[Path, _Sample], taken_ns: int) -> str:
     return ""
 
 
-def _is_drivers_own(path: Path, copies: dict[Path, Copy], taken_ns: int) -> bool:
+def _is_drivers_own(path: Path, copies: dict[Path, Copy], shared_after_ns: float) -> bool:
     """Whether this node sees the very files that the driver does."""
     try:
         found = {file: file.stat() for file in islice(_files_in(path), 2 * MOST_FILES)}
@@ -143,7 +165,7 @@ def _is_drivers_own(path: Path, copies: dict[Path, Copy], taken_ns: int) -> bool
         return False
     drivers = {(file, copy.size, copy.mtime_ns) for file, copy in copies.items()}
     here = {(file, status.st_size, status.st_mtime_ns) for file, status in found.items()}
-    has_others = any(mtime_ns <= taken_ns for _, _, mtime_ns in here - drivers)
+    has_others = any(mtime_ns <= shared_after_ns for _, _, mtime_ns in here - drivers)
     return path.exists() and copies.keys() <= found.keys() and not has_others
 
 

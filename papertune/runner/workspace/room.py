@@ -29,8 +29,8 @@ class Room:
         self._snapshot, self._hall, self.start = snapshot, hall, snapshot.start
         machine = hall / "on" / socket.gethostname()
         folder, self._lock = own_folder(machine)
-        stand_ins = inputs.stand_ins(snapshot, hall / PACK, machine / "common") if inputs else {}
-        self._mismatches = inputs.mismatches(snapshot) if inputs else {}
+        stand_ins = inputs.stand_ins(hall / PACK, machine / "common") if inputs else {}
+        self._mismatches = inputs.mismatches() if inputs else {}
         self.mirror = Mirror(folder / "root", snapshot, hall / PACK, stand_ins)
         self.new_common = NewCommonFolders(self.mirror, snapshot, hall / "new", machine / "common")
         self._watch = Watch(snapshot.taken_ns, self._is_common)

@@ -71,7 +71,7 @@ class Workspace:
         if not self.snapshot:
             return
         inputs = None if is_drivers_node else self.inputs
-        if inputs and (refusal := inputs.mismatch_in_command(self.snapshot)):
+        if inputs and (refusal := inputs.mismatch_in_command()):
             raise InputError(refusal)
         with _explaining_a_full_disk():
             if not (self.hall / PACK).exists():
