@@ -106,10 +106,19 @@ def _encoding(path: Source, legacy: str | None) -> str:
     unicode = from_bytes(sample, cp_isolation=_UNICODE).best()
     if unicode and unicode.encoding != "utf_8":
         return unicode.encoding
-    if legacy and not unicode and from_bytes(sample, cp_isolation=[legacy], threshold=_MOST_MESS):
+    if unicode or not legacy or _is_damaged_utf8(sample):
+        return "utf-8-sig"
+    if from_bytes(sample, cp_isolation=[legacy], threshold=_MOST_MESS):
         note(f"{path}: is not UTF-8, and was read as {legacy}. If that is wrong, save it as UTF-8")
         return legacy
     return "utf-8-sig"
+
+
+def _is_damaged_utf8(sample: bytearray) -> bool:
+    """A code page's bytes seldom make a character of UTF-8, and here they mostly do."""
+    text = sample.decode("utf-8", "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return 2 * text.count("\ufffd") <= beyond_ascii
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:

@@ -1,16 +1,18 @@
 """New text to tag: a column file, or running text with a sentence or post on each line."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from data_prep.errors import DataError, note
-from data_prep.tagged.evidence import syntax_of
+from data_prep.tagged.evidence import counts_tokens, syntax_of
 from data_prep.tagged.grid import Grid, read_grid
 from data_prep.tagged.layout import find_layout
 from data_prep.tagged.reader import read_columns
 from data_prep.tagged.schemes import PREFIXED, holds_tags
 from data_prep.tagged.sentence import LONGEST_SENTENCE, OUTSIDE, TaggedSentence
 
+_FEWEST_ROWS = 3
 _LETTER = r"[\w\u0300-\u036f]"
 _TOKEN = re.compile(
     rf"""
@@ -67,7 +69,24 @@ def _has_columns(grid: Grid) -> bool:
     if grid.width == 1:
         return 1 < len(grid.blocks) < rows  # a token on each line, a blank line after a sentence
     has_filler = any(cells.keys() == {"_"} for cells in grid.columns)
-    return grid.separator.mark == "\t" or has_filler
+    return grid.separator.mark == "\t" or has_filler or _is_annotated(grid)
+
+
+def _is_annotated(grid: Grid) -> bool:
+    """Whether rows of one width, between spaces, are tokens with their numbers or annotations."""
+    words, *others = grid.columns
+    if words.total() < _FEWEST_ROWS:
+        return False
+    has_codes = not _holds_codes(words) and any(map(_holds_codes, others))
+    # Prose is not in paragraphs whose lines all have two words, or all three.
+    in_sentences = grid.width <= 3 and sum(len(block) > 1 for block in grid.blocks) > 1
+    return has_codes or in_sentences or counts_tokens(grid, 0)
+
+
+def _holds_codes(cells: Counter[str]) -> bool:
+    """Such as parts of speech: never in lower case, and mostly not punctuation."""
+    in_capitals = sum(count for cell, count in cells.items() if cell.isupper())
+    return all(cell == cell.upper() for cell in cells) and 2 * in_capitals >= cells.total()
 
 
 def _running_text(grid: Grid) -> list[TaggedSentence]:

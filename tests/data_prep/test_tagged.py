@@ -186,3 +186,18 @@ def test_conll_2003_has_its_known_counts(real_data):
     tags = [[tag for sentence in part for tag in sentence.tags] for part in parts]
     assert [len(own) for own in tags] == [203_621, 51_362, 46_435]
     assert [sum(tag[0] == "B" for tag in own) for own in tags] == [23_499, 5942, 5648]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("Ann NNP\nran VBD\n. .\n", [["Ann", "ran", "."]]),
+        ("1 Ann ann\n2 ran run\n3 off off\n", [["Ann", "ran", "off"]]),
+        ("Ann ann\nran run\n\nBo bo\nsat sit\n", [["Ann", "ran"], ["Bo", "sat"]]),
+        ("I ran .\nI sat .\nI left .\n", [["I", verb, "."] for verb in ("ran", "sat", "left")]),
+        ("GO ON\nWE WON\nOH NO\n", [["GO", "ON"], ["WE", "WON"], ["OH", "NO"]]),
+    ],
+)
+def test_columns_without_tags_are_told_from_running_text(tmp_path, content, words):
+    (tmp_path / "new.txt").write_text(content)
+    assert [sentence.words for sentence in read_new_text(tmp_path / "new.txt")] == words

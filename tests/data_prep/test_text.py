@@ -40,6 +40,12 @@ def test_a_code_page_is_named(tmp_path, capsys):
     assert "a.txt: is not UTF-8, and was read as cp1252" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("line", "legacy"), [("Muñoz B-PER", "cp1252"), ("قال له", "cp1256")])
+def test_damaged_utf8_is_refused_and_not_read_as_a_code_page(tmp_path, line, legacy):
+    with pytest.raises(DataError, match="line 2: not UTF-8"):
+        lines_of(tmp_path / "a.txt", f"{line}\n".encode() + b"cut \xc3\n", legacy)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("sampled", [8, 12, 16, 20])
 def test_a_sample_that_ends_inside_a_character_misleads_nothing(

@@ -65,7 +65,7 @@ def test_wrong_labels_on_the_held_back_sentences_reach_the_test_error_alone(job)
 def test_the_localist_model_labels_words_that_it_never_saw(folder, tmp_path, capsys):
     text = "The owl was chased by the zebra!\nthe owl\nthe fox that sleeps chases the hen"
     (tmp_path / "in.txt").write_text(text)
-    assert main(["predict", str(folder), str(tmp_path / "in.txt"), "--group", "localist"]) == 0
+    assert main(["predict", str(folder), str(tmp_path / "in.txt")]) == 0
     assert [json.loads(line)["prediction"] for line in capsys.readouterr().out.splitlines()] == [
         [{"verb": "chased", "object": ["owl"], "agent": ["zebra"]}],
         [],

@@ -43,9 +43,12 @@ class Study(Generic[_Options, _Dataset]):
         save: writes the model of a finished trial into an empty folder.
         predict: applies the model in such a folder to a file. It checks the whole file, then
             gives a JSON object with a `prediction` for each input.
+        group_for_new_text: the group whose model `predict` takes, if the run has it and the user
+            names none. Otherwise it takes the one with the best search score.
     """
 
     load: Callable[[_Options], StudyData[_Dataset]]
     objective: Callable[[papertune.Trial], Mapping[str, float]]
     save: Callable[[papertune.Trial, Path], None]
     predict: Callable[[Path, Path], Iterator[dict[str, Any]]]
+    group_for_new_text: str | None = None

@@ -5,4 +5,11 @@ from tune_jobs.objectives.esn.best.predict import predict, save
 from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.study import Study
 
-STUDY = Study(load=load, objective=objective, save=save, predict=predict)
+# The word2vec model scores better by learning which of the corpus's words take which role.
+STUDY = Study(
+    load=load,
+    objective=objective,
+    save=save,
+    predict=predict,
+    group_for_new_text="localist",
+)
