@@ -7,13 +7,17 @@ from papertune.report.effects import fair_scores
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
+from papertune.search.samplers import gp_results
 from papertune.spec.params import file_name, varying
 from papertune.stats.importance import importances
+from papertune.store.manifest import Manifest
 
 NO_EFFECT = "no clear effect"
 TITLE = "The importance of each parameter"
 
 _FEWEST = 5
+_FEWEST_CONFOUNDED = 30
+_LEAST_CONFOUNDED = 0.15  # of the variance; docs/statistics.md has the simulation behind both
 _MOST = 1000  # more configurations would cost seconds, and change little
 
 
@@ -25,19 +29,33 @@ class Importance:
     notes: list[str]
 
 
-def importance_in(group: Group) -> Importance | None:
-    scores, epoch = fair_scores(group.configs, group.metric)
+def _is_confounded(manifest: Manifest) -> bool:
+    """The Gaussian process moves idle parameters along with those that matter.
+
+    In a short search an idle one can then take all the credit, and in a long one a little.
+    """
+    return manifest.search == "optuna" and gp_results(manifest) > 0
+
+
+def importance_in(snapshot: Snapshot, group: Group) -> Importance | None:
+    """Of several grids it takes the first, since the finer ones all lie where scores are good."""
+    is_confounded = _is_confounded(snapshot.manifest)
+    configs = group.grids[0].configs if group.grids else group.configs
+    scores, epoch = fair_scores(configs, group.metric)
     costs = [(config.params, group.metric.cost(score)) for config, score in scores]
-    diverged = [(c.params, math.inf) for c in group.configs if c.status == "diverged"]
+    diverged = [(c.params, math.inf) for c in configs if c.status == "diverged"]
     known = [*costs, *diverged]
     used = known[:: max(1, math.ceil(len(known) / _MOST))]
     names = varying(params for params, _ in used)
-    if len(used) < _FEWEST or len(names) < 2:
+    if len(used) < (_FEWEST_CONFOUNDED if is_confounded else _FEWEST) or len(names) < 2:
         return None
     shares = importances([params for params, _ in used], [cost for _, cost in used], names)
+    if is_confounded:
+        shares = {n: s if s and s >= _LEAST_CONFOUNDED else None for n, s in shares.items()}
     count = f"{len(used)} of {len(known)}" if len(used) < len(known) else len(used)
     when = f" at epoch {epoch}, before any was stopped" if epoch else ""
-    notes = [f"From the ranks of {count} configurations{when}."]
+    which = " of the first grid" if len(group.grids) > 1 else ""
+    notes = [f"From the ranks of {count} configurations{which}{when}."]
     if diverged:
         notes.append("Those that diverged rank last.")
     if any(shares.values()):
@@ -46,12 +64,17 @@ def importance_in(group: Group) -> Importance | None:
             "explains; a joint effect counts for both parameters."
         )
     if not all(shares.values()):
-        notes.append("No clear effect: none beyond chance at 5%, which more trials may change.")
+        notes.append(
+            f"No clear effect: none beyond chance, or under {_LEAST_CONFOUNDED:.0%}, which this "
+            "sampler can lend to a parameter that has none."
+            if is_confounded
+            else "No clear effect: none beyond chance at 5%, which more trials may change."
+        )
     return Importance({name: share and 100 * share for name, share in shares.items()}, notes)
 
 
 def importance_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:
-    importance = importance_in(group)
+    importance = importance_in(snapshot, group)
     if not importance:
         return None
     no_effect = Entry(NO_EFFECT, mark=NO_EFFECT)

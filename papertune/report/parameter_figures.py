@@ -18,7 +18,7 @@ _MOST_AXES_IN_A_COLUMN = 3
 
 
 def importance_picture(snapshot: Snapshot, group: Group) -> Picture | None:
-    importance = importance_in(group)
+    importance = importance_in(snapshot, group)
     if not importance:
         return None
     shares = list(importance.shares.values())
