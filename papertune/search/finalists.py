@@ -2,12 +2,36 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from papertune.search.configuration import Configuration, Records, ranked
+from papertune.search.rivals import rivals_of
 from papertune.spec.metrics import Metric
 from papertune.spec.params import key_of
 from papertune.spec.seeds import finalist_seeds
 from papertune.store.manifest import Manifest
+
+
+def with_rival_to_finish(
+    configs: Sequence[Configuration], metric: Metric, count: int
+) -> Sequence[Configuration]:
+    """The configurations, with the next stopped one that must train to its end marked as not run.
+
+    That is one which, at the epoch that it reached, was close enough to the leader to be among the
+    `count` finalists. They are finished one at a time, since each result may put the next out of
+    the running, and so that an interrupted run finishes the same ones.
+    """
+    ranking = ranked(configs, metric)
+    if not ranking:
+        return configs
+    closest = sorted(rivals_of(ranking[0], configs, metric), key=lambda rival: abs(rival.lead))
+    stopped = next((rival.config for rival in closest[: count - 1] if rival.epoch), None)
+    return [
+        replace(config, stage="finalist", records=dict.fromkeys(config.records))
+        if config is stopped
+        else config
+        for config in configs
+    ]
 
 
 def finalists_among(

@@ -9,7 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
-from papertune.search.finalists import finalist_trials, finalists_among, led_by_finalists
+from papertune.search.edges import edges_of
+from papertune.search.finalists import (
+    finalist_trials,
+    finalists_among,
+    led_by_finalists,
+    with_rival_to_finish,
+)
 from papertune.search.group import Group
 from papertune.search.pareto import front_of
 from papertune.search.strategies import strategy_of
@@ -64,14 +70,18 @@ def make_plan(manifest: Manifest, records: Records) -> Plan:
 def plan_group(manifest: Manifest, name: str, params: Params, records: Records) -> Group:
     metric = selecting_metric(manifest.metrics, params)
     space = narrowed(manifest.space, params)
-    layout = strategy_of(manifest).lay_out(manifest, space, metric, records)
+    strategy = strategy_of(manifest)
+    layout = strategy.lay_out(manifest, space, metric, records)
+    configs = layout.configs
+    if manifest.finishes_finalists and not layout.unsuggested and are_settled(configs):
+        configs = with_rival_to_finish(configs, metric, manifest.finalists)
     by_name = {each.name: each for each in manifest.metrics}
     objectives = [by_name[each] for each in manifest.pareto]
-    front = front_of(layout.configs, objectives)
+    front = front_of(configs, objectives)
     on_front = set(map(id, front))
     # Of two that tie on the selecting metric, the one on the front leads.
-    ranking = ranked(sorted(layout.configs, key=lambda c: id(c) not in on_front), metric)
-    is_searched = not layout.unsuggested and are_settled(layout.configs)
+    ranking = ranked(sorted(configs, key=lambda c: id(c) not in on_front), metric)
+    is_searched = not layout.unsuggested and are_settled(configs)
     finalists = finalists_among(ranking, manifest, records) if is_searched else []
     has_ended = is_searched and are_settled(finalists)
     if has_ended and finalists:
@@ -80,6 +90,7 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
     if not is_searched:
         to_come += layout.unlisted * manifest.seeds + finalist_trials(manifest)
     winner = ranking[0] if has_ended and ranking else None
+    edges = edges_of(ranking[0].params, space, configs, draws=strategy.draws) if ranking else []
     confirmations = []
     if winner and manifest.confirm:
         seeds = fresh_seeds(manifest.confirm)
@@ -93,10 +104,10 @@ def plan_group(manifest: Manifest, name: str, params: Params, records: Records) 
         space=space,
         metric=metric,
         grids=layout.grids,
-        configs=layout.configs,
+        configs=configs,
         ranking=ranking,
         winner=winner,
-        on_edge=layout.on_edge,
+        on_edge=edges,
         confirmation=confirmations[0] if confirmations else None,
         finalists=finalists,
         objectives=objectives,

@@ -67,6 +67,13 @@ def finalists_for(job: Job, options: Options, *, has_front: bool) -> int:
     return finalists
 
 
+def finishes_finalists(finalists: int, earlier: Manifest | None) -> bool:
+    """A folder that has chosen its finalists by the rule of its release keeps them."""
+    if earlier and earlier.finalists == finalists:
+        return earlier.finishes_finalists
+    return finalists > 0
+
+
 def _usual_scheduler(options: Options, strategy: Strategy, earlier: Manifest | None) -> Scheduler:
     """`--grace` alone means ASHA, under which no trial stops before it."""
     if earlier and earlier.schedule and earlier.schedule.stops_early:

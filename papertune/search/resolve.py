@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from papertune.search.policy import finalists_for, sampler_for, schedule_flags, schedule_for
+from papertune.search.policy import (
+    finalists_for,
+    finishes_finalists,
+    sampler_for,
+    schedule_flags,
+    schedule_for,
+)
 from papertune.search.starts import start_points
 from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
@@ -54,6 +60,7 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
     seeds = options.seeds or 1
     trials = (options.trials or job.trials) if strategy.draws else 0
     confirm = job.confirm if options.confirm is None else options.confirm
+    finalists = finalists_for(job, options, has_front=bool(pareto))
 
     space, exhibits = job.space, job.exhibits
     searched: list[Params] = []
@@ -91,7 +98,8 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
             "--search-seed", flag_or_default(options, "search_seed", job.search_seed), 0
         ),
         sampler=sampler_for(job, options, search, earlier, has_front=bool(pareto)),
-        finalists=finalists_for(job, options, has_front=bool(pareto)),
+        finalists=finalists,
+        finishes_finalists=finishes_finalists(finalists, earlier),
         pareto=pareto,
         start_with=starts,
         schedule=schedule,
