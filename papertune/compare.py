@@ -5,11 +5,18 @@ from pathlib import Path
 
 from papertune.console import make_console
 from papertune.report.comparison import Comparison, Contender
+from papertune.report.paths import ShortPaths
+from papertune.report.redaction import for_publication
 from papertune.report.terminal import print_sheets
 from papertune.results import open_run
 from papertune.spec.errors import InputError
 from papertune.store.files import write_whole
 from papertune.store.folder import Folder
+
+_EXPORTS = {
+    "tables": [f"{name}.{end}" for name in ("runs", "pairs") for end in ("md", "tex", "csv")],
+    "figures": [f"runs.{end}" for end in ("png", "pdf", "md", "tex")],
+}
 
 
 def compare(
@@ -35,7 +42,9 @@ def compare(
         raise InputError("compare takes two or more different run folders")
     if Folder(out).manifest.exists():
         raise InputError(f"--out {out} is a run folder, whose own results would be overwritten")
-    comparison = Comparison([_contender(path, group) for path in runs], metric)
+    _check_is_free(out)
+    shorten = ShortPaths(map(str, runs))
+    comparison = Comparison([_contender(path, group, shorten) for path in runs], metric)
     sheets = [comparison.runs_sheet(), comparison.pairs_sheet()]
     write_whole(out / "summary.json", json.dumps(comparison.summary(), indent=2) + "\n")
     write_sheets(out / "tables", sheets)
@@ -46,9 +55,39 @@ def compare(
     console.print(f"\nTables, the figure and summary.json: {out}")
 
 
-def _contender(path: Path, group: str | None) -> Contender:
+def _check_is_free(out: Path) -> None:
+    """Of the files that a comparison writes, only an earlier comparison's may be there."""
+    from papertune.report.files import written_in
+
+    theirs = [] if _is_a_comparison(out / "summary.json") else [out / "summary.json"]
+    for kind, names in _EXPORTS.items():
+        folder = out / kind
+        nearest = next(place for place in (folder, *folder.parents) if place.exists())
+        if not nearest.is_dir():
+            raise InputError(f"--out {out}: {nearest} is a file, where a folder is needed")
+        theirs += [folder / name for name in names if name not in written_in(folder)]
+    if found := [str(path) for path in theirs if path.exists()]:
+        raise InputError(
+            f"--out {out} holds {', '.join(found)}, which no comparison wrote and this one would "
+            "overwrite. Choose another folder"
+        )
+
+
+def _is_a_comparison(summary: Path) -> bool:
+    try:
+        return {"metric", "on", "runs", "pairs", "warnings"} == set(
+            json.loads(summary.read_bytes())
+        )
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _contender(path: Path, group: str | None, shorten: ShortPaths) -> Contender:
     run = open_run(path)
     chosen = run._group(group)
     if not chosen.ranking:
         raise InputError(f"{path}: no configuration of {chosen.name} has completed")
-    return Contender(str(path), run._snapshot, chosen)
+    public = for_publication(run._shown)
+    place = next(at for at, each in enumerate(run._plan.groups) if each is chosen)
+    best = run._shown.plan.groups[place].ranking[0].params
+    return Contender(shorten(str(path)), public, public.plan.groups[place], path, best)

@@ -2,9 +2,11 @@
 
 import sys
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from papertune.report.redaction import without_secrets
 from papertune.report.snapshot import Snapshot
 from papertune.report.summary import curve_rows, summarise, trial_rows
 from papertune.report.terminal import print_results
@@ -14,6 +16,7 @@ from papertune.search.group import Group
 from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric
+from papertune.store.continuing import undo_cut_rerun
 from papertune.store.folder import Folder
 from papertune.store.manifest import read_manifest
 from papertune.store.models import saved_model
@@ -34,6 +37,11 @@ class Run:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._plan = snapshot.plan
+
+    @cached_property
+    def _shown(self) -> Snapshot:
+        """What every output is made from."""
+        return without_secrets(self._snapshot)
 
     @property
     def path(self) -> Path:
@@ -57,22 +65,22 @@ class Run:
         """A row for each trial, with the columns of trials.csv."""
         import pandas as pd
 
-        headings, *rows = trial_rows(self._snapshot)
+        headings, *rows = trial_rows(self._shown)
         return pd.DataFrame(rows, columns=headings)
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        return summarise(self._snapshot)
+        return summarise(self._shown)
 
     def print_results(self) -> None:
         """Print the progress, each group's leaders, the confirmed scores and declared tables."""
-        print_results(self._snapshot)
+        print_results(self._shown)
 
     def write_report(self) -> Path:
         """Rebuild every derived file from the manifest and the records; return report.html."""
         from papertune.report.files import write_derived
 
-        page = write_derived(self._snapshot)
+        page = write_derived(self._shown)
         for problem in self._snapshot.problems.values():
             print(f"warning: {problem}", file=sys.stderr)
         return page
@@ -100,7 +108,7 @@ class Run:
         """A row for each epoch of each trial, with its id, status, parameters and metrics."""
         import pandas as pd
 
-        headings, *rows = curve_rows(self._snapshot)
+        headings, *rows = curve_rows(self._shown)
         return pd.DataFrame(rows, columns=headings)
 
     def attachments(self, trial_id: str) -> dict[str, Any]:
@@ -142,6 +150,7 @@ def open_run(path: Path | str) -> Run:
         'conll_grid'
     """
     folder = Folder(Path(path))
+    undo_cut_rerun(folder)
     if not folder.manifest.is_file():
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
         raise InputError(f"{folder.path} is not a run folder: {cause}")

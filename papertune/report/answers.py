@@ -1,26 +1,22 @@
 """The questions that a reader brings to a search, and one group's answers."""
 
-import math
-
 import numpy as np
 
 from papertune.console import count_of
 from papertune.report.budget import best_so_far, tried_in
+from papertune.report.confirmation import held_out, mixed_epochs, shortfall
 from papertune.report.example_scores import interval_over_examples, show_interval
-from papertune.report.finalists import as_chosen_among, one_seed_warning
-from papertune.report.marks import rank, scores_of
+from papertune.report.marks import scores_of
+from papertune.report.noise import by_chance, noise_in, shown
+from papertune.report.seeds import seed_noun
 from papertune.report.sheet import heading_on, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
-from papertune.report.winners import held_out
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
-from papertune.spec.axes import Choice, span_of
-from papertune.spec.metrics import Metric, format_number
-from papertune.spec.params import show_all, varying
+from papertune.spec.metrics import Metric
+from papertune.spec.params import show_all
 from papertune.stats.intervals import mean_of
-
-_NEAR_THE_END = 0.05  # of a range
 
 Answer = list[str]
 """A short answer, and then the sentences that support it."""
@@ -29,20 +25,43 @@ Answer = list[str]
 def answers(snapshot: Snapshot, group: Group) -> dict[str, Answer]:
     if not group.ranking:
         return {"What won?": ["Nothing yet", "No configuration has completed."]}
-    return {
+    noise = noise_in(snapshot, group)
+    found = {
         "What won?": _winner(group),
-        "How well does it do on test?": _test_score(snapshot, group),
-        "Is that more than noise?": _noise(snapshot, group),
+        "How well does it do on test?": [
+            *_test_score(snapshot, group),
+            mixed_epochs(snapshot, group),
+        ],
+        "Is that more than noise?": [noise.verdict, *noise.reasons, noise.advice],
         "Go on, or widen a range?": _next_step(snapshot, group),
     }
+    return {question: list(filter(None, answer)) for question, answer in found.items()}
+
+
+def read_from(group: Group) -> str:
+    """The line or the tag that a program's selecting metric came from, in the leader's trial."""
+    records = group.ranking[0].finished if group.ranking else []
+    return records[0].read_from.get(group.metric.name, "") if records else ""
+
+
+def edge_finding(group: Group) -> str:
+    if not group.on_edge:
+        return ""
+    return (
+        f"The optimum lies on the edge of the values tried for {', '.join(group.on_edge)}; "
+        "a better one may lie beyond."
+    )
 
 
 def _winner(group: Group) -> Answer:
-    best = group.ranking[0].params
-    names = varying(config.params for config in group.configs)
-    chosen = {name: best[name] for name in names if name in best} or best
     standing = "The best" if group.winner else "The leader so far"
-    answer = [show_all(chosen), f"{standing} of {count_of(len(tried_in(group)), 'configuration')}."]
+    tried = tried_in(group)
+    failed = sum(config.status == "failed" for config in tried)
+    of_which = f", {failed} of which failed" if failed else ""
+    answer = [
+        show_all(group.searched_in(group.ranking[0])),
+        f"{standing} of {count_of(len(tried), 'configuration')}{of_which}.",
+    ]
     if len(group.front) > 1:
         answer.append(f"It is one of {len(group.front)} on the Pareto front.")
     return answer
@@ -50,14 +69,18 @@ def _winner(group: Group) -> Answer:
 
 def _test_score(snapshot: Snapshot, group: Group) -> Answer:
     confirmed, tests = group.confirmation, held_out(snapshot, group)
+    noun = f"fresh {seed_noun(snapshot.manifest)}"
     if not confirmed or confirmed.status != "completed":
         searched = f"In the search, {_on('validation', group.ranking[0], group.metric)}."
-        return ["Not tested", searched, "It has not completed a training on fresh seeds."]
-    seeds = count_of(len(confirmed.finished), "fresh seed")
+        if account := shortfall(snapshot, group):
+            return ["Not confirmed", account, searched]
+        return ["Not tested", searched, f"It has had no {noun}."]
+    seeds = count_of(len(confirmed.finished), noun)
     if not tests or not confirmed.stat(tests[0].name):
+        lack = f"Not all of them gave {tests[0].heading}." if tests else "There is no test score."
         return [
             f"{score_entry(confirmed, group.metric).text} on validation",
-            f"That is {metric_heading(group.metric)}, on {seeds}. There is no test score.",
+            f"That is {metric_heading(group.metric)}, on {seeds}. {lack}",
         ]
     metric, validation = tests[0], _on("validation", confirmed, group.metric)
     answer = [score_entry(confirmed, metric).text]
@@ -73,74 +96,26 @@ def _on(part: str, config: Configuration, metric: Metric) -> str:
     return f"{heading_on(part, metric)} is {score_entry(config, metric).text}"
 
 
-def _noise(snapshot: Snapshot, group: Group) -> Answer:
-    """By a test, where the search had several seeds; otherwise the lead beside the seeds' SD."""
-    if len(group.ranking) < 2:
-        return ["Nothing to compare", "Only one configuration has completed."]
-    best, second = as_chosen_among(group)[:2]
-    middle = group.ranking[len(group.ranking) // 2]
-    lead, over_middle = (abs(group.score(best) - group.score(other)) for other in (second, middle))
-    if not lead:
-        return ["It shares first place", "The runner-up has the same validation score."]
-    leads = f"On validation it leads the runner-up by {_shown(lead, group)}"
-    if len(group.ranking) > 3 and not group.finalists:
-        leads += f", and the median configuration by {_shown(over_middle, group)}"
-    rivals = [(c, stat) for c in (best, second) if (stat := c.stat(group.metric.name))]
-    ranking = rank(snapshot, rivals, group.metric, of=len(group.ranking))
-    if not ranking.has_unknown:
-        test = "The test is at 5%, corrected for the number of configurations."
-        return ["Not shown" if "tie" in ranking.marks else "Yes", f"{leads}.", test]
-    if not (spread := group.seed_sd):
-        return ["Unknown", f"{leads}.", "Measuring the noise needs seeds that differ."]
-    size = "within" if lead <= 2 * spread else "beyond"
-    return [
-        f"Its lead is {size} 2 SD",
-        f"{leads}.",
-        f"Its fresh seeds have an SD of {_shown(spread, group)}. That is a guide, and no test.",
-        *filter(None, [one_seed_warning(snapshot, group)]),
-    ]
-
-
 def _next_step(snapshot: Snapshot, group: Group) -> Answer:
     if not group.winner:
         return ["Go on", "The search is unfinished. Run its command again to continue."]
-    draws = strategy_of(snapshot.manifest).draws
-    edges = _near_an_end(group) if draws else list(group.on_edge)
-    edges = [name for name in edges if group.winner.params[name] != 0]  # few go below 0
-    gains, progress = _late_progress(group) if draws else (False, "Every grid point has run.")
-    if edges:
-        where = "near an end of its range" if draws else "the outermost that was tried"
-        return [f"Widen {', '.join(edges)}", f"The winning value is {where}.", progress]
+    gains, progress = False, "Every grid point has been tried."
+    if strategy_of(snapshot.manifest).draws:
+        gains, progress = _late_progress(group)
+    if group.on_edge:
+        return [f"Widen {', '.join(group.on_edge)}", edge_finding(group), progress]
     inside = "No winning value lies at an edge that could be moved."
+    if any(config.status == "failed" for config in group.configs):
+        return ["Try the failed trials again", "One of them may be better.", inside]
     return ["More trials may pay" if gains else "No sign that more would pay", progress, inside]
 
 
 def _late_progress(group: Group) -> tuple[bool, str]:
-    """Whether the search's second half gained more than the seeds' SD, and a sentence on it."""
-    best = best_so_far(group)
+    """Whether the search's second half gained more than chance would, and a sentence on it."""
+    best = best_so_far(group) / group.metric.scale
     half = len(best) // 2
     if not half or np.isnan(best[half - 1]):
         return True, "No configuration completed before the search's second half."
     gain, last = abs(best[-1] - best[half - 1]), count_of(len(best) - half, "configuration")
-    gained = f"gained {_shown(gain, group)}" if gain else "found nothing better"
-    return bool(gain > group.seed_sd), f"The last {last} {gained}."
-
-
-def _near_an_end(group: Group) -> list[str]:
-    """The ranges whose winning value lies by an end that is neither a legal limit nor 0."""
-    names = []
-    for name, value in group.ranking[0].params.items():
-        axis = group.space.axes[name]
-        if isinstance(axis, Choice) or not (span := span_of(axis)):
-            continue
-        low, high, at = map(math.log if axis.log else float, (*span, float(value)))
-        share = (at - low) / (high - low)
-        is_low = share <= _NEAR_THE_END and span[0] not in (axis.low, 0)
-        is_high = share >= 1 - _NEAR_THE_END and span[1] != axis.high
-        if is_low or is_high:
-            names.append(name)
-    return names
-
-
-def _shown(amount: float, group: Group) -> str:
-    return format_number(amount, group.metric.percent)
+    gained = f"gained {shown(gain, group)}" if gain else "found nothing better"
+    return bool(gain > by_chance(group)), f"The last {last} {gained}."

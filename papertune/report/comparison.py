@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any, TypeVar
 
+from papertune.report.confirmation import held_out
 from papertune.report.example_scores import (
     INTERVAL_HEADING,
     INTERVAL_NOTE,
@@ -16,12 +18,12 @@ from papertune.report.example_scores import (
 from papertune.report.marks import scores_of
 from papertune.report.sheet import Column, Entry, Sheet, heading_on, metric_heading
 from papertune.report.snapshot import Snapshot
-from papertune.report.winners import held_out
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.compound import all_unwrapped
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric, Stat, format_number
+from papertune.spec.params import Params
 from papertune.stats.intervals import Estimate, Scores, difference_of
 from papertune.stats.multiple import holm
 
@@ -32,11 +34,18 @@ _Test = TypeVar("_Test", Estimate, Estimate | None)
 
 @dataclass(frozen=True)
 class Contender:
-    """One run, by the winner of one of its groups."""
+    """One run, by the winner of one of its groups.
+
+    Attributes:
+        path: as it was given. It and `best` are for programs; the rest has its paths shortened.
+        best: the winner's parameters.
+    """
 
     name: str
     snapshot: Snapshot
     group: Group
+    path: Path
+    best: Params
 
     @property
     def config(self) -> Configuration:
@@ -111,11 +120,12 @@ class Comparison:
         return warnings
 
     def summary(self) -> dict[str, Any]:
+        paths = {each.name: str(each.path) for each in self.contenders}
         runs = [
             {
-                "run": each.name,
+                "run": str(each.path),
                 "group": each.group.name,
-                "best": all_unwrapped(each.config.params),
+                "best": all_unwrapped(each.best),
                 "score": asdict(self._stat(each)),
                 "search": each.budget,
             }
@@ -123,8 +133,8 @@ class Comparison:
         ]
         pairs = [
             {
-                "a": pair.a,
-                "b": pair.b,
+                "a": paths[pair.a],
+                "b": paths[pair.b],
                 "difference": pair.over_seeds.value,
                 "interval": pair.over_seeds.interval,
                 "p": pair.over_seeds.p,

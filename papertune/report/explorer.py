@@ -10,6 +10,7 @@ from papertune.report.snapshot import Snapshot
 from papertune.spec.axes import Axis
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Value, show, varying
+from papertune.spec.reading import whole_if_it_is
 from papertune.spec.space import RESERVED_NAMES
 from papertune.store.records import Record
 
@@ -42,6 +43,8 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
         role = "parameter" if name in varied else "fixed"
         columns.append(_column(name, role, values, snapshot.manifest.space.axes.get(name)))
     columns += [_about(name, records) for name in ("seed", "epochs", "seconds")]
+    if snapshot.nodes():
+        columns.append(_about("node", records))
     return {"columns": columns, "errors": _errors(records), **_curves(snapshot, declared, records)}
 
 
@@ -112,5 +115,5 @@ def _curves(
         }
         for metric in metrics
     ]
-    epochs = [[int(point["epoch"]) for point in curve] for curve in kept]
+    epochs = [[whole_if_it_is(point["epoch"]) for point in curve] for curve in kept]
     return {"curves": curves, "epochs": epochs, "stride": stride}

@@ -1,7 +1,9 @@
 """Writing everything that is derived from a run's manifest and records."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from papertune.report.front import front_sheet
 from papertune.report.front_figure import front_picture
 from papertune.report.importance import importance_sheet
 from papertune.report.latex import figure_latex, to_latex
+from papertune.report.notices import outdated_model
 from papertune.report.overview import (
     compute_sheet,
     declared_sheets,
@@ -27,6 +30,7 @@ from papertune.report.overview import (
 from papertune.report.page import Section, page_html
 from papertune.report.parameter_figures import importance_picture, parallel_picture
 from papertune.report.picture import Picture, drawing
+from papertune.report.redaction import for_publication
 from papertune.report.search_figures import effects, heat_maps, learning_curves
 from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
@@ -40,15 +44,21 @@ from papertune.spec.params import file_name
 from papertune.store.events import Events
 from papertune.store.files import write_whole
 from papertune.store.labels import TrialLabels
+from papertune.store.models import mark_outdated
 
 _LEADERS = 10
+_INDEX = ".written"
 
 
 def write_derived(snapshot: Snapshot) -> Path:
-    """Write the summary, tables, figures, events and page, and return the page's path."""
+    """Write the summary, tables, figures, events and page, and return the page's path.
+
+    The files for programs keep the parameters' paths whole. Those for readers shorten every path.
+    """
     root = snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
-    write_whole(root / "appendix.tex", appendix_latex(snapshot))
+    for group in snapshot.plan.groups:
+        mark_outdated(snapshot.folder, group.name, outdated_model(snapshot, group))
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
@@ -57,18 +67,25 @@ def write_derived(snapshot: Snapshot) -> Path:
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 
-    sections = _sections(snapshot)
+    public = for_publication(snapshot)
+    write_whole(root / "appendix.tex", appendix_latex(public))
+    sections = _sections(public)
     write_sheets(root / "tables", [sheet for each in sections for sheet in each.sheets])
     write_pictures(root / "figures", [picture for each in sections for picture in each.pictures])
-    write_whole(root / "report.html", page_html(snapshot, sections))
+    write_whole(root / "report.html", page_html(public, sections))
     return root / "report.html"
 
 
 def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
-    formats = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
+    formats: dict[str, Callable[[Sheet], str]] = {
+        "md": to_markdown,
+        "tex": partial(to_latex, source=folder.parent),
+        "csv": to_csv,
+    }
     files: dict[str, str | bytes] = {}
     for name, sheet in zip(_distinct(sheet.name for sheet in sheets), sheets, strict=True):
-        files |= {f"{name}.{end}": write(sheet) for end, write in formats.items()}
+        named = replace(sheet, name=name)  # so that its label is its own too
+        files |= {f"{name}.{end}": write(named) for end, write in formats.items()}
     _replace_files(folder, files)
 
 
@@ -78,7 +95,9 @@ def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
         files |= {
             f"{name}.png": picture.png,
             f"{name}.pdf": picture.pdf,
-            f"{name}.tex": figure_latex(name, picture.caption, is_wide=picture.is_wide),
+            f"{name}.tex": figure_latex(
+                name, picture.caption, folder.parent, is_wide=picture.is_wide
+            ),
             f"{name}.md": f"![]({name}.png)\n\n{markdown_text(picture.caption)}\n",
         }
     _replace_files(folder, files)
@@ -148,12 +167,17 @@ def _class_reports(snapshot: Snapshot) -> tuple[list[Sheet], list[Picture]]:
     return sheets, pictures
 
 
+def written_in(folder: Path) -> set[str]:
+    """The names of the files that the last report wrote among its tables, or its figures."""
+    index = folder / _INDEX
+    return set(index.read_text().split()) if index.exists() else set()
+
+
 def _replace_files(folder: Path, files: dict[str, str | bytes]) -> None:
     """Write the files, and delete those that an earlier report made and this one does not."""
-    index = folder / ".written"
-    earlier = set(index.read_text().split()) if index.exists() else set()
+    earlier = written_in(folder)
     for name, content in files.items():
         write_whole(folder / name, content)
     for name in earlier - set(files):
         (folder / Path(name).name).unlink(missing_ok=True)
-    write_whole(index, "\n".join(files) + "\n")
+    write_whole(folder / _INDEX, "\n".join(files) + "\n")

@@ -4,11 +4,14 @@ Every table has one type size. A wide one wraps its texts, spans both columns, a
 below itself. TeX is not at hand, so widths are estimated, generously, in points.
 """
 
+import hashlib
+import os
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
 from papertune.report.latex_text import latex_text
 from papertune.report.sheet import Column, Entry, Sheet
@@ -21,24 +24,40 @@ _PADDING = 3
 _LONGEST_TEXT = 36  # characters on a line of a cell
 _LINES_A_FLOAT = 42
 _EMS = {" .,:;'!|ijl": 0.32, "-()[]frst": 0.42, "mw%&@+=<>±×": 0.89, "MW": 1.1}
+_LABEL_ONCE = (
+    r"\def\labelonce#1{\ifcsname papertune:#1\endcsname\else"
+    r"\expandafter\gdef\csname papertune:#1\endcsname{}\label{#1}\fi}"
+)
 
 
-def figure_latex(name: str, caption: str, *, is_wide: bool) -> str:
+def figure_latex(name: str, caption: str, source: Path, *, is_wide: bool) -> str:
+    """It takes the PDF beside itself, so that two runs' figures of one name stay apart."""
     size = r"[width=\linewidth]" if is_wide else ""
-    body = [rf"\includegraphics{size}{{figures/{name}.pdf}}", *_caption(caption, f"fig:{name}")]
+    body = [
+        r"\providecommand\CurrentFilePath{figures}",
+        rf"\IfFileExists{{\CurrentFilePath/{name}.pdf}}",
+        rf"  {{\includegraphics{size}{{\CurrentFilePath/{name}.pdf}}}}",
+        rf"  {{\includegraphics{size}{{figures/{name}.pdf}}}}%",
+        _caption(caption),
+        *_labels("fig", name, source),
+    ]
     return "\n".join([r"% Needs \usepackage{graphicx}", *_float("figure", body, is_wide)]) + "\n"
 
 
-def to_latex(sheet: Sheet) -> str:
-    """A table too wide for a narrow page is laid out twice, for the document to choose."""
-    lines, narrow = _floats(sheet, _WIDE_PAGE), _floats(sheet, _NARROW_PAGE)
+def to_latex(sheet: Sheet, source: Path = Path()) -> str:
+    """A table too wide for a narrow page is laid out twice, for the document to choose.
+
+    Args:
+        source: the folder of its run, or of its comparison.
+    """
+    lines, narrow = _floats(sheet, _WIDE_PAGE, source), _floats(sheet, _NARROW_PAGE, source)
     if narrow != lines:
         otherwise = r"\else % the same table, for a narrower page"
         lines = [rf"\ifdim\textwidth>{_WIDE_PAGE}pt", *lines, otherwise, *narrow, r"\fi"]
     return "\n".join([r"% Needs \usepackage{booktabs}", *lines]) + "\n"
 
 
-def _floats(sheet: Sheet, page: int) -> list[str]:
+def _floats(sheet: Sheet, page: int, source: Path) -> list[str]:
     """One float, or several if the table is longer than a page."""
     parts = [piece for block in _side_by_side(sheet, page) for piece in _one_below_another(block)]
     is_wide = any(_table_width(part) > _COLUMN_WIDTH for part in parts)
@@ -50,10 +69,11 @@ def _floats(sheet: Sheet, page: int) -> list[str]:
     lines = []
     for number, together in enumerate(floats, 1):
         if number == 1:
-            body = _caption(sheet.caption, f"tab:{sheet.name}")
+            body = [_caption(sheet.caption), *_labels("tab", sheet.name, source)]
         else:
             continued = replace(sheet, title=f"{sheet.title}, continued")
-            body = _caption(continued.caption, f"tab:{sheet.name}-part-{number}")
+            body = [_caption(continued.caption)]
+            body += _labels("tab", f"{sheet.name}-part-{number}", source)
         body.append(
             rf"\medskip\fontsize{{{_TYPE_SIZE}}}{{9.5}}\selectfont"
             rf"\setlength{{\tabcolsep}}{{{_PADDING}pt}}"
@@ -68,9 +88,22 @@ def _float(kind: str, body: Sequence[str], is_wide: bool) -> list[str]:
     return [rf"\begin{{{name}}}[{places}]", r"\centering", *body, rf"\end{{{name}}}"]
 
 
-def _caption(text: str, label: str) -> list[str]:
-    safe_label = re.sub(r"[^A-Za-z0-9.:-]+", "-", label)
-    return [rf"\sloppy\caption{{{latex_text(text)}}}", rf"\label{{{safe_label}}}"]
+def _caption(text: str) -> str:
+    return rf"\sloppy\caption{{{latex_text(text)}}}"
+
+
+def _labels(kind: str, name: str, source: Path) -> list[str]:
+    """One that no other folder has; and two short ones, unless the paper has them already.
+
+    For runs/deep, these are tab:deep-1a2b:winners, tab:deep:winners and tab:winners.
+    """
+    folder = source.resolve()
+    digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:4]
+    own, *short = (
+        re.sub(r"[^A-Za-z0-9.:-]+", "-", f"{kind}:{scope}{name}")
+        for scope in (f"{folder.name}-{digest}:", f"{folder.name}:", "")
+    )
+    return [rf"\label{{{own}}}", _LABEL_ONCE, *(rf"\labelonce{{{label}}}" for label in short)]
 
 
 def _side_by_side(sheet: Sheet, page: int) -> list[Sheet]:

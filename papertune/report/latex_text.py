@@ -46,6 +46,8 @@ _ENCODER = UnicodeToLatexEncoder(
     unknown_char_policy=lambda character: f"U+{ord(character):04X}",
     unknown_char_warning=False,
 )
+# The narrowest column holds 32 characters of a typewriter font.
+_UNBROKEN = re.compile(r".{1,32}$|.{8,31}[/,=_]|.{32}")
 
 
 def latex_text(text: str) -> str:
@@ -56,3 +58,9 @@ def latex_text(text: str) -> str:
     """
     text = "".join(c for c in " ".join(text.split()) if unicodedata.category(c) != "Cc")
     return str(_ENCODER.unicode_to_latex(text))
+
+
+def breakable_latex(text: str) -> str:
+    """As `latex_text`, for running text: a word too long for a line, such as a path, may break."""
+    words = (map(latex_text, _UNBROKEN.findall(word)) for word in text.split())
+    return " ".join(map(r"\allowbreak{}".join, words))

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from papertune.console import count_of
+from papertune.report.seeds import seed_noun
 from papertune.search.configuration import Configuration, Records
 from papertune.search.finalists import finalist_trials
 from papertune.search.plan import Plan, make_plan, without_failures
@@ -73,7 +74,7 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
     strategy = strategy_of(manifest)
     first = f"{count_of(stages.total() + suggested, 'trial')} {strategy.first_stage}"
-    lines = [f"{first}, {count_of(manifest.seeds, 'seed')} each"]
+    lines = [f"{first}, {count_of(manifest.seeds, seed_noun(manifest))} each"]
     axes = manifest.space.axes
     for name, axis in axes.items():
         if all(any(matches({p: v}, {p: w}) for v in axes[p].values) for p, w in axis.when.items()):
@@ -88,9 +89,12 @@ def _search_lines(manifest: Manifest, fresh: Plan) -> list[str]:
     to_confirm = f"{confirming} to confirm"
     if manifest.pareto:
         to_confirm = f"{manifest.confirm} to confirm each point of the front"
+    to_choose = f"up to {for_finalists} for the finalists"
+    if manifest.finishes_finalists and manifest.schedule and manifest.schedule.stops_early:
+        to_choose += " once the close rivals that were stopped are finished"
     later = [
         f"about {refining} to refine" if refining else "",
-        f"up to {for_finalists} for the finalists" if for_finalists else "",
+        to_choose if for_finalists else "",
         to_confirm if confirming else "",
         f"{evaluated} to evaluate" if evaluated else "",
     ]

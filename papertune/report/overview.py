@@ -3,9 +3,10 @@
 from collections import Counter
 
 from papertune.report.attached import left_out_if_malformed
-from papertune.report.finalists import one_seed_warning
 from papertune.report.marks import mark_notes, rank
+from papertune.report.noise import noise_in
 from papertune.report.pivot import pivot
+from papertune.report.seeds import seed_noun
 from papertune.report.sheet import (
     SEARCH_NOTE,
     Column,
@@ -69,9 +70,10 @@ def leaders_sheet(snapshot: Snapshot, group: Group, most: int) -> Sheet:
     if group.unsuggested:
         notes.append(f"Optuna has {group.unsuggested} more to propose.")
     if group.finalists and group.winner:
-        notes.append("The finalists come first, in the order of their means over more seeds.")
-    if warning := one_seed_warning(snapshot, group):
-        notes.append(warning)
+        noun = seed_noun(snapshot.manifest)
+        notes.append(f"The finalists come first, in the order of their means over more {noun}s.")
+    if advice := noise_in(snapshot, group).advice:
+        notes.append(advice)
     if leaders:
         notes += [*mark_notes([ranking]), SEARCH_NOTE]
     name, title = file_name(f"leaders-{group.name}"), snapshot.titled("Leaders", group)
@@ -99,7 +101,14 @@ def compute_sheet(snapshot: Snapshot) -> Sheet:
     labels = [status.replace("_", " ") for status in statuses]
     columns = [Column("stage", is_key=True), *map(Column, [*labels, "trial seconds"])]
     notes = ["A trial that several stages share is counted under the first."] if rows[1:] else []
+    notes += filter(None, [by_node(snapshot)])
     return Sheet("compute", "Trials and compute", columns, rows, [*notes, *snapshot.manifest.notes])
+
+
+def by_node(snapshot: Snapshot) -> str:
+    """How many trials each node ran; empty unless there were several."""
+    counts = ", ".join(f"{count} on {node}" for node, count in snapshot.nodes().items())
+    return counts and f"Trials by node: {counts}."
 
 
 def space_sheet(snapshot: Snapshot) -> Sheet:

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from papertune.report.answers import answers
+from papertune.report.answers import answers, read_from
 from papertune.report.explorer import explorer_data
+from papertune.report.notices import notices
 from papertune.report.picture import Picture
 from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
+from papertune.report.software import software
 
 _MOST_ERRORS = 10
 
@@ -59,7 +61,10 @@ def page_html(snapshot: Snapshot, sections: Sequence[Section]) -> str:
     )
     pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    groups = [(snapshot.name_of(group), answers(snapshot, group)) for group in snapshot.plan.groups]
+    groups = [
+        (snapshot.name_of(group), answers(snapshot, group), group.metric.name, read_from(group))
+        for group in snapshot.plan.groups
+    ]
     errors = Counter(
         (record.status, record.cause)
         for _, record in snapshot.plan.trials.values()
@@ -69,11 +74,12 @@ def page_html(snapshot: Snapshot, sections: Sequence[Section]) -> str:
         manifest=snapshot.manifest,
         problems=snapshot.problems.values(),
         waiting=snapshot.plan.waiting,
+        notices=notices(snapshot),
         groups=groups,
         sections=sections,
         notes=Notes(sections, snapshot.manifest.notes),
         errors=errors.most_common(_MOST_ERRORS),
-        libraries=snapshot.libraries(),
+        software=software(snapshot),
         trials=explorer_data(snapshot),
         plotly=_plotly_script(),
     )

@@ -1,5 +1,6 @@
 """A run as it stood at one moment, which every report is made from."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -53,11 +54,10 @@ class Snapshot:
     def said_of(self, group: Group, remark: str) -> str:
         return f"{name}: {remark}" if (name := self.name_of(group)) else remark
 
-    def libraries(self) -> list[str]:
-        """What the trials loaded, with versions, beyond what the commands recorded."""
-        known = {pair for each in self.manifest.invocations for pair in each.versions.items()}
-        loaded = {pair for record in self.records.values() for pair in record.libraries.items()}
-        return sorted((f"{name} {version}" for name, version in loaded - known), key=str.lower)
+    def nodes(self) -> dict[str, int]:
+        """How many trials each node ran, if there were several."""
+        counts = Counter(record.node for record in self.records.values() if record.node)
+        return dict(sorted(counts.items())) if len(counts) > 1 else {}
 
     def stat(self, config: Configuration, metric: Metric) -> Stat | None:
         """As `Configuration.stat`, but also for a metric that is made from attached flags."""

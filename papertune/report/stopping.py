@@ -13,6 +13,7 @@ from papertune.search.group import Group
 from papertune.search.stopping import replay
 from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
+from papertune.store.records import Record
 
 _ORDERS = 200
 _MOST_REPLAYED_TRIALS = 40_000  # over all the orders of one grace period
@@ -32,9 +33,13 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
     for group in snapshot.plan.groups:
         records = [record for config in group.configs for record in config.finished if record.curve]
         stopped = [record for record in records if record.status == "stopped_early"]
-        used = sum(record.epochs for record in records)
-        saved = sum(schedule.epochs - record.epochs for record in stopped)
-        seconds = sum(r.seconds / r.epochs * (schedule.epochs - r.epochs) for r in stopped)
+        whole = [record for record in records if record.status == "completed"]
+        # A program may end by itself, long before the epochs that it is allowed.
+        full = round(statistics.fmean(r.epochs for r in whole)) if whole else schedule.epochs
+        spared = [max(0, full - record.epochs) for record in stopped]
+        used, saved = sum(record.epochs for record in records), sum(spared)
+        usual = _usual_pace(whole, stopped)
+        seconds = sum((_pace(r) or usual) * left for r, left in zip(stopped, spared, strict=True))
         counts = (len(records), len(stopped), used, used + saved)
         shares = _percent(saved / max(1, used + saved)), Entry.plain(round(seconds))
         rows.append([Entry.plain(group.name), *map(Entry.plain, counts), *shares])
@@ -45,11 +50,35 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
         who = "a trial that is behind the leader may stop"
     notes = [
         f"Rungs, at each of which {who}: {rungs}, of "
-        f"{schedule.epochs} epochs. The seconds are estimated from each stopped trial's own pace.",
+        f"{schedule.epochs} epochs. The seconds are estimated from the pace of the epochs, "
+        "without the trials' start-up.",
         *snapshot.manifest.notes,
     ]
     columns = [Column("group", is_key=True), *map(Column, labels)]
     return Sheet("asha", f"What {schedule.rule} saved", columns, rows, notes)
+
+
+def _pace(record: Record) -> float | None:
+    """Seconds an epoch, from its first to its last. None if it had one, or does not say."""
+    first, last = record.first_epoch_seconds, record.last_epoch_seconds
+    if first is None or last is None or len(record.curve) < 2:
+        return None
+    return (last - first) / (record.epochs - record.curve[0]["epoch"])
+
+
+def _usual_pace(whole: Sequence[Record], stopped: Sequence[Record]) -> float:
+    """For trials without a pace of their own: that of the others.
+
+    Released records have none. There it comes from how much longer a whole trial took than a
+    stopped one, in which the start-up cancels out.
+    """
+    if paces := [pace for record in (*whole, *stopped) if (pace := _pace(record)) is not None]:
+        return statistics.median(paces)
+    if not whole or not stopped:
+        return 0
+    # The quickest of each, since a worker's first trial also pays for its imports.
+    long, short = (min(records, key=lambda r: r.seconds) for records in (whole, stopped))
+    return max(0, long.seconds - short.seconds) / max(1, long.epochs - short.epochs)
 
 
 def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | None:
@@ -73,7 +102,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
         ends = replay(
             [curves[place] for place in order], replace(schedule, scheduler="asha", grace=grace)
         )
-        kept = [configs[at] for at, end in zip(order, ends, strict=True) if end == max(curves[at])]
+        kept = [configs[at] for at, end in zip(order, ends, strict=True) if end >= max(curves[at])]
         survivor = group.winner if group.winner in kept else ranked(kept, metric)[0]
         assert survivor
         return sum(ends) / sum(map(max, curves)), survivor

@@ -5,11 +5,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from papertune.report.answers import read_from
+from papertune.report.confirmation import shortfall
+from papertune.report.noise import noise_in
+from papertune.report.notices import cautions
+from papertune.report.paths import ShortPaths
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
+from papertune.search.rivals import Rival
 from papertune.spec.compound import all_unwrapped
 from papertune.spec.params import Value
+from papertune.spec.reading import whole_if_it_is
 from papertune.store.models import saved_model
 from papertune.store.records import Record
 
@@ -18,22 +25,9 @@ _TRIAL_COLUMNS = (*_CURVE_COLUMNS, "epochs", "seconds")
 
 
 def summarise(snapshot: Snapshot) -> dict[str, Any]:
-    plan = snapshot.plan
-    groups = [
-        {
-            "group": group.name,
-            "metric": group.metric.name,
-            "finished": not group.unsuggested
-            and not any(c.missing_seeds for c in group.all_configs),
-            "best": all_unwrapped(group.ranking[0].params) if group.ranking else None,
-            "on_edge": list(group.on_edge),
-            "search": _stats(group.ranking[0] if group.ranking else None),
-            "confirmed": _stats(group.confirmation),
-            **({"finalists": _finalists(group)} if group.finalists else {}),
-            **({"front": _front(snapshot, group)} if group.objectives else {}),
-        }
-        for group in plan.groups
-    ]
+    plan, shorten = snapshot.plan, ShortPaths()
+    notes = [*snapshot.manifest.notes, *cautions(snapshot)]
+    notes += [snapshot.said_of(g, text) for g in plan.groups if (text := shortfall(snapshot, g))]
     evaluated = [
         {
             "family": name,
@@ -46,8 +40,8 @@ def summarise(snapshot: Snapshot) -> dict[str, Any]:
     ]
     return {
         "job": snapshot.manifest.job,
-        "notes": list(snapshot.manifest.notes),
-        "groups": groups,
+        "notes": list(map(shorten, notes)),
+        "groups": [_group(snapshot, group) for group in plan.groups],
         "evaluated": evaluated,
     }
 
@@ -59,10 +53,11 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     metrics = dict.fromkeys(
         name for record in records for name in (*record.metrics, *record.extras)
     )
-    headings = _headings(_TRIAL_COLUMNS, params, metrics)
+    columns = (*_TRIAL_COLUMNS, "node") if snapshot.nodes() else _TRIAL_COLUMNS
+    headings = _headings(columns, params, metrics)
     rows: list[list[Value | None]] = [list(headings)]
     for record in records:
-        own = [getattr(record, name) for name in _TRIAL_COLUMNS]
+        own = [getattr(record, name) for name in columns]
         measured = [_measured(record, name) for name in metrics]
         rows.append([*own, *map(record.params.get, params), *measured])
     return rows
@@ -77,7 +72,9 @@ def curve_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     for record in records:
         own = [getattr(record, name) for name in _CURVE_COLUMNS]
         values = [record.params.get(name) for name in params]
-        rows += [[*own, int(p["epoch"]), *values, *map(p.get, metrics)] for p in record.curve]
+        rows += [
+            [*own, whole_if_it_is(p["epoch"]), *values, *map(p.get, metrics)] for p in record.curve
+        ]
     return rows
 
 
@@ -102,6 +99,40 @@ def _measured(record: Record, name: str) -> Value | None:
     if value in ("nan", "inf", "-inf"):
         return float(value)
     return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def _group(snapshot: Snapshot, group: Group) -> dict[str, Any]:
+    leader = group.ranking[0] if group.ranking else None
+    where_there_is_any = {
+        "read_from": ShortPaths()(read_from(group)),
+        "epochs": _epochs(group),
+        "within_noise": [_rival(rival) for rival in noise_in(snapshot, group).close],
+        "finalists": _finalists(group),
+    }
+    return {
+        "group": group.name,
+        "metric": group.metric.name,
+        "finished": not group.unsuggested and not any(c.missing_seeds for c in group.all_configs),
+        "best": all_unwrapped(leader.params) if leader else None,
+        "on_edge": list(group.on_edge),
+        "search": _stats(leader),
+        "confirmed": _stats(group.confirmation),
+        **{key: value for key, value in where_there_is_any.items() if value},
+        **({"front": _front(snapshot, group)} if group.objectives else {}),
+    }
+
+
+def _epochs(group: Group) -> dict[str, float | None]:
+    """The epoch of each metric of the model's trial, unless they all have the same."""
+    record = group.model_trial
+    if not record or not set(record.other_epochs.values()) - {record.best_epoch}:
+        return {}
+    return {name: record.other_epochs.get(name, record.best_epoch) for name in record.metrics}
+
+
+def _rival(rival: Rival) -> dict[str, Any]:
+    params = all_unwrapped(rival.config.params)
+    return {"params": params, "lead": rival.lead, "stopped_at": rival.epoch}
 
 
 def _finalists(group: Group) -> list[dict[str, Any]]:

@@ -1,7 +1,8 @@
 """The results as a job, and `papertune status`, print them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -9,14 +10,17 @@ from rich.table import Table
 from rich.text import Text
 
 from papertune.console import make_console, printable
+from papertune.report.answers import Answer, answers, read_from
 from papertune.report.finalists import finalists_sheet
 from papertune.report.front import front_sheet
 from papertune.report.marks import MARK_NOTES
-from papertune.report.overview import declared_sheets, leaders_sheet
+from papertune.report.notices import notices
+from papertune.report.overview import by_node, declared_sheets, leaders_sheet
 from papertune.report.sheet import NO_SPREAD_NOTE, SEARCH_NOTE, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.report.stopping import stopping_sheets
 from papertune.report.winners import winners_sheet
+from papertune.search.group import Group
 from papertune.spec.metrics import selecting_metric
 from papertune.store.labels import TrialLabels
 
@@ -30,7 +34,15 @@ def print_results(snapshot: Snapshot) -> None:
     finalists = [finalists_sheet(snapshot, group) for group in plan.groups]
     sheets = [winners_sheet(snapshot), *fronts, *finalists, *leaders, *declared_sheets(snapshot)]
     common = [*MARK_NOTES, NO_SPREAD_NOTE, SEARCH_NOTE, *snapshot.manifest.notes]
-    print_sheets(console, [*filter(None, sheets), *stopping_sheets(snapshot)], said_last=common)
+    answered = {group.name: answers(snapshot, group) for group in plan.groups if group.ranking}
+    said_below = [text for each in answered.values() for a in each.values() for text in a[1:]]
+    sheets += stopping_sheets(snapshot)
+    print_sheets(console, [_without(s, said_below) for s in sheets if s], said_last=common)
+    for group in plan.groups:
+        if group.ranking:
+            _print_answers(console, snapshot, group, answered[group.name])
+    for notice in filter(None, [*notices(snapshot), by_node(snapshot)]):
+        console.print(f"\n{printable(notice)}")
     labels = TrialLabels(snapshot.manifest, snapshot.records.values())
     for key, (_, record) in plan.trials.items():
         if record is None and (progress := snapshot.folder.progress(key)):
@@ -50,6 +62,21 @@ def print_results(snapshot: Snapshot) -> None:
     console.print(f"\n{snapshot.folder.path}: {state}. Trials: {', '.join(counts)}.")
     if (page := snapshot.folder.path / "report.html").exists():
         console.print(f"Report: {page}")
+
+
+def _without(sheet: Sheet, sentences: Sequence[str]) -> Sheet:
+    """A note may have its group's name before it."""
+    return replace(sheet, remarks=[n for n in sheet.remarks if not n.endswith(tuple(sentences))])
+
+
+def _print_answers(
+    console: Console, snapshot: Snapshot, group: Group, answered: Mapping[str, Answer]
+) -> None:
+    console.print(f"\n{_printable(snapshot.titled('In short', group))}", style="bold")
+    for question, (short, *reasons) in answered.items():
+        console.print(_printable(" ".join([question, f"{short}.", *reasons])))
+    if line := read_from(group):
+        console.print(_printable(f"The winner's {group.metric.name} was read from: {line}"))
 
 
 def print_sheets(console: Console, sheets: Sequence[Sheet], said_last: Collection[str]) -> None:

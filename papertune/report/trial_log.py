@@ -1,9 +1,14 @@
 """What `papertune logs` shows."""
 
+import re
+
+from papertune.report.redaction import secrets_of
 from papertune.report.snapshot import Snapshot
 from papertune.spec.errors import InputError
 from papertune.spec.params import show_all
-from papertune.store.logs import read_log
+from papertune.store.logs import LAST_PRINTED, read_log
+
+_QUOTED_LOG = re.compile(rf"^{re.escape(LAST_PRINTED)}\n(?:  .*\n)*", re.MULTILINE)
 
 
 def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
@@ -16,9 +21,12 @@ def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
     )
     if record:
         heading += f", with {show_all(record.params)}, seed {record.seed}"
-    printed = read_log(snapshot.folder.log(trial_id)).rstrip() or "(It printed nothing.)"
+    printed = read_log(snapshot.folder.log(trial_id)).rstrip()
     error = record.error.strip() if record else ""
-    return "\n".join([heading, printed, error]).rstrip() + "\n"
+    if printed:
+        error = _QUOTED_LOG.sub("", error)
+    whole = "\n".join([heading, printed or "(It printed nothing.)", error]).rstrip() + "\n"
+    return secrets_of(snapshot).mask(whole)
 
 
 def _last_failure(snapshot: Snapshot) -> str:

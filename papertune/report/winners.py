@@ -1,14 +1,15 @@
 """The table that a run leads with: each group's winner, its test score first."""
 
+from papertune.report.answers import edge_finding
+from papertune.report.confirmation import held_out, mixed_epochs, shortfall
 from papertune.report.example_scores import INTERVAL_HEADING, INTERVAL_NOTE, interval_over_examples
+from papertune.report.seeds import seed_noun
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, heading_on, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
 from papertune.spec.params import varying
-from papertune.spec.space import RESERVED_NAMES
-from papertune.store.models import epoch_mismatch
 
 _MOST_TEST_METRICS = 2
 
@@ -46,21 +47,6 @@ def winners_sheet(snapshot: Snapshot) -> Sheet | None:
     return Sheet("winners", "Winners", headings, rows, [*notes, *snapshot.manifest.notes])
 
 
-def held_out(snapshot: Snapshot, group: Group) -> list[Metric]:
-    """The test scores: metrics that only the confirming trials gave, the declared ones first."""
-    if not group.confirmation:
-        return []
-    searched = [record for config in group.configs for record in config.finished]
-    seen = {name for record in searched for name in (*record.metrics, *record.extras)}
-    given = [name for record in group.confirmation.finished for name in record.metrics]
-    names = dict.fromkeys([*(m.name for m in snapshot.manifest.metrics if m.name in given), *given])
-    return [
-        snapshot.any_metric(name)
-        for name in names
-        if name not in seen and name not in RESERVED_NAMES
-    ]
-
-
 def _validation_columns(snapshot: Snapshot, metric: Metric) -> list[tuple[Column, list[Entry]]]:
     confirmed, searched = [], []
     for group in snapshot.plan.groups:
@@ -81,8 +67,8 @@ def _seed_notes(snapshot: Snapshot, *, has_test: bool) -> list[str]:
     ]
     if not done:
         return []
-    count = snapshot.manifest.confirm
-    seeds = f"mean ± SD over {count} fresh seeds" if count > 1 else "one fresh seed"
+    count, noun = snapshot.manifest.confirm, seed_noun(snapshot.manifest)
+    seeds = f"mean ± SD over {count} fresh {noun}s" if count > 1 else f"one fresh {noun}"
     return [f"{'Test and confirmed' if has_test else 'Confirmed'}: {seeds}."]
 
 
@@ -93,10 +79,5 @@ def _warnings(snapshot: Snapshot, group: Group) -> list[str]:
     elif not group.ranking and any(config.status == "stopped_early" for config in group.configs):
         warnings.append("No configuration has yet run all its epochs.")
     elif group.on_edge and strategy_of(snapshot.manifest).follows_edges:
-        warnings.append(
-            f"The optimum lies on the edge of the values tried for {', '.join(group.on_edge)}; "
-            "a better one may lie beyond."
-        )
-    if group.model_trial and (mismatch := epoch_mismatch(group.model_trial)):
-        warnings.append(mismatch)
-    return warnings
+        warnings.append(edge_finding(group))
+    return [*warnings, *filter(None, [shortfall(snapshot, group), mixed_epochs(snapshot, group)])]

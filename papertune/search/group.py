@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, key_of, trial_id
+from papertune.spec.params import Params, key_of, trial_id, varying
 from papertune.spec.space import Space
 from papertune.store.records import Record, Stage
 
@@ -30,7 +30,7 @@ class Group:
         ranking: those that completed, best first; finalists by their means.
         finalists: under `--finalists`, the leaders on more seeds, once every other trial has run.
         winner: the best, once the search has ended.
-        on_edge: the axes on which the leader is the outermost value tried, short of a limit.
+        on_edge: the axes on which the leader lies at an edge that could be moved.
         confirmation: the winner on fresh seeds.
         objectives: the metrics of `--pareto`; none in a search for one winner.
         front: the configurations that no other beats on all of those.
@@ -57,16 +57,15 @@ class Group:
     front_confirmations: Sequence[Configuration] = ()
 
     @property
-    def seed_sd(self) -> float:
-        """The selecting metric's SD over the winner's fresh seeds, as shown; 0 if there is none."""
-        stat = self.confirmation.stat(self.metric.name) if self.confirmation else None
-        return (stat.sd or 0) * self.metric.scale if stat else 0
-
-    @property
     def all_configs(self) -> list[Configuration]:
         confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
         distinct = {key_of(each.params): each for each in confirmations}
         return [*self.configs, *self.finalists, *distinct.values()]
+
+    def searched_in(self, config: Configuration) -> Params:
+        """Its values of the parameters that vary in the group; all of them if none does."""
+        names = varying(each.params for each in self.configs)
+        return {n: config.params[n] for n in names if n in config.params} or config.params
 
     def confirmation_of(self, config: Configuration) -> Configuration | None:
         """That of a point of the front."""

@@ -11,15 +11,35 @@ from papertune.store.folder import Folder
 from papertune.store.records import Record
 
 _ORIGIN = "trial.json"
+_OUTDATED = "outdated"
+
+
+def origin_of(folder: Folder, group: str) -> dict[str, Any]:
+    """What trial.json says of the group's saved model; nothing if there is none."""
+    try:
+        return dict(json.loads((folder.best(group) / _ORIGIN).read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def saved_model(folder: Folder, group: str, record: Record) -> Path | None:
     """The group's model folder, if it holds this trial's model."""
-    try:
-        origin = json.loads((folder.best(group) / _ORIGIN).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    return folder.best(group) if origin.get("trial_id") == record.trial_id else None
+    is_saved = origin_of(folder, group).get("trial_id") == record.trial_id
+    return folder.best(group) if is_saved else None
+
+
+def mark_outdated(folder: Folder, group: str, why: str) -> None:
+    """Say in trial.json why the saved model is not the leader's; with no reason, that it is.
+
+    The file is written in place, so a job that replaces the folder meanwhile keeps its own.
+    """
+    if origin_of(folder, group).get(_OUTDATED, "") == why:
+        return
+    with (folder.best(group) / _ORIGIN).open("r+") as file:
+        origin = {key: value for key, value in json.load(file).items() if key != _OUTDATED}
+        file.seek(0)
+        file.write(json.dumps(origin | ({_OUTDATED: why} if why else {}), indent=2) + "\n")
+        file.truncate()
 
 
 def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path], Any]) -> None:
@@ -29,7 +49,7 @@ def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path
         "seed": record.seed,
         "params": all_unwrapped(record.params),
     }
-    if note := epoch_mismatch(record):
+    if note := _epoch_mismatch(record):
         origin |= {"score_epoch": record.best_epoch, "model_epoch": record.checkpoint_epoch}
         origin["note"] = note
     with replacing_folder(folder.best(group)) as partial:
@@ -37,7 +57,7 @@ def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path
         (partial / _ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")
 
 
-def epoch_mismatch(record: Record) -> str:
+def _epoch_mismatch(record: Record) -> str:
     """A warning if the trial's score and its model come from different epochs."""
     score, model = record.best_epoch, record.checkpoint_epoch
     if score is None or model is None or score == model:

@@ -253,7 +253,8 @@ def test_random_draws_get_a_tuning_curve_and_the_page_has_every_trial(tmp_path, 
     assert any(record.error for record in records)
     for record in records:
         place = trials["trial"].index(record.trial_id)
-        assert (trials["x"][place], trials["errors"][place]) == (record.params["x"], record.error)
+        assert trials["x"][place] == record.params["x"]
+        assert trials["errors"][place].endswith(record.cause)
         curve = [100 * point["score"] for point in record.curve]
         assert trials["curves"][0]["values"][place] == pytest.approx(curve, rel=1e-4)
     assert page.count("Search scores are on validation data") == 1

@@ -1,0 +1,96 @@
+"""What became of a winner's fresh seeds, and which epochs its scores and its model are from."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from papertune.console import count_of
+from papertune.report.seeds import seed_noun
+from papertune.report.sheet import metric_heading
+from papertune.report.snapshot import Snapshot
+from papertune.search.group import Group
+from papertune.spec.metrics import Metric, format_together
+from papertune.spec.reading import whole_if_it_is
+from papertune.spec.space import RESERVED_NAMES
+
+
+def held_out(snapshot: Snapshot, group: Group) -> list[Metric]:
+    """The test scores: metrics that only the confirming trials gave, the declared ones first."""
+    if not group.confirmation:
+        return []
+    searched = [record for config in group.configs for record in config.finished]
+    seen = {name for record in searched for name in (*record.metrics, *record.extras)}
+    given = [name for record in group.confirmation.finished for name in record.metrics]
+    names = dict.fromkeys([*(m.name for m in snapshot.manifest.metrics if m.name in given), *given])
+    return [
+        snapshot.any_metric(name)
+        for name in names
+        if name not in seen and name not in RESERVED_NAMES
+    ]
+
+
+def shortfall(snapshot: Snapshot, group: Group) -> str:
+    """What each fresh seed came to, if some have run and not all have completed.
+
+    There is no mean then: the seeds that survive are no fair sample.
+    """
+    confirmation = group.confirmation
+    if not confirmation or confirmation.status in ("completed", "not_run"):
+        return ""
+    statuses = Counter(r.status if r else "did not run yet" for r in confirmation.records.values())
+    fresh = count_of(len(confirmation.records), f"fresh {seed_noun(snapshot.manifest)}")
+    fates = listed(f"{count} {status}" for status, count in statuses.items())
+    sentence = f"Of the winner's {fresh}, {fates}, so there is no mean."
+    metric = next(iter(held_out(snapshot, group)), group.metric)
+    scores = [
+        record.metrics[metric.name] * metric.scale
+        for record in confirmation.finished
+        if record.status == "completed" and metric.name in record.metrics
+    ]
+    if not scores:
+        return sentence
+    values = listed(format_together(scores, metric.percent))
+    return f"{sentence} What completed has {metric_heading(metric)} {values}."
+
+
+def mixed_epochs(snapshot: Snapshot, group: Group) -> str:
+    """Which epoch each is from, if the winner's scores and its model are not all of one."""
+    model = group.model_trial
+    if not model:
+        return ""
+    trials = [model]
+    if group.confirmation and group.confirmation.status == "completed":
+        trials = group.confirmation.finished
+    trials = [record for record in trials if record.best_epoch is not None]
+    later = [
+        name
+        for record in trials
+        for name, epoch in record.other_epochs.items()
+        if epoch != record.best_epoch
+    ]
+    others = []
+    for name in dict.fromkeys(later):
+        epochs = _epochs(record.other_epochs.get(name, record.best_epoch) for record in trials)
+        others.append(f"{snapshot.any_metric(name).heading} came after {epochs}")
+    if model.best_epoch is not None and model.checkpoint_epoch not in (None, model.best_epoch):
+        others.append(f"the saved model was last written after {_epochs([model.checkpoint_epoch])}")
+    if not others:
+        return ""
+    best = _epochs(record.best_epoch for record in trials)
+    return (
+        f"The score is that of {best}, the best by {group.metric.heading}, but "
+        f"{listed(others)}, so they may be of different models."
+    )
+
+
+def listed(items: Iterable[object]) -> str:
+    """
+    >>> listed([1, 2, 3]), listed([1])
+    ('1, 2 and 3', '1')
+    """
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _epochs(of_each_seed: Iterable[float | None]) -> str:
+    epochs = [whole_if_it_is(epoch) for epoch in of_each_seed if epoch is not None]
+    return f"epoch {epochs[0]}" if len(set(epochs)) == 1 else f"epochs {listed(epochs)}, by seed"
