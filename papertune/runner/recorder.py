@@ -1,5 +1,6 @@
 """Taking each trial's results to the run folder, in an order that a crash cannot spoil."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from papertune.runner.trial.execute import Outcome
@@ -11,6 +12,7 @@ from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 from papertune.store.logs import close_log
 from papertune.store.manifest import write_manifest
+from papertune.store.observed import Observed
 from papertune.store.records import Record, RecordWriter
 
 
@@ -22,12 +24,18 @@ class Recorder:
     """
 
     def __init__(
-        self, folder: Folder, queue: TrialQueue, labels: TrialLabels, *, keeps_logs: bool
+        self,
+        folder: Folder,
+        queue: TrialQueue,
+        labels: TrialLabels,
+        observed: Observed | None,
+        *,
+        keeps_logs: bool,
     ) -> None:
         from papertune.store.events import Events  # workers need not load TensorBoard
 
         self.folder = folder = Folder(folder.path.absolute())  # trials change the directory
-        self.labels = labels
+        self.labels, self._observed = labels, observed
         self._queue, self._keeps_logs = queue, keeps_logs
         self._writer = RecordWriter(folder.records)
         self._events = Events(folder, labels)
@@ -37,17 +45,22 @@ class Recorder:
         self._checkpoints.review(self._recorded, queue.may_win)
         self._counting = next((each.counting for each in self._recorded if each.counting), None)
 
-    def known_curves(self) -> list[Record]:
-        """The plan's finished trials, and its interrupted ones that will go on."""
+    def known_curves(self, records: Mapping[str, Record]) -> list[Record]:
+        """The plan's trials that have ended, failed ones too, and then its `interrupted` ones."""
+        listed = self._queue.plan_at_start.trials
+        ended = [records[key] for key in listed if key in records]
+        return [*ended, *self.interrupted().values()]
+
+    def interrupted(self) -> dict[str, Record]:
+        """The plan's trials that will go on from a checkpoint, by id."""
         listed = self._queue.plan_at_start.trials
         unfinished = {key for key, (_, record) in listed.items() if record is None}
-        interrupted = [
-            record
+        return {
+            record.trial_id: record
             for record in self.folder.all_progress()
             if record.trial_id in unfinished - self._queue.failed_before
             if self._checkpoints.exists(record.trial_id)
-        ]
-        return self._recorded + interrupted
+        }
 
     def save_suggestions(self) -> None:
         if self._queue.manifest is not self._saved_manifest:
@@ -57,7 +70,8 @@ class Recorder:
     def prepare(self, task: Task) -> Task:
         """The task with its places in the folder, and what an earlier attempt left."""
         log = self.folder.log(task.id).resolve() if self._keeps_logs else None
-        task = replace(task, log=log, counting=self._counting)
+        journal = self._observed.journal(task.id) if self._observed else None
+        task = replace(task, log=log, journal=journal, counting=self._counting)
         if task.purpose == "retrain":
             return replace(task, checkpoint_dir=self._checkpoints.spare_path(task.id))
         checkpoint_dir = self._checkpoints.path(task.id)
@@ -92,6 +106,8 @@ class Recorder:
         if record.counting:  # a program's curve is settled only at its end
             self._events.begin(record)
         self._events.write_trial(record)
+        if self._observed:
+            self._observed.take(task.id, outcome.journal)
 
     def write_retrained(self, task: Task, outcome: Outcome, original: Record) -> None:
         self._take_files(task, outcome)

@@ -44,12 +44,13 @@ def run_trials(
     manifest, records = start.manifest, start.records
     queue = TrialQueue(manifest, records, job.evaluate, job.shares_work)
     labels = TrialLabels(manifest, records.values())
-    recorder = Recorder(folder, queue, labels, keeps_logs=not debug)
+    recorder = Recorder(folder, queue, labels, start.observed, keeps_logs=not debug)
     progress = Progress(queue, labels, make_console(), shares, folder.path, is_live=not debug)
     schedule, stopping = manifest.schedule, None
     if schedule and schedule.stops_early:
         groups = queue.plan_at_start.groups
-        stopping = EarlyStopping(schedule, groups, recorder.known_curves(), backend.rungs)
+        known = recorder.known_curves(records)
+        stopping = EarlyStopping(schedule, groups, known, backend.rungs, recorder.interrupted())
     session = Session(
         queue,
         recorder,

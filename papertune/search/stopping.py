@@ -9,7 +9,7 @@ adaptive.py.
 import math
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Protocol
 
 from papertune.search.adaptive import AdaptiveRungs
@@ -49,6 +49,7 @@ class EarlyStopping:
     Args:
         known: the trials of earlier commands, which fill the rungs first.
         asha_rungs: the backend's.
+        interrupted: the ids of those that will go on. A crash may have come before their stop.
     """
 
     def __init__(
@@ -57,26 +58,31 @@ class EarlyStopping:
         groups: Iterable[Group],
         known: Iterable[Record],
         asha_rungs: Callable[[Schedule], Rungs],
+        interrupted: Collection[str] = (),
     ) -> None:
         make_rungs = AdaptiveRungs if schedule.scheduler == "adaptive" else asha_rungs
         self._schedule = schedule
         self._groups = [(group, make_rungs(schedule)) for group in groups]
         self._compared: set[tuple[str, int]] = set()
+        self._due_to_stop: dict[str, float] = {}
         for record in known:
             if record.seed == 0:  # a search that stops trials has no other
+                if any(self._decisions(record)) and record.trial_id in interrupted:
+                    self._due_to_stop[record.trial_id] = record.curve[-1]["epoch"]
                 self.note_end(record)
 
     def stops(self, record: Record) -> bool:
         """Whether the trial should end after the last epoch of its curve."""
         last = record.curve[-1]["epoch"]
+        if last >= self._due_to_stop.get(record.trial_id, math.inf):
+            return True
         rungs = (rung for rung in self._schedule.rungs if rung <= last < self._schedule.epochs)
         has_new_rung = any((record.trial_id, rung) not in self._compared for rung in rungs)
         return has_new_rung and any(self._decisions(record))
 
     def note_end(self, record: Record) -> None:
         """Take the last record of a trial. One that went wrong can lead no more."""
-        if record.status != "failed":
-            self._decisions(record)  # its curve may have come all at once
+        self._decisions(record)  # its curve may have come all at once
         group, rungs = self._rungs_of(record)
         costs = costs_of(record, group.metric).values()
         went_wrong = record.status in ("failed", "diverged")

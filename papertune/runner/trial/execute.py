@@ -18,6 +18,7 @@ from papertune.runner.trial.saves import SaveWatch
 from papertune.runner.trial.scores import Curve, Scores, read_scores
 from papertune.runner.trial.seeding import seeded
 from papertune.runner.trial.usage import Usage
+from papertune.runner.trial.watching import Watcher
 from papertune.runner.workspace import Workspace
 from papertune.search.task import Task
 from papertune.spec.cache import WorkCache
@@ -28,6 +29,7 @@ from papertune.spec.reading import Point, ProgramChannel
 from papertune.spec.secrets import Secrets, known_secrets
 from papertune.spec.space import Space
 from papertune.spec.trial import Adapted, Metrics, Objective, Trial
+from papertune.store.libraries import program_libraries
 from papertune.store.records import UNREADABLE, Record, Status, with_reading
 
 
@@ -49,6 +51,11 @@ class Work:
     def cache(self) -> WorkCache:
         """This process's own."""
         return WorkCache(self.cache_mb)
+
+    @cached_property
+    def watcher(self) -> Watcher:
+        """This process's own."""
+        return Watcher(is_program=Adapted.of(self.objective).is_program)
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,7 @@ class Attempt:
         self._saves = SaveWatch(task.checkpoint_dir)
         self._attachments: dict[str, Any] = {}
         self._device = ""
+        self._has_looked = False
         self._stopped: Record | None = None
         self.ending = Ending()
         self.error: BaseException | None = None
@@ -101,10 +109,17 @@ class Attempt:
     def run(self) -> Outcome:
         """Anything that the objective raises fails the trial, and no more than that."""
         threads, secrets = set(threading.enumerate()), self._work.secrets
-        with self._work.workspace.entered() as visit:
-            with isolated(), captured(self._task.log, secrets):
+        watcher = self._work.watcher
+        with self._work.workspace.entered() as self._visit:
+            with (
+                isolated(),
+                captured(self._task.log, secrets),
+                watcher.watching(self._task.journal, self._visit),
+            ):
                 record = self._run_objective()
-            record = visit.end(record, self._task.checkpoint_dir)
+            record = self._visit.end(record, self._task.checkpoint_dir)
+        if self._is_program:
+            record = replace(record, libraries=program_libraries(watcher.journal))
         mask_files(self._task.checkpoint_dir, secrets)
         left_running = runs_users_code(set(threading.enumerate()) - threads)
         may_have_broken_cuda = self._device == "cuda" and (
@@ -114,6 +129,7 @@ class Attempt:
             record,
             secrets.mask_within(json_value(self._attachments, otherwise=repr)),
             spoils_process=left_running or may_have_broken_cuda,
+            journal=watcher.journal,
         )
 
     def _run_objective(self) -> Record:
@@ -166,6 +182,9 @@ class Attempt:
             return
         assert self._usage
         self._usage.note_epoch()
+        if self._task.journal and not self._has_looked:  # in case it is interrupted
+            self._has_looked = True
+            self._work.watcher.look(self._visit)
         so_far = self._record("stopped_early", self._curve.best()[1], [self._curve.last_point])
         if self._on_epoch(self._usage.added_to(so_far)):
             self._stopped = replace(so_far, curve=self._curve.points)
