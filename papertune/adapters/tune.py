@@ -38,8 +38,29 @@ def from_tune(trainable: Callable[..., Any]) -> Objective:
     if inspect.isclass(inner) and not hasattr(inner, "step"):
         raise InputError(f"from_tune: the class {inner.__name__} is not a tune.Trainable")
     objective = partial(_run_class if inspect.isclass(inner) else _run_function, inner, parameters)
-    vars(objective)["adapted"] = Adapted(takes_epochs=True, is_trainable=True)
+    gpus = _gpus_in(_resources_of(trainable) or _resources_of(inner))
+    vars(objective)["adapted"] = Adapted(takes_epochs=True, is_trainable=True, gpus_per_trial=gpus)
     return objective
+
+
+def _resources_of(trainable: Any) -> Any:
+    """What `tune.with_resources` was given, if anything."""
+    request = getattr(trainable, "default_resource_request", None)
+    if getattr(request, "__qualname__", "").startswith("with_resources."):
+        return inspect.getclosurevars(request.__func__).nonlocals["pgf"]  # type: ignore[union-attr]
+    return getattr(trainable, "_resources", None)
+
+
+def _gpus_in(resources: Any) -> float:
+    """A job has a default for its trials' GPUs, but only a flag for their CPUs."""
+    asked = getattr(resources, "required_resources", {})
+    if resources is not None and (not asked or asked.get("CPU", 1) != 1):
+        warnings.warn(
+            "from_tune takes only a fixed number of GPUs from tune.with_resources; for the rest, "
+            "give --cpus-per-trial and --gpus-per-trial",
+            stacklevel=3,
+        )
+    return float(asked.get("GPU", 0))
 
 
 def _without_wrappers(trainable: Any) -> tuple[Any, dict[str, Any]]:
@@ -49,11 +70,6 @@ def _without_wrappers(trainable: Any) -> tuple[Any, dict[str, Any]]:
     run could find them.
     """
     name = getattr(trainable, "__qualname__", "")
-    if name.startswith("with_resources.") or hasattr(trainable, "_resources"):
-        warnings.warn(
-            "from_tune ignores tune.with_resources; give --cpus-per-trial and --gpus-per-trial",
-            stacklevel=3,
-        )
     if name == "with_resources.<locals>.ResourceTrainable":
         return _without_wrappers(trainable.__base__)
     if not name.startswith("with_parameters.<locals>."):

@@ -45,7 +45,7 @@ class TuneSession:
         self._kept: dict[str, Any] = {}
         self._reported: dict[int, Metrics] = {}
         self._additions = 0
-        self._has_concluded = False
+        self._has_concluded = self._has_overrun = False
         self._closing_epoch: int | None = None  # that of the checkpoint in `_closing`
         self._closing = scratch / "closing"
         self.trial_id = self.trial_name = trial.checkpoint_dir.name
@@ -123,8 +123,11 @@ class TuneSession:
         elif self._closing_epoch:
             self._leave_model(self._closing)
             self._trial.saved(self._closing_epoch)
-        elif any(Path(self.trial_dir).iterdir()):
-            self._leave_model(Path(self.trial_dir))
+        else:
+            if any(Path(self.trial_dir).iterdir()):
+                self._leave_model(Path(self.trial_dir))
+            if self._has_overrun:  # its own files may be from the epoch after its last
+                self._trial.saved(self.epoch + 1)
         return metrics
 
     def _add_to_epoch(self, more: Metrics, checkpoint: Any) -> None:
@@ -149,7 +152,7 @@ class TuneSession:
         ]
         brings_only_model = bool(checkpoint) and not self._kept
         if self._has_concluded or not (scored_so or brings_only_model):
-            self._closing_epoch = None
+            self._closing_epoch, self._has_overrun = None, True
             raise EnoughEpochs
         self._has_concluded = True
         if checkpoint and not self._kept:

@@ -12,12 +12,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PASSWORD = re.compile(r".*(password|passwd|passphrase)|pwd|pw")
+_PASSWORD = re.compile(r".*(password|passwd|passphrase)|pwd")
 _ALWAYS = re.compile(
-    r".*(secret|credential)s?|creds|authorization|bearer|cookie|pat"
+    r".*(secret|credential)s?|creds|authorization|bearer|cookie"
     r"|.*(api|access|auth|secret|private|hf|hub|wandb)(token|key)"
 )
-_DOUBTFUL = _words("token key pass auth sig signature")
+_DOUBTFUL = _words("token key pass pw pat auth sig signature")
 _OF_A_SERVICE = _words(
     """access account admin anthropic api app auth aws azure bearer bot client comet db encryption
     face gh github gitlab hf hub huggingface kaggle licence license mlflow neptune oauth openai
@@ -25,11 +25,11 @@ _OF_A_SERVICE = _words(
     wandb"""
 )
 _OF_A_MODEL = _words(
-    """audio backward blank bos cache class cls column data dataset end eod eos eot feature first
-    forward group image index init initializer input label last loss mask max metric min model
-    monitor n num oov output pad padding partition per placeholder pool pooling primary prng prompt
-    query random rng score second seed sep sort source special split start state stop target text
-    unk"""
+    """attention attn audio backward blank bos cache class cls column cond data dataset dict end eod
+    eos eot feature first forward group image index init initializer input label lang language last
+    layer loss mask max metric min model monitor n new num oov output pad padding partition per
+    placeholder pool pooling prefix primary prng prompt query random rng score second seed sep sort
+    source special split start state stop suffix target task text unk"""
 )
 _SWITCHES = _words("use no with without add has is need needs require skip ask")
 
@@ -61,7 +61,7 @@ def is_secret(name: str, value: str) -> bool:
     before, last = ["", *words][-2:]
     if not (_PASSWORD.fullmatch(last) or _ALWAYS.fullmatch(last) or last in _DOUBTFUL):
         return words[-2:] == ["key", "id"] and "access" in words
-    if words[0] in _SWITCHES:  # what follows a switch is seldom its value
+    if name.startswith("-") and words[0] in _SWITCHES:  # what follows is seldom its value
         return bool(_RANDOM.fullmatch(value))
     if _PASSWORD.fullmatch(last):
         return True

@@ -21,11 +21,11 @@ _TOKEN_SHAPES = {
     "HF_TOKEN": r"hf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{16,}|hf_[a-z]{30,}",
     "GITHUB_TOKEN": r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
     "GITLAB_TOKEN": r"glpat-[\w-]{16,}",
-    "API_KEY": r"sk-(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,}|AIza[\w-]{35}",
+    "API_KEY": r"sk-(?=[\w-]{0,64}[A-Za-z0-9]{16})[\w-]{20,}|AIza[\w-]{35}",
     "AWS_ACCESS_KEY_ID": r"A[KS]IA[A-Z0-9]{16}",
     "SLACK_TOKEN": r"xox[abprs]-[\w-]{10,}",
     "WANDB_API_KEY": r"wandb_v1_\w{20,}",
-    "JWT": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+    "JWT": r"eyJ[\w-]{8,500}\.[\w-]{8,}\.[\w-]{8,}",
 }
 _TOKEN = re.compile(
     r"(?<![A-Za-z0-9])(?=[hgsAxwe])(?:"
@@ -177,7 +177,8 @@ def masked_arguments(arguments: Sequence[str]) -> list[str]:
     ['--hf-token', '$HF_TOKEN', '--max-tokens', '512', 'db.password=$DB_PASSWORD']
     """
     elsewhere = Secrets.of(arguments, os.environ).unmistakable()
-    return [elsewhere.mask(argument) for argument in _Masking(arguments).masked]
+    masked = _Masking(arguments).masked
+    return [each if _FLAG.fullmatch(each) else elsewhere.mask(each) for each in masked]
 
 
 def masked_command(arguments: Sequence[str]) -> str:
@@ -212,7 +213,7 @@ class _Masking:
             return self._hidden(before, argument)
         assignment = _ASSIGNMENT.fullmatch(argument)
         is_script = bool(re.fullmatch(r"-[a-z]*c", before))
-        if assignment and not is_script and is_secret(assignment[1], assignment[2]):
+        if assignment and not is_script and is_secret(assignment[1].lstrip("-"), assignment[2]):
             return f"{assignment[1]}={self._hidden(assignment[1], assignment[2])}"
         for pattern in _NAMED_IN_TEXT:
             argument = self._text(argument, pattern.finditer(argument))
@@ -225,8 +226,10 @@ class _Masking:
         pieces, done = [], 0
         for named in named_values:
             start, end = named.span(str(named.lastgroup))
+            if start < done or not is_secret(named["name"], text[start:end]):
+                continue
             is_in_url = text[start:end].startswith("//") or re.search(r"://[^\s/]*$", text[:start])
-            if start >= done and not is_in_url and is_secret(named["name"], text[start:end]):
+            if not is_in_url:
                 pieces += [text[done:start], self._hidden(named["name"], text[start:end])]
                 done = end
         return "".join([*pieces, text[done:]])

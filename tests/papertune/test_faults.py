@@ -14,6 +14,7 @@ import pytest
 
 import papertune
 from papertune import open_run
+from papertune.runner.in_process import InProcessBackend
 from papertune.runner.session import Session
 from papertune.store import records
 from papertune.store.folder import Folder
@@ -35,6 +36,12 @@ def command(shared_ray, tmp_path, capsys):
         return status, printed
 
     return call
+
+
+@pytest.fixture
+def without_workers(monkeypatch):
+    """For what the session decides, whichever backend runs its trials."""
+    monkeypatch.setattr("papertune.launch.TuneBackend", lambda *_, **__: InProcessBackend())
 
 
 def assert_finishes(tmp_path):
@@ -62,7 +69,7 @@ def test_a_killed_worker(command, tmp_path):
     assert_finishes(tmp_path)
 
 
-def test_an_objective_that_never_works(command, tmp_path):
+def test_an_objective_that_never_works(command, tmp_path, without_workers):
     status, printed = command(objective=lambda trial: {"los": 1})
     assert status == 1
     message = "ValueError: the objective gave no metric 'loss'; it gave los"
@@ -107,7 +114,9 @@ def test_a_second_job_and_a_newer_format(command, tmp_path, capsys):
     assert_finishes(tmp_path)
 
 
-def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(command, tmp_path, monkeypatch):
+def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(
+    command, tmp_path, monkeypatch, without_workers
+):
     finish = Session.finish
 
     def finish_and_run_out(self, *results):

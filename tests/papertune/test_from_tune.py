@@ -195,6 +195,7 @@ def test_a_trainable_that_goes_on_is_ended_and_its_later_models_dropped(
     assert losses(record) == [1, 1 / 2, 1 / 3]
     saved = [path.read_text() for path in tmp_path.glob("best/*/model.txt")]
     assert saved == ([model] if model else [])
+    assert record.checkpoint_epoch == (3 if model else 4)
 
 
 def test_rays_xgboost_callback_leaves_its_model_and_a_list_is_one_value(tmp_path):
@@ -258,6 +259,9 @@ def test_a_trainable_given_as_an_objective_is_pointed_to_from_tune(tmp_path):
         toy_job(objective=Dips)
     with pytest.warns(UserWarning, match="--cpus-per-trial"):
         from_tune(tune.with_resources(Dips, {"cpu": 2}))
+    for trainable in (Dips, lambda config, curve: 1):
+        on_gpu = tune.with_resources(trainable, {"cpu": 1, "gpu": 0.5})
+        assert job_of(tune.with_parameters(on_gpu, curve=[])).gpus_per_trial == 0.5
 
 
 def test_a_run_gives_its_curves_and_attachments(tmp_path):

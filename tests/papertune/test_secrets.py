@@ -21,6 +21,7 @@ from tune_jobs import cli
 SECRET_FORMS = [
     ("--hf-token @@", "--hf-token $HF_TOKEN"),
     ("--token=@@", "--token=$TOKEN"),
+    ("--use-auth-token=@@", "--use-auth-token=$USE_AUTH_TOKEN"),
     ("--key @@", "--key $KEY"),
     ("--acme-key @@", "--acme-key $ACME_KEY"),
     ("--apiKey @@ --lr 1", "--apiKey $API_KEY --lr 1"),
@@ -52,7 +53,7 @@ def test_hyperparameters_are_not_masked():
         "--sort-key src-len --use-auth-token train.json --hf-token {token} --key val_loss "
         "--token 3 --use_auth_token=True --credentials creds.json --first-pass greedy token=cls "
         "--password-file a --model hf_bert_base sk-learn-baseline-for-everything --hf-token --lr 1 "
-        "abfss://corpus@account/a 'loss: 3' --set pass=1,2"
+        "abfss://corpus@account/a 'loss: 3' --set pass=1,2 --pw 0.5 --pat 1000"
     )
     assert masked_arguments(arguments) == arguments
     assert masked_command(arguments) == shlex.join(arguments)

@@ -10,6 +10,7 @@ from papertune.runner.trial.scores import BadMetricsError
 from papertune.spec.errors import TrialError
 from papertune.spec.json_values import plain_text
 from papertune.store.fingerprint import is_users_file
+from papertune.store.mirrored import without_mirror
 
 _ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000
@@ -24,7 +25,7 @@ DEBUG_HINT = (
 def describe_failure(error: BaseException) -> tuple[str, str]:
     """The error's text, whose last line is its cause; and its type and line."""
     if isinstance(error, TrialError):
-        return plain_text(str(error)), plain_text(error.fault)
+        return plain_text(without_mirror(str(error))), plain_text(error.fault)
     described = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in described.stack if not frame.filename.startswith(_ENGINE)]
     described.stack = traceback.StackSummary.from_list(frames)
@@ -34,6 +35,7 @@ def describe_failure(error: BaseException) -> tuple[str, str]:
         text = "".join(described.format()).rstrip()
     if explanation := _explanation(error):
         text += f"\n{explanation}"
+    text = without_mirror(text)
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]} [...] {text[-_LONGEST_TEXT // 2 :]}"
 
