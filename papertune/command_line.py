@@ -128,7 +128,7 @@ def _masked_terminal() -> Iterator[None]:
         sys.stdout, sys.stderr = streams
 
 
-def _show_uncaught(hook: Callable[..., object], stream: TextIO, *error: Any) -> None:
+def _show_uncaught(hook: Callable[..., object], stream: Any, *error: Any) -> None:
     with redirect_stderr(stream):
         hook(*error)
 
