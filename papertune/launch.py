@@ -169,7 +169,7 @@ class Command:
         if self._program or self._manifest.fingerprint:
             self._manifest = replace(self._manifest, is_watched=True)
             scripts = [] if self._program else scripts_of(self.job.objective)
-            observed = Observed(self.folder, scripts, stops=on_change != "keep")
+            observed = Observed(self.folder.path, scripts, stops=on_change != "keep")
         reread = partial(read_again, self.job, self.folder)
         return continuation(self.folder, self._manifest, on_change, observed, reread)
 

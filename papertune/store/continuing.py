@@ -101,7 +101,7 @@ def continuation(
         return _afresh(folder, new, observed)
     records = folder.read_records(old)
     flags = _flag_changes(old, new)
-    code = _code_changes(old, new) + (observed.changes() if observed else [])
+    code = _code_changes(old, new) + (observed.changes if observed else [])
     # A trial whose output had two readings has asked for another metric or pattern.
     was_asked = not (flags or code) and any(_awaits_reading(folder, r) for r in records.values())
     reading = [] if was_asked else _metric_changes(old, new) + _input_changes(old, new, _PATTERN)

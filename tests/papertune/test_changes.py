@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -10,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from papertune import InputError, Metric, Real, Space, Table, open_run
+from papertune import Input, InputError, Metric, Real, Space, Table, open_run
 from papertune.spec.params import trial_id
 from papertune.store import continuing
+from tests.papertune.test_observed import sweep
 from tests.papertune.toy import run_without_ray, toy_job
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -69,7 +71,7 @@ def test_a_wider_space_a_new_table_and_a_first_version_are_no_change(tmp_path):
     assert run_without_ray(replace(wider, version="1", objective=mended), tmp_path) == []
 
 
-def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own_and_only_once(tmp_path):
+def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own(tmp_path):
     run_without_ray(job_of(), tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     assert len(run_without_ray(job_of(mended), tmp_path, 1, rerun=True)) == 1
@@ -82,13 +84,30 @@ def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own_and_only_once(tmp
     assert sorted(path.name for path in (tmp_path / "set-aside").iterdir()) == ["1", "2"]
 
 
-def test_a_crash_while_setting_aside_loses_nothing(tmp_path, monkeypatch):
+def test_rerun_starts_again_unless_it_repeats_an_unfinished_one(tmp_path):
+    run_without_ray(job_of(), tmp_path, 2)
+    assert len(run_without_ray(job_of(), tmp_path, 1, rerun=True)) == 1
+    assert len(run_without_ray(job_of(), tmp_path, 1)) == 1
+    assert len(run_without_ray(job_of(), tmp_path, rerun=True)) == 1
+    assert len(run_without_ray(job_of(), tmp_path, 2, rerun=True)) == 2
+    assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 3
+    kept = [len(open_run(tmp_path / f"set-aside/{n}").trials()) for n in (1, 2, 3)]
+    assert kept == [2, 3, 2]
+
+
+@pytest.mark.parametrize("is_read_between", [False, True])
+def test_a_crash_while_setting_aside_loses_nothing(tmp_path, monkeypatch, is_read_between):
     run_without_ray(job_of(), tmp_path)
+    written = contents(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(continuing, "_WRITTEN_BY_A_RUN", ("trials.jsonl", None))
+        patch.setattr(continuing, "_WRITTEN_BY_A_RUN", ("trials.jsonl", "best", None))
         with pytest.raises(TypeError):
             run_without_ray(job_of(mended), tmp_path, rerun=True)
-    assert len(run_without_ray(job_of(mended), tmp_path)) == 3
+    assert not (tmp_path / "trials.jsonl").exists()
+    if is_read_between:
+        assert best(tmp_path) == {"x": 0}
+        assert contents(tmp_path) == written
+    assert len(run_without_ray(job_of(mended), tmp_path, rerun=is_read_between)) == 3
     assert len(open_run(tmp_path / "set-aside/1").trials()) == 3
     assert open_run(tmp_path / "set-aside/1").model_folder().exists()
 
@@ -158,10 +177,48 @@ def test_a_record_of_a_noisy_float_counts_for_the_short_one(tmp_path):
     assert "0.30000000000000004" in (tmp_path / "trials.jsonl").read_text()
 
 
-def test_format_1_cannot_tell_a_change_so_rerun_is_taken_at_its_word(tmp_path):
+@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize(("flag", "trials"), [("rerun", 3), ("keep_trials", 0)])
+def test_an_old_folder_whose_code_cannot_be_compared_asks_once(tmp_path, release, flag, trials):
     run_without_ray(job_of(), tmp_path)
-    as_format_1(tmp_path, 9, 9)
-    assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 3
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"is_watched":true,', ""))
+    if release == 1:
+        as_format_1(tmp_path, 9, 9)
+    with pytest.raises(InputError, match=r"cannot be told.*--rerun.*--keep-trials"):
+        run_without_ray(job_of(mended), tmp_path)
+    assert len(run_without_ray(job_of(mended), tmp_path, **{flag: True})) == trials
+    assert run_without_ray(job_of(mended), tmp_path) == []
+
+
+def test_a_released_sweep_continues_with_a_new_token_and_loses_the_old(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["sh", "-c", "echo loss={x}", "--hf-token"]
+    sweep(*command, "first-made-up")
+    typed = shlex.join([*command, "first-made-up"])
+    manifest = json.loads(Path("run/manifest.json").read_text())
+    manifest |= {"title": typed, "is_watched": False}
+    manifest["inputs"]["command"] = vars(Input.of(typed, typed.encode()))
+    manifest["invocations"][0]["command"] = f"papertune sweep -- {typed}"
+    Path("run/manifest.json").write_text(json.dumps(manifest))
+    assert sweep(*command, "second-made-up") == []
+    assert "made-up" not in Path("run/manifest.json").read_text()
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_trial_with_two_readings_is_read_again_unless_its_code_changed(
+    tmp_path, monkeypatch, is_edited
+):
+    monkeypatch.chdir(tmp_path)
+    script = f"echo >> {tmp_path.parent}/{tmp_path.name}.calls; . ./scores.sh"
+    scores = "echo validation accuracy: 0.5; echo test accuracy: 0.9"
+    Path("scores.sh").write_text(scores)
+    with pytest.raises(InputError, match="validation accuracy"):
+        sweep("sh", "-c", script, "{x}", metric=["accuracy:max"])
+    Path("scores.sh").write_text(scores.replace("0.5", "0.6") if is_edited else scores)
+    [record] = sweep("sh", "-c", script, "{x}", metric=["validation accuracy:max"])
+    assert record.metrics == {"validation accuracy": 0.6 if is_edited else 0.5}
+    assert tmp_path.with_suffix(".calls").read_text().count("\n") == 1 + is_edited
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
@@ -170,7 +227,10 @@ def test_a_released_format_opens_whole(tmp_path, name):
     fixture = Path(__file__).parent / name
     run = open_run(shutil.copytree(fixture / "run", tmp_path / "run"))
     run.write_report()
-    assert run.summary() == json.loads((fixture / "summary.json").read_text())
+    then = json.loads((fixture / "summary.json").read_text())
+    if name == "format-1":  # the release overlooked the edge of a list that Optuna chose from
+        then["groups"][1]["on_edge"] = ["size"]
+    assert run.summary() == then
     expected = sorted((fixture / "tables").glob("*.csv"))
     assert len(expected) >= 4
     for table in expected:

@@ -1,7 +1,4 @@
-"""What a command's results depend on, as far as its text and that of its scripts show it.
-
-This is known before any trial, and in any language. The rest is observed as trials run.
-"""
+"""What a command and its scripts name, in any language. The rest is observed as trials run."""
 
 import ast
 import os
@@ -67,11 +64,10 @@ def mentioned_in(text: str, folder: Path, seen: set[Path]) -> Iterator[Note]:
 
 def _imported(path: Path, root: Path) -> Iterator[Path]:
     for node in ast.walk(parse(path.read_bytes() if path.suffix == ".py" else "")):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
-            for alias in node.names:
-                start = path.absolute().parents[level - 1] if level else root
-                yield from _files_of(start, f"{package}.{alias.name}")
+        level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            start = path.absolute().parents[level - 1] if level else root
+            yield from _files_of(start, f"{package}.{alias.name}")
 
 
 def _files_of(folder: Path, dotted_name: str) -> Iterator[Path]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from papertune.runner.environment import environment
 from papertune.runner.trial.startup import papertune_journal as notes
 from papertune.runner.workspace.visit import Visit
 
@@ -20,30 +19,32 @@ class Watcher:
 
     @contextmanager
     def watching(self, journal: Path | None, visit: Visit) -> Iterator[None]:
+        """Use it within `isolated`, which puts the environment back."""
+        if not journal:
+            yield
+            return
         with ExitStack() as undo:
-            if journal and not journal.parent.is_dir():  # this node cannot reach the run folder
+            if not journal.parent.is_dir():  # this node cannot reach the run folder
                 journal = Path(undo.enter_context(tempfile.TemporaryDirectory()), "journal")
-            if journal:
-                paths = [str(Path(notes.__file__).parent), os.environ.get("PYTHONPATH")]
-                variables = {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
-                undo.enter_context(environment({**variables, "PAPERTUNE_JOURNAL": str(journal)}))
-                undo.callback(notes.start, "")
-                notes.start(str(journal), listens=self._runs_users_code)
-                notes.note("trial", "begins")
-            if notes.is_listening and not self.journal:  # these came with the objective
+            paths = filter(None, [str(Path(notes.__file__).parent), os.environ.get("PYTHONPATH")])
+            os.environ.update(PYTHONPATH=os.pathsep.join(paths), PAPERTUNE_JOURNAL=str(journal))
+            undo.callback(notes.start, "")
+            notes.start(str(journal), listens=self._runs_users_code)
+            notes.note("trial", "begins")
+            if self._runs_users_code and not self.journal:  # these came with the objective
                 for module in list(sys.modules.values()):
                     notes.note_path("ran", getattr(module, "__dict__", {}).get("__file__"))
             yield
-            if journal:
-                self.look(visit, is_final=True)
-                self.journal = journal.read_bytes()
+            self.look(visit, is_final=True)
+            self.journal = journal.read_bytes()
 
     def look(self, visit: Visit, *, is_final: bool = False) -> None:
         """Note what the trial's mirror shows, whatever language has been at work there."""
         was_listening, notes.is_listening = notes.is_listening, False
         traces = visit.traces(is_final=is_final)
         made = [path for path in sorted(traces.written)[: notes.MOST_PATHS] if not path.exists()]
-        for kind, paths in (("copied", traces.read), ("entered", traces.followed), ("wrote", made)):
+        entered = [path for path in traces.followed if not (path / "bin/python").exists()]
+        for kind, paths in (("copied", traces.read), ("entered", entered), ("wrote", made)):
             for path in paths:
                 notes.note(kind, f"@{path}")
         notes.is_listening = was_listening

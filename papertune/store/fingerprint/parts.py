@@ -8,15 +8,20 @@ import re
 import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
+from datetime import date
 from pathlib import PurePath
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
+from uuid import UUID
 
+from papertune.spec.options import Options
 from papertune.store.fingerprint.files import is_a, is_users, unwrapped
 from papertune.store.fingerprint.source import describe, outline
-from papertune.store.fingerprint.values import RANDOM_STATES, Hasher, digest, ignored_options
+from papertune.store.fingerprint.values import IGNORED_OPTIONS, RANDOM_STATES, Hasher, digest
 from papertune.store.fingerprint.variables import Action, Variable, mentions, statements_setting
 
+_OF_PYTHON = re.compile(r"(?!_member_map_)_.*_|_abc_impl")
+_STAMPS = (str, int, float, PurePath, date, UUID)
 _PER_PROCESS_CALL = re.compile(
     r"\b(time|time_ns|time\.strftime|perf_counter|monotonic|now|utcnow|today"
     r"|getpid|gethostname|uuid1|uuid4|mkdtemp)\("
@@ -24,15 +29,7 @@ _PER_PROCESS_CALL = re.compile(
 
 
 def fingerprint(objective: object, data: object) -> dict[str, str]:
-    """A short hash of the data, and of each function, class and variable that the objective uses.
-
-    What it imports and reads as it runs is left to `papertune.store.observed`.
-
-    >>> script = {}
-    >>> exec("RATE = 0.1\\ndef objective(trial): return {'loss': RATE}", script)
-    >>> list(fingerprint(script["objective"], data=[1, 2, 3]))
-    ['function objective', 'the data', 'the objective', 'variable RATE']
-    """
+    """A short hash of the data, and of each function, class and variable of the objective."""
     parts = _Walk(objective, data).parts
     return {name: digest(repr(sorted(texts))) for name, texts in sorted(parts.items())}
 
@@ -46,9 +43,8 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 
 def scripts_of(objective: object) -> list[str]:
     """The files of the objective and of the running script. Only what it uses of them counts."""
-    modules = [sys.modules.get(name) for name in (_home(objective), "__main__")]
-    files = [getattr(module, "__file__", None) for module in modules if is_users(module)]
-    return [os.path.realpath(file) for file in files if file]
+    modules = filter(is_users, map(sys.modules.get, (_home(objective), "__main__")))
+    return [os.path.realpath(file) for each in modules if (file := getattr(each, "__file__", ""))]
 
 
 class _Walk:
@@ -106,30 +102,26 @@ class _Walk:
         members = dict(vars(owner))
         if isinstance(owner, type):
             fields = members.get("__dataclass_fields__") or members.get("__pydantic_fields__") or {}
-            members |= {
-                name: (field.default, field.default_factory) for name, field in fields.items()
-            }
+            members |= {name: (f.default, f.default_factory) for name, f in fields.items()}
             members |= {"its bases": owner.__bases__, "its metaclass": type(owner)}
-        for name in sorted(members.keys() - ignored_options(owner)):
-            is_special = (name.startswith("_") and name.endswith("_")) or name == "_abc_impl"
-            if not is_special or is_users(unwrapped(members[name])) or name == "_member_map_":
+        ignored = IGNORED_OPTIONS if Options in getattr(owner, "__mro__", ()) else set()
+        for name in sorted(members.keys() - ignored):
+            if not _OF_PYTHON.fullmatch(name) or is_users(unwrapped(members[name])):
                 self._variables.append((part, Variable(name, members[name], id(owner), name, {})))
 
     def _stand_in(self, variable: Variable) -> str:
         """For a cache, a counter or a value that differs between processes: how it is set."""
-        value, actions = variable.value, self._actions[variable.holder, variable.key]
-        is_whole = variable.name == variable.key  # `args.rate = 0.1` may be only a fallback
-        if is_a(value, dict):
-            is_state = "assign" in actions or ("fill" in actions and "read" not in actions)
-        else:
-            is_state = "assign" in actions and (is_whole or not is_a(value, int | float | str))
-            is_state |= "grow" in actions and is_a(value, int | float | list | set | deque)
-        statements = statements_setting(variable.name, variable.namespace)
-        origin = "" if is_a(value, dict | list) else _origin(variable.name, variable.namespace)
+        name, value, holder, key, namespace = variable
+        actions = self._actions[holder, key]
+        is_fallback = name != key and is_a(value, int | float | str)  # as `args.rate = 0.1` may be
+        is_state = "assign" in actions and not is_fallback
+        is_state |= "fill" in actions and "read" not in actions and is_a(value, dict)
+        is_state |= "grow" in actions and is_a(value, int | float | list | set | deque)
+        origin = _origin(name, namespace) if is_a(value, _STAMPS) else ""
         if is_state or is_a(value, RANDOM_STATES) or _PER_PROCESS_CALL.search(origin):
-            return f"set by {list(map(describe, statements))}"
+            return f"set by {list(map(describe, statements_setting(name, namespace)))}"
         if "__file__" in origin and is_a(value, str | PurePath) and PurePath(value).is_absolute():
-            return os.path.relpath(value, PurePath(variable.namespace["__file__"]).parent)
+            return os.path.relpath(value, PurePath(namespace["__file__"]).parent)
         return ""
 
 

@@ -44,7 +44,9 @@ def describe(tree: ast.AST) -> str:
                     words.append(field)
                     pending.append(value)
         elif isinstance(node, list):
-            items = [item for item in node if not _is_docstring(item)]
+            texts = (item for item in node if isinstance(item, ast.Expr))
+            docstrings = [item for item in texts if isinstance(item.value, ast.Constant)]
+            items = [item for item in node if item not in docstrings]
             words.append(len(items))
             pending.extend(items)
         else:
@@ -65,14 +67,11 @@ def outline(code: CodeType) -> str:
             continue
         if step.opcode in dis.hasjrel:
             argument = position(argument)
-        elif isinstance(argument, CodeType | frozenset):
-            is_code = isinstance(argument, CodeType)
-            argument = outline(argument) if is_code else sorted(map(repr, argument))
+        elif isinstance(argument, CodeType):
+            argument = outline(argument)
+        elif isinstance(argument, frozenset):
+            argument = sorted(map(repr, argument))
         lines.append((step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument))
     for handler in dis.Bytecode(code).exception_entries:  # type: ignore[attr-defined]
         lines.append((position(handler.start), position(handler.end), position(handler.target)))
     return repr(lines)
-
-
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -17,7 +17,6 @@ from papertune.store.fingerprint.source import parse
 
 Action = Literal["read", "look up", "fill", "grow", "assign"]
 """`f(x)`; `x[key]` or `key in x`; `x[key] = 1`; `x += 1` or `x.append(1)`; `x = 1`."""
-
 _SETS = re.compile(r"(?m)(?:^ *|, )(\w+)(?=\.\S+\(|[^=(\n]*[^=!<>]= )")
 
 
@@ -47,19 +46,16 @@ def mentions(function: FunctionType) -> Iterator[tuple[Variable, Action]]:
     nodes = [node for each in named for node in ast.walk(each)]
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
     for name, (value, holder) in found.items():
-        if not (name.startswith("__") and name.endswith("__")):
+        if not re.fullmatch("__.+__", name):
             variable = Variable(name, value, holder, name, namespace)
             uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
-            uses.sort(
-                key=lambda use: (getattr(parents[use], "end_lineno", 0), type(use.ctx) is ast.Store)
-            )
+            uses.sort(key=lambda use: (use.end_lineno, type(use.ctx) is ast.Store))
             followed = [_followed(variable, use, parents) for use in uses] or [(variable, "read")]
             for each, action in followed:  # `x = x.to(device)` keeps the content of x
                 yield each, "read" if action == "assign" and followed[0][1] == "read" else action
 
 
 def statements_setting(name: str, namespace: dict[str, Any]) -> list[Any]:
-    """A module's top-level statements that assign to a name, or call one of its methods."""
     return _source(namespace.get("__file__") or "").get(f"{name} =", [])
 
 
@@ -96,13 +92,13 @@ def _followed(variable: Variable, node: Any, parents: dict[Any, Any]) -> tuple[V
     is_item = isinstance(parent, ast.Subscript) and parent.value is node
     is_get = getattr(parent, "attr", "") == "get" and getattr(parents[parent], "args", None)
     index = parent.slice if is_item else parents[parent].args[0] if is_get else None
-    key = index.value if isinstance(index, ast.Constant) else getattr(parent, "attr", None)
-    holder = _holder(variable.value, key, is_item=index is not None)
-    if holder is not None and isinstance(key, str) and (index is None or key != "get"):
+    key: Any = getattr(index, "value", None) if index else getattr(parent, "attr", None)
+    holder: Any = _members(variable.value, are_items=bool(index)) if type(key) is str else None
+    if holder is not None and (index or key in holder) and not is_a(holder.get(key), classmethod):
         name = variable.name + (f"[{key!r}]" if index else f".{key}")
-        inner = Variable(name, holder.get(key), id(holder), key, variable.namespace)
+        inner = Variable(name, holder.get(key), id(variable.value), key, variable.namespace)
         if is_a(variable.value, ModuleType):
-            inner = inner._replace(name=key, namespace=holder)
+            inner = inner._replace(name=key, holder=id(holder), namespace=holder)
         return _followed(inner, parents[parent] if is_get else parent, parents)
     if isinstance(getattr(node, "ctx", None), ast.Store):
         return variable, "grow" if isinstance(getattr(parent, "op", None), ast.Add) else "assign"
@@ -114,14 +110,11 @@ def _followed(variable: Variable, node: Any, parents: dict[Any, Any]) -> tuple[V
     return variable, "look up" if index or is_measured or type(parent) is ast.Compare else "read"
 
 
-def _holder(owner: Any, key: Any, *, is_item: bool) -> dict[str, Any] | None:
-    """The dict in which the member is plainly stored, if there is one."""
+def _members(owner: Any, *, are_items: bool) -> Any:
+    """The dict in which its items or attributes are plainly stored, if there is one."""
     kind = type(owner)
-    if is_item:
+    if are_items:
         return owner if kind is dict else None
     is_plain = all(map(is_users, kind.__mro__[:-1])) and "__getattribute__" not in vars(kind)
-    if is_plain or kind in (argparse.Namespace, SimpleNamespace) or is_users(owner):
-        members = getattr(owner, "__dict__", None)
-        if type(members) is dict and key in members and not hasattr(getattr(kind, key, 0), "fget"):
-            return members
-    return None
+    is_plain = is_plain or kind in (argparse.Namespace, SimpleNamespace) or is_users(owner)
+    return getattr(owner, "__dict__", None) if is_plain else None

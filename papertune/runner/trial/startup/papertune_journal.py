@@ -1,21 +1,14 @@
 # ruff: noqa: PTH100, PTH120, PTH123 (importing pathlib would slow every program's start)
-"""Notes what a process reads, at once, so that killing it loses nothing. For any Python from 3.8.
-
-Each note is "KIND NAME" and a null byte. `papertune.store.observed` explains the kinds.
-"""
+"""Notes what a process reads, at once, so that killing it loses nothing. For Python 3.8 and up."""
 
 from __future__ import annotations
 
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 MOST_PATHS = 200  # beyond these a pattern stands for a file, which costs far less
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", sys.prefix + "/share/")
-_NOT_THE_USERS = (*_SYSTEM, os.path.dirname(os.__file__) + "/")
+_PYTHON = ("<frozen", os.path.dirname(os.__file__) + "/", sys.prefix + "/share/")
+_NOT_THE_USERS = (*_PYTHON, "/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/")
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _LISTINGS = ("os.listdir", "os.scandir")
 _LOOKUPS = ("get", "getenv", "__contains__", "setdefault", "expandvars")
@@ -26,26 +19,23 @@ _paths: set[tuple[str, str]] = set()
 
 def start(journal: str, listens: bool = True) -> None:
     """Write to this journal, or to none if it is empty. Only `note` does, unless it `listens`."""
-    global _journal, is_listening
-    _journal, is_listening = journal, listens and bool(journal)
+    global _journal, is_listening, _noted, _paths
+    _journal, is_listening, _noted, _paths = journal, listens and bool(journal), set(), set()
     if is_listening and not isinstance(os.environ, _Environment):
         os.environ.__class__ = _Environment
         sys.addaudithook(_on_event)
-    _noted.clear()
-    _paths.clear()
 
 
 def note(kind: str, name: str) -> None:
+    """`papertune.store.observed` explains the kinds."""
     if _journal and (kind, name) not in _noted:
         _noted.add((kind, name))
-        try:
+        if os.access(os.path.dirname(_journal), os.W_OK):  # a process may outlive its command
             with open(_journal, "ab", buffering=0) as file:
                 file.write(os.fsencode(f"{kind} {name}\0"))
-        except OSError:  # this process has outlived its trial
-            pass
 
 
-def _on_event(event: str, arguments: Any) -> None:
+def _on_event(event: str, arguments: tuple) -> None:  # type: ignore[type-arg]
     if not is_listening:
         return
     if event == "open":
@@ -60,23 +50,27 @@ def _on_event(event: str, arguments: Any) -> None:
 
 def note_path(kind: str, given: object) -> None:
     path = os.fsdecode(given) if isinstance(given, (str, bytes, os.PathLike)) else _journal
-    before, packages, inside = path.partition("-packages/")
-    if packages and kind == "ran":
-        note("library", before + packages + inside.partition("/")[0])
-    if packages or path.startswith(_NOT_THE_USERS) or ".pyc" in path or path == _journal:
+    if _is_a_librarys(path) or ".pyc" in path or path == _journal:
+        before, packages, inside = path.rpartition("-packages/")
+        if packages and kind == "ran":
+            note("library", before + packages + inside.partition("/")[0])
         return
     if len(_paths) >= MOST_PATHS and kind == "read":
         folder, slash, name = path.rpartition("/")
         kind, path = "like", folder + slash + "*" + (name[name.rfind(".") :] if "." in name else "")
     if (kind, path) in _paths or (len(_paths) >= MOST_PATHS and kind == "wrote"):
         return
-    _paths.add((kind, path))
+    if kind not in ("ran", "listed"):
+        _paths.add((kind, path))
     path, mirror = os.path.abspath(path), os.environ.get("PAPERTUNE_MIRROR", "\0")
+    name = path.replace(mirror, "@", 1)
     if kind in ("read", "ran", "wrote") and os.path.realpath(path).startswith(mirror):
-        if kind == "wrote":
-            _paths.add(("own", path))
-        kind = "own" if ("own", path) in _paths else "copied"
-    note(kind, path.replace(mirror, "@", 1))
+        kind = "own" if kind == "wrote" or ("own", name) in _noted else "copied"
+    note(kind.replace("ran", "read"), name)
+
+
+def _is_a_librarys(path: str) -> bool:
+    return "/site-packages/" in path or "/dist-packages/" in path or path.startswith(_NOT_THE_USERS)
 
 
 class _Environment(type(os.environ)):  # type: ignore[misc]
@@ -85,7 +79,7 @@ class _Environment(type(os.environ)):  # type: ignore[misc]
     _copying: object = None
 
     def keys(self) -> object:
-        self._copying = (sys._getframe(1).f_code, sys._getframe(1).f_lasti)
+        self._copying = (sys._getframe(1).f_code, sys._getframe(1).f_lasti)  # as dict(os.environ)
         return super().keys()
 
     def __getitem__(self, name: str) -> object:
@@ -93,8 +87,7 @@ class _Environment(type(os.environ)):  # type: ignore[misc]
         while frame.f_code.co_name in _LOOKUPS and frame.f_back:
             frame = frame.f_back
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-        is_library = "-packages/" in file or file.startswith(("<frozen", *_NOT_THE_USERS))
-        is_wanted = not is_library or module.startswith(("omegaconf", "decouple", "environs"))
+        is_wanted = not _is_a_librarys(file) or module.startswith("omegaconf")
         is_copying = self._copying == (frame.f_code, frame.f_lasti)
         if is_listening and is_wanted and not is_copying and not module.startswith("papertune"):
             note("variable", name)
