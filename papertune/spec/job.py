@@ -160,8 +160,10 @@ class Job:
     on_trial_end: Callable[[FinishedTrial], object] | None = None
 
     def __post_init__(self) -> None:
-        is_trainable = Adapted.of(self.objective).is_trainable
-        object.__setattr__(self, "space", job_space(self.space, is_for_trainable=is_trainable))
+        adapted = Adapted.of(self.objective)
+        space = job_space(self.space, is_for_trainable=adapted.is_trainable)
+        object.__setattr__(self, "space", space)
+        object.__setattr__(self, "gpus_per_trial", self.gpus_per_trial or adapted.gpus_per_trial)
         self._check_types()
         for metric in self.metrics:
             if metric.name in self.space.axes:

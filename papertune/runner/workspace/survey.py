@@ -64,7 +64,7 @@ def take_snapshot(
         survey.include_script(script)
     survey.open_folders()
     mentions.read(sorted(filter(is_code, survey.files), key=lambda path: len(path.parts)))
-    survey.include_neighbours(mentions.names)
+    survey.include_neighbours(mentions)
     survey.open_folders()
     survey.copy_files(pack)
     common = {path for path, entry in survey.entries.items() if entry is _COMMON} | {*declared}
@@ -111,8 +111,8 @@ class _Survey:
             for path in filter(is_code, self._children[script.parent]):
                 self._include(path)
 
-    def include_neighbours(self, names: Collection[str]) -> None:
-        """Those of these names, in the nearest folders above the start folder or a script."""
+    def include_neighbours(self, mentions: Mentions) -> None:
+        """Those that are mentioned, in the nearest folders above the start folder or a script."""
         folders = {
             folder
             for place in (self._start, *self._script_folders)
@@ -120,7 +120,7 @@ class _Survey:
         }
         for folder in sorted(folders):
             for path in self._children[folder]:
-                if path.name in names and not _is_top_level_of_system(path):
+                if path in mentions:
                     self._include(path)
 
     def open_folders(self) -> None:
@@ -225,12 +225,6 @@ class _Survey:
             self.entries[path] = _UNREADABLE
         elif len(names) <= MOST_ENTRIES:
             heapq.heappush(self._waiting, (crowding * len(names), path, names))
-
-
-def _is_top_level_of_system(path: Path) -> bool:
-    """Code mentions these for their absolute paths."""
-    names = ("home", "Users", "root", "media", "mnt", "opt", "tmp", "usr", "var")
-    return len(path.parts) == 2 and path.name in names
 
 
 def _names_in(folder: Path, most: int | None = MOST_ENTRIES + 1) -> list[str]:

@@ -125,6 +125,7 @@ class Workspace:
                 self._turn.end(is_done=visit.is_done)
             difference = visit.difference or mirror.compare()
             mirror.put_right(mirror.keep_folders(difference) if keeps_folders else difference)
+            room.new_common.link_published()  # others may have been given paths through this mirror
             was_short = time.monotonic() - began < _SECONDS_OF_A_SHORT_TRIAL
             mirror.set_tripwire(is_wanted=was_short and difference.is_empty)
 
