@@ -13,7 +13,7 @@ from papertune.spec.schedule import Scheduler
 from papertune.spec.seeds import FIRST_FRESH_SEED
 
 MOST_SUGGESTIONS = 10_000
-MOST_EPOCHS = 10_000
+MOST_EPOCHS = 100_000
 
 _YIELDING_FLAGS = (
     *("debug", "trial_timeout", "rerun", "keep_trials"),

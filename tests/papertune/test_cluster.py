@@ -192,6 +192,9 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
         change(Path("settings.json"))
         with pytest.raises(papertune.InputError, match=r"another version of .*/settings\.json"):
             workspace.move_in(is_drivers_node=False)
+    refused = pytest.raises(papertune.InputError, match="other nodes get no copy of the program")
+    with open_workspace(job, tmp_path / "run", ["."]) as workspace, refused:
+        workspace.move_in(is_drivers_node=False)
 
 
 def refuse_addresses(tmp_path):

@@ -36,12 +36,14 @@ class Workspace:
     """Without a snapshot, trials run among the user's own files.
 
     Attributes:
+        start: the folder where the job started.
         hall: the folder, usually in the run folder, that holds the snapshot's pack and the mirrors.
         command: the program's, if the objective runs one.
         has_own_saver: the job's `save_model` reads the checkpoint, so that must keep its form.
         inputs: what other nodes must have, on a cluster.
     """
 
+    start: Path = Path()
     snapshot: Snapshot | None = None
     hall: Path = Path()
     command: Sequence[str] = ()
@@ -69,6 +71,11 @@ class Workspace:
             InputError: no trial can run here.
         """
         if not self.snapshot:
+            if self.command and not is_drivers_node:
+                raise InputError(
+                    "--shared covers the whole start folder, so other nodes get no copy of the "
+                    "program, and might run an older one. Name only the folders that trials share"
+                )
             return
         inputs = None if is_drivers_node else self.inputs
         if inputs and (refusal := inputs.mismatch_in_command()):
@@ -108,7 +115,8 @@ class Workspace:
         if not self._room:
             self.move_in(is_drivers_node=True)
         if not (room := self._room):
-            yield Visit(None)
+            with chdir(self.start if self.start.is_dir() else Path()):  # a node may lack it
+                yield Visit(None)
             return
         mirror, visit = room.mirror, Visit(room, needs_file_as_it_is=self.has_own_saver)
         room.new_common.link_published()
@@ -142,11 +150,11 @@ def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterato
     declared = {Path(os.path.realpath(folder)) for folder in shared}
     halls = run_folder / "workspaces"
     remove(halls)  # what a killed command has left
+    command = getattr(job.objective, "command", ()) if Adapted.of(job.objective).is_program else ()
     if any(map(start.is_relative_to, declared)):
-        yield Workspace()
+        yield Workspace(start, command=command)
         return
     hall = halls / uuid.uuid4().hex[:8]
-    command = getattr(job.objective, "command", ()) if Adapted.of(job.objective).is_program else ()
     values = (value for axis in job.space.axes.values() for value in axis.values)
     texts = [value for value in values if isinstance(value, str)]
     with ExitStack() as undo:
@@ -166,7 +174,7 @@ def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterato
                     texts=[*texts, *_scripts_text()],
                 )
         time.sleep(max(0, snapshot.taken_ns + _TICK_NS - time.time_ns()) / 1e9)
-        workspace = Workspace(snapshot, hall, command, has_own_saver=job.save_model is not None)
+        workspace = Workspace(start, snapshot, hall, command, has_own_saver=bool(job.save_model))
         undo.callback(workspace.close)
         yield workspace
 
