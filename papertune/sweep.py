@@ -1,8 +1,6 @@
 """`papertune sweep`: the job that tunes a program."""
 
-import math
 import re
-import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,19 +11,19 @@ from typing import Annotated, Any
 import tyro
 
 from papertune.adapters.program.objective import ProgramObjective
-from papertune.adapters.program.printed import compiled_pattern
+from papertune.adapters.program.parameters import read_parameters
+from papertune.adapters.program.reading.scoring import Wanted
+from papertune.adapters.program.reading.sightings import compiled_pattern
 from papertune.adapters.program.sources import sources_of
 from papertune.adapters.program.template import placeholders_in
 from papertune.command_line import run_to_status
-from papertune.spec.assignments import RANGE, comma_note, name_and_values, range_axis
-from papertune.spec.axes import Axis, Integer, Real
+from papertune.spec.axes import Axis
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.job import Input, Job
 from papertune.spec.metrics import Metric
 from papertune.spec.options import Options
-from papertune.spec.params import split_values
 from papertune.spec.resources import threads_for
-from papertune.spec.shorthand import listed_axis
+from papertune.spec.secrets import known_secrets, masked_arguments, masked_command, note_secrets
 from papertune.spec.space import Space
 
 _ABOUT = """Tune any program, from the metrics that it prints. The program's command follows --:
@@ -33,8 +31,6 @@ _ABOUT = """Tune any program, from the metrics that it prints. The program's com
 papertune sweep --set lr=1e-5..1e-1:log --set layers=2,4 --metric val_loss:min -- python train.py --lr {lr} --layers={layers} --seed {seed}
 
 Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder."""  # noqa: E501
-_WHOLE = re.compile(r"-?(0|[1-9]\d*)")
-_REAL = re.compile(r"-?((0|[1-9]\d*)\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +54,7 @@ class SweepOptions(Options):
 
 
 def main(arguments: Sequence[str], program: str) -> int:
+    note_secrets(arguments)
     split = arguments.index("--") if "--" in arguments else len(arguments)
     flags, command = list(arguments[:split]), list(arguments[split + 1 :])
     if not command and not {"-h", "--help"} & set(flags):
@@ -74,7 +71,8 @@ def main(arguments: Sequence[str], program: str) -> int:
 
 def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[str]]:
     """The job, and remarks on how its flags were read."""
-    axes, remarks = _axes(options.set)
+    parameters = read_parameters(options.set)
+    axes, remarks = parameters.axes, parameters.remarks
     metrics, test_metrics = (
         _metrics("--metric", options.metric),
         _metrics("--test-metric", options.test_metric),
@@ -88,10 +86,12 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
         raise InputError(f"--pareto cannot search on {min(tested)}, which is a --test-metric")
     patterns = _patterns(options.metric_pattern, names)
     constants = {name: getattr(options, name) for name in ("data", "vectors", "limit", "epochs")}
+    constants |= parameters.secrets
     used = _placeholders(command, axes, constants)
     _check_program(command[0])
-    appended = [f"--{name}={{{name}}}" for name in axes if name not in used]
-    if appended and len(appended) < len(axes):
+    unplaced = [name for name in parameters.names if name not in used]
+    appended = [f"--{name}={{{name}}}" for name in unplaced]
+    if appended and len(appended) < len(parameters.names):
         remarks.append(f"Added to the command, for want of a placeholder: {' '.join(appended)}")
 
     confirm, notes = Job.confirm if options.confirm is None else options.confirm, []
@@ -101,21 +101,25 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
     objective = ProgramObjective(
         command=[*command, *appended],
         constants=constants,
-        metrics=[*metrics, *test_metrics],
-        test_metrics=[metric.name for metric in test_metrics],
-        patterns=patterns,
+        spellings=parameters.spellings,
+        appended=unplaced,
+        wanted=Wanted(
+            metrics=[*metrics, *test_metrics],
+            test_metrics=[metric.name for metric in test_metrics],
+            patterns=patterns,
+            epochs=options.epochs,
+        ),
         uses_out="out" in used,
-        folder=str(Path.cwd()),
         threads=threads_for(options.cpus_per_trial),
     )
     sources = sources_of(command)
     job = Job(
         name="sweep",
-        title=shlex.join(command)[:200],
-        data_name=_program_name(command),
+        title=masked_command(command)[:200],
+        data_name=_program_name(masked_arguments(command)),
         space=Space(axes, constraints=options.constraint),
         objective=objective,
-        metrics=objective.metrics,
+        metrics=objective.wanted.metrics,
         version="1",  # the inputs stand for the program
         inputs={**_described(objective, options), **sources},
         confirm=confirm,
@@ -123,37 +127,6 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
         notes=notes,
     )
     return job, remarks
-
-
-def _axes(assignments: Sequence[str]) -> tuple[dict[str, Axis], list[str]]:
-    axes: dict[str, Axis] = {}
-    remarks = []
-    for assignment in assignments:
-        name, text = name_and_values(assignment)
-        if set(name) & set("{}"):
-            raise InputError(f"--set {assignment!r}: write the name without braces")
-        if name in axes:
-            raise InputError(f"--set names {name} twice; list its values once, as {name}=V1,V2")
-        found = RANGE.fullmatch(text.strip())
-        ends = [_typed(found[end].strip()) for end in ("low", "high")] if found else [""]
-        if not found or any(isinstance(end, str) for end in ends):
-            axes[name] = listed_axis(list(dict.fromkeys(map(_typed, split_values(text)))))
-            remarks.append(comma_note(name, text, may_be_decimal=bool(re.match(r"0,\d+$", text))))
-        elif all(isinstance(end, int) for end in ends):
-            axes[name] = range_axis(Integer([1]), name, found)
-            if ends == [0, 1]:
-                remarks.append(f"--set {name}=0..1 draws 0 or 1. For fractions, write 0.0..1.0")
-        else:
-            axes[name] = range_axis(Real([1]), name, found)
-    return axes, [remark for remark in remarks if remark]
-
-
-def _typed(text: str) -> int | float | str:
-    """A number if it is written as one. 007 and 1_000 stay texts."""
-    if _WHOLE.fullmatch(text):
-        return int(text)
-    is_real = _REAL.fullmatch(text) and not re.match(r"-?0\d", text) and math.isfinite(float(text))
-    return float(text) if is_real else text
 
 
 def _metrics(flag: str, texts: Sequence[str]) -> list[Metric]:
@@ -200,7 +173,7 @@ def _check_program(name: str) -> None:
             f"make it executable, and write ./{Path(name)}"
         )
     hint = " No shell reads the command, so do not quote it as a whole." if " " in name else ""
-    raise InputError(f"the program {name!r} is not found.{hint}")
+    raise InputError(f"the program {masked_arguments([name])[0]!r} is not found.{hint}")
 
 
 def _program_name(command: Sequence[str]) -> str:
@@ -213,12 +186,13 @@ def _program_name(command: Sequence[str]) -> str:
 
 def _described(objective: ProgramObjective, options: SweepOptions) -> dict[str, Input]:
     """What the results depend on beside the program's own files."""
-    texts = {"command": shlex.join(objective.command)}
-    for metric in objective.metrics:
-        pattern = objective.patterns.get(metric.name, "the usual forms")
+    texts = {"command": masked_command(objective.command)}
+    for metric in objective.wanted.metrics:
+        pattern = objective.wanted.patterns.get(metric.name, "the usual forms")
         texts[f"pattern of {metric.name}"] = pattern
     inputs = {name: Input.of(text, text.encode()) for name, text in texts.items()}
     for name, place in (("data", options.data), ("vectors", options.vectors)):
         if place:
-            inputs[name] = Input.of(place, None if Path(place).is_file() else place.encode())
+            shown = known_secrets().mask(place)
+            inputs[name] = Input.of(shown, None if Path(place).is_file() else shown.encode())
     return inputs

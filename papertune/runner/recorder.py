@@ -76,6 +76,8 @@ class Recorder:
             return replace(task, checkpoint_dir=self._checkpoints.spare_path(task.id))
         checkpoint_dir = self._checkpoints.path(task.id)
         transcript = self.folder.transcript(task.id).resolve()
+        if task.id in self._queue.failed_before:  # so that a program starts with an empty folder
+            transcript.unlink(missing_ok=True)
         progress = self.folder.progress(task.id) if checkpoint_dir.exists() else None
         if progress:
             self.folder.write_progress(progress)  # without a line that a crash has torn

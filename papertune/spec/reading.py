@@ -1,9 +1,13 @@
 """What passes between the engine and an objective that reads a program's output."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+"""Bytes, in a process's `ru_maxrss`."""
 
 Point = dict[str, float]
 """The metrics of one evaluation, with the key "epoch". That is a fraction within an epoch."""
@@ -11,18 +15,20 @@ Point = dict[str, float]
 
 @dataclass(frozen=True)
 class Counting:
-    """How a program's own numbers become epochs: `scale` × its number + `offset`.
+    """How a program's own numbers become epochs: `scale` × (its number + `offset`).
 
     Only a whole training shows whether its epoch 0 is the first or comes before training, and
     whether `--epochs` counts its steps. So later trials take this from one that has completed.
 
     Attributes:
         unit: the number: an epoch, a step, or the place of the evaluation among the others.
+        copies: how often each evaluation is printed, where nothing else tells copies apart.
     """
 
     unit: Literal["epoch", "step", "evaluation"]
     scale: float = 1
     offset: int = 0
+    copies: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,7 @@ class ProgramChannel:
         transcript: where to keep the output, so that it can be read again.
         counting: that of a trial that has completed.
         warn: tells the user at once that the output has two readings.
+        read_as: stands for the names and patterns that the output is read with.
         read_from: the line or tag of each metric, so far.
         reading: once the program has ended.
         cpu_seconds: of the program and its children.
@@ -56,6 +63,7 @@ class ProgramChannel:
     transcript: Path | None = None
     counting: Counting | None = None
     warn: Callable[[str], None] = lambda _: None
+    read_as: str = ""
     read_from: dict[str, str] = field(default_factory=dict)
     reading: Reading | None = None
     cpu_seconds: float = 0

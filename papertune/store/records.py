@@ -19,6 +19,9 @@ Status = Literal["completed", "stopped_early", "diverged", "failed"]
 UNREADABLE = "unreadable"
 """The fault of a trial that has trained, but whose output has more than one reading."""
 
+NO_METRIC = "no metric"
+"""That of a program that has trained, but never gave the metric by the name that was asked for."""
+
 REFUSED = "refused"
 """The fault of a trial that has shown a mistake in the job. As with UNREADABLE, the run stops."""
 
@@ -46,6 +49,7 @@ class Record:
         best_epoch: the epoch that `metrics` are from, if the objective returned none.
         other_epochs: the metrics that are not from `best_epoch`, such as a test score that a
             program printed at its end, each with the epoch after which it came.
+        read_as: stands for the names and patterns that a program's output was read with.
         read_from: for each of a program's metrics, the line or the tag that it was read from.
         remarks: what whoever reads its scores must know, such as a metric that never appeared.
         counting: how a program's own epochs or steps became those of the curve.
@@ -74,6 +78,7 @@ class Record:
     libraries: dict[str, str] = field(default_factory=dict, compare=False)
     best_epoch: int | float | None = None
     other_epochs: dict[str, int | float] = field(default_factory=dict)
+    read_as: str = ""
     read_from: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     counting: Counting | None = None
@@ -142,7 +147,15 @@ def _absent(record: Record) -> set[str]:
     """The fields that most trials have no use for, where this one has none."""
     optional = (
         *("extras", "first_epoch_seconds", "last_epoch_seconds", "libraries", "best_epoch"),
-        *("other_epochs", "read_from", "remarks", "counting", "checkpoint_epoch", "fault"),
+        *(
+            "other_epochs",
+            "read_as",
+            "read_from",
+            "remarks",
+            "counting",
+            "checkpoint_epoch",
+            "fault",
+        ),
     )
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 

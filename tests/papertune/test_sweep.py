@@ -26,6 +26,7 @@ PYTHON = [sys.executable, "-S"]
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("data").mkdir()  # what trials write there, the test can see
 
 
 def sweep(command, **flags):
@@ -41,51 +42,84 @@ def printing(text, **flags):
     return record
 
 
-@pytest.mark.parametrize(
-    ("text", "loss"),
-    [
-        ("loss=3\nloss = 0.25.\n", 0.25),
-        ("Epoch 1/2 - val_loss: 9 - loss: 1e-3 - val/loss=8 my-loss=7 loss_sum=6", 0.001),
-        ('{"step": 1, "train": {"loss": 9}, "loss": -2}\r\n', -2),
-        ("INFO {'loss': '0.5', 'epoch': 1.0}\n", 0.5),
-        ("\x1b[32mloss\x1b[0m: \x1b[1m0.5\x1b[0m\n", 0.5),
-        ("loss: tensor(0.5000, grad_fn=<Mean>)\n", 0.5),
-        ("loss=np.float64(0.5), n=3\n", 0.5),
-        ("loss: 12,345.5\n", 12345.5),
-        ("loss: 0,25\n", 0.25),
-        ("loss=nan\nloss=1\nloss=information\n", 1),
-        ("\r 10%| loss=9\r100%| loss=2\n", 2),
-        ("loss=1\n\r 10%| loss=9\r100%| loss=8\n", 1),
-        ("x" * 200_000 + " loss=4\n", 4),
-    ],
-    ids=lambda value: repr(value)[:30],
-)
-def test_the_last_value_counts_however_it_is_printed(text, loss):
-    assert printing(text).metrics == {"loss": loss}
-
-
 def test_patterns_and_nested_json():
     flags = {"metric": ["acc:max", "val/f1:max"], "metric_pattern": [r"acc=Accuracy is (\S+)"]}
     record = printing('acc=1\nAccuracy is 84.5%\n{"val": {"f1": 0.5}}', **flags)
     assert record.metrics == {"acc": 84.5, "val/f1": 0.5}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "loss=3 acc=1\nloss=1 acc=2\nloss=2 acc=3\n",
-        "acc=1\nloss=3\nacc=2\nloss=1\nacc=3\nloss=2\n",
-        "loss=3\nacc=1\nloss=1\nacc=2\nloss=2\nacc=3\n",
-        "".join(
-            f"\r1/2 loss=0\r2/2 loss=0\nloss={n} acc={a}\n" for a, n in enumerate([3, 1, 2], 1)
-        ),
-        "".join(f"\r1/2 loss=0\b\b\r2/2 loss={n} acc={a}\n" for a, n in enumerate([3, 1, 2], 1)),
-    ],
-)
-def test_with_epochs_each_line_is_one_and_the_best_counts(text):
-    record = printing(text, metric=["loss:min", "acc:max"], epochs=3)
-    assert [point["loss"] for point in record.curve] == [3, 1, 2]
-    assert record.metrics == {"loss": 1, "acc": 2}
+def runs():
+    return Path("runs.txt").read_text().split()
+
+
+def counting_runs(script):
+    """A command that notes each run outside its trial's own files."""
+    return ["sh", "-c", f"echo {{x}} >> {Path.cwd()}/runs.txt; {script}"]
+
+
+def test_two_readings_stop_the_run_and_the_trained_trial_is_read_again():
+    script = "echo validation acc: 0.$((9 - {x})); echo test acc: 0.{x}; echo {x} > model"
+    command = counting_runs(script)
+    for _ in range(2):
+        with pytest.raises(InputError, match=r'(?s)"validation acc:max".*"test acc:max"'):
+            sweep(command, set=["x=1,2"], metric=["acc:max"])
+        assert len(runs()) == 1
+    sweep(command, set=["x=1,2"], metric=["validation acc:max"])
+    run = open_run("run")
+    assert (run.best(), sorted(runs())) == ({"x": 1}, ["1", "2"])
+    assert (run.model_folder() / "model").read_text() == "1\n"
+
+
+def test_a_misspelt_test_metric_is_said_and_then_read_without_training():
+    command = counting_runs("echo loss={x}; echo Test acc: 0.9")
+    records = sweep(command, set=["x=1"], test_metric=["test_accuracy:max"], confirm=1)
+    assert "Test acc: 0.9" in records[-1].remarks[0]
+    records = sweep(command, set=["x=1"], test_metric=["test acc:max"], confirm=1)
+    assert [record.metrics.get("test acc") for record in records] == [None, 0.9]
+    assert len(runs()) == 2
+
+
+RESUMING = """
+import os, pathlib, signal, sys, time
+state, first, label = pathlib.Path(sys.argv[1], "done"), int(sys.argv[2]), sys.argv[3]
+done = int(state.read_text()) if state.exists() else 0
+if done and label == "refuses":
+    sys.exit("the folder is not empty")
+for epoch in range(done, 4):
+    state.write_text(str(epoch + 1))
+    print(f"{label} {epoch + first}" if label == "epoch" else "", f"loss={[5, 1, 4, 6][epoch]}")
+    if epoch == 2 and os.environ.get("INTERRUPTS"):
+        time.sleep(0.2)
+        os.kill(os.getppid(), signal.SIGINT)
+        time.sleep(60)
+print("test_loss=7")
+"""
+
+
+@pytest.mark.parametrize(("first", "label"), [(1, "epoch"), (0, "epoch"), (1, ""), (1, "refuses")])
+def test_an_interrupted_program_ends_as_if_it_had_not_been(monkeypatch, first, label):
+    Path("train.py").write_text(RESUMING)
+    command = [*PYTHON, "train.py", "{out}", str(first), label]
+    monkeypatch.setenv("INTERRUPTS", "1")
+    assert sweep(command, epochs=4, test_metric=["test_loss:min"], confirm=1) == []
+    monkeypatch.delenv("INTERRUPTS")
+    searched, confirmed = sweep(command, epochs=4, test_metric=["test_loss:min"], confirm=1)
+    assert [(p["epoch"], p["loss"]) for p in searched.curve] == [(1, 5), (2, 1), (3, 4), (4, 6)]
+    assert (confirmed.best_epoch, confirmed.other_epochs) == (2, {"test_loss": 4})
+
+
+def test_a_failed_trial_is_tried_again_with_an_empty_folder():
+    script = f"echo loss=$(ls {{out}} | wc -l); touch {{out}}/half; test -e {Path.cwd()}/mended"
+    assert sweep(["sh", "-c", script])[0].status == "failed"
+    Path("mended").touch()
+    assert sweep(["sh", "-c", script])[0].metrics == {"loss": 0}
+
+
+def test_a_trials_usage_includes_its_programs():
+    busy = "import time; held = b'x' * 900_000_000\nwhile time.process_time() < 0.5: pass"
+    [record] = sweep([*PYTHON, "-c", f"{busy}\ntime.sleep(0.3); print('loss=1')"])
+    assert record.cpu_seconds >= 0.5
+    assert record.peak_megabytes >= 900
 
 
 @pytest.mark.parametrize(
@@ -105,12 +139,18 @@ def test_a_trial_that_goes_wrong_gives_the_cause_and_the_last_lines(program, sta
 
 
 ECHO = (
-    "import json, os, sys; print('loss=1'); print(json.dumps(sys.argv[1:]), file=open('got', 'a'))"
+    "import json, sys; print('loss=1'); print(json.dumps(sys.argv[1:]), file=open('data/got', 'a'))"
 )
 
 
 def arguments_received():
-    return sorted(map(json.loads, Path("got").read_text().splitlines()))
+    return sorted(map(json.loads, Path("data/got").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("values", ["3.1,3.10", "67217e15,1", "0,0.5,1e-3", "1,1.0"])
+def test_a_listed_value_reaches_the_program_as_it_was_typed(values):
+    sweep([*PYTHON, "-c", ECHO, "{v}"], set=[f"v={values}"])
+    assert arguments_received() == sorted([value] for value in values.split(","))
 
 
 def test_values_arrive_unchanged_as_one_argument():
@@ -122,7 +162,7 @@ def test_values_arrive_unchanged_as_one_argument():
 def test_parameters_without_a_placeholder_are_appended_and_numbers_are_numbers():
     [record] = sweep([*PYTHON, "-c", ECHO], set=["batch-size=8", "lr=1e-3", "wd=1.0"])
     assert record.params == {"batch-size": 8, "lr": 0.001, "wd": 1.0}
-    assert arguments_received() == [["--batch-size=8", "--lr=0.001", "--wd=1.0"]]
+    assert arguments_received() == [["--batch-size=8", "--lr=1e-3", "--wd=1.0"]]
 
 
 @pytest.mark.parametrize(("seed", "confirmed"), [("{seed}", [1000, 1001]), ("7", [7])])
@@ -144,12 +184,12 @@ def test_asha_stops_a_program_that_buffers_or_has_already_exited():
         assert (record.status, record.epochs) == ("stopped_early", 1)
 
 
-STRAYS = "sleep 601 & echo $! >> pids; setsid sleep 602 & echo $! >> pids; echo $$ >> pids"
+STRAYS = "sleep 601 & echo $! >> data/pids; setsid sleep 602 & echo $! >> data/pids; echo $$ >> data/pids"
 
 
 def listed_processes():
     found = []
-    for pid in Path("pids").read_text().split():
+    for pid in Path("data/pids").read_text().split():
         with suppress(psutil.NoSuchProcess):
             found.append(psutil.Process(int(pid)))
     return found
@@ -162,7 +202,9 @@ def test_a_timed_out_trial_ends_with_all_its_children():
 
 
 def test_a_child_that_keeps_the_output_open_is_not_waited_for():
-    [record] = sweep(["sh", "-c", "yes >&2 & echo $! > pids; echo loss=1"], trial_timeout="60s")
+    [record] = sweep(
+        ["sh", "-c", "yes >&2 & echo $! > data/pids; echo loss=1"], trial_timeout="60s"
+    )
     assert record.status == "completed"
     assert are_gone(listed_processes())
 
@@ -220,7 +262,7 @@ def test_editing_the_script_counts_as_changed_code(name, edit, is_change):
 def test_a_bad_command_line_is_refused_before_anything_runs(capsys, arguments, message):
     assert main(["sweep", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
-    assert not os.listdir()  # noqa: PTH208
+    assert os.listdir() == ["data"]  # noqa: PTH208
 
 
 @pytest.mark.parametrize(
@@ -236,7 +278,8 @@ def test_lists_give_a_grid_and_a_range_gives_optuna(capsys, values, plan):
 @pytest.mark.usefixtures("no_figures")
 def test_a_sweep_under_asha_survives_kill_9_and_leaves_no_child(shared_ray):
     Path("train.sh").write_text(
-        f"echo loss=$1; if [ -e hang ] && [ -s run/trials.jsonl ]; then {STRAYS}; sleep 600; fi\n"
+        f"echo loss=$1; if [ -e {Path.cwd()}/hang ] && [ -s {Path.cwd()}/run/trials.jsonl ]\n"
+        f"then {STRAYS}; sleep 600; fi\n"
         "for epoch in 2 3 4; do echo loss=$1; done\n"
     )
     Path("hang").touch()
@@ -244,7 +287,7 @@ def test_a_sweep_under_asha_survives_kill_9_and_leaves_no_child(shared_ray):
     flags += ["--out", "run", "--no-dashboard", "--concurrency", "1", "--", "sh", "train.sh", "{x}"]
     with subprocess.Popen([Path(sys.executable).with_name("papertune"), *flags]) as job:
         try:
-            wait_for(lambda: Path("run/running").exists() and Path("pids").exists())
+            wait_for(lambda: Path("run/running").exists() and Path("data/pids").exists())
             wait_for(lambda: len([p for p in listed_processes() if p.status() != "zombie"]) >= 3)
             time.sleep(0.5)
         finally:

@@ -1,7 +1,7 @@
 """A program's output as the lines that a terminal would be left showing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 LONGEST_LINE = 65_536
@@ -12,46 +12,87 @@ LAST_LINES = 10
 
 _ESCAPE = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x08")
 _REDRAW = re.compile(rb"\x1b\[(?:\d*[AFG]|2K)")  # cursor up or to the margin, or erase the line
+_BAR = re.compile(r"\d%\||\d \[\d+:\d\d[,<]|it \[\d+:\d\d,|━━|\d \[[=>.]{5,}\]".encode())
+_TQDM = re.compile(rb".*\| *\d+/\d+ \[\d[^\]]*\]")
+_EPOCH = re.compile(rb"(?i)\bepoch\W{0,3}(\d+)")
 
 
 class Line(NamedTuple):
-    """`was_redrawn` marks the last state of a progress bar."""
+    """`is_bar` marks a state of a progress bar."""
 
     text: str
-    was_redrawn: bool
+    is_bar: bool
 
 
 class LineReader:
     """Takes one stream in chunks, and holds no more than its unfinished line.
 
-    Args:
-        words: if given, a line with none of these is passed over, unless it is among a chunk's
-            last. That keeps up with a program that prints millions.
+    Of a line that is redrawn, the last state counts, and so does the last of each epoch.
     """
 
-    def __init__(self, words: Collection[str] = ()) -> None:
-        self._wanted = re.compile("|".join(map(re.escape, words)).encode())
+    def __init__(self) -> None:
         self._unfinished = b""
-        self._was_cut_after_redraw = False
+        self._state = b""  # the last that was drawn over
+        self._was_wiped = False
 
-    def feed(self, chunk: bytes) -> list[Line]:
+    def feed(self, chunk: bytes, words: Collection[str] = ()) -> list[Line]:
+        """The lines that this chunk completes.
+
+        Args:
+            words: if given, a line with none of these is passed over, unless it is among the
+                chunk's last. That keeps up with a program that prints millions.
+        """
         text = self._unfinished + chunk
         *whole, rest = text.split(b"\n")
-        earlier = whole[1:-LAST_LINES] if self._wanted.search(text) else []
-        kept = [*whole[:1], *filter(self._wanted.search, earlier), *whole[1:][-LAST_LINES:]]
-        lines = [self._line(raw) for raw in kept]
-        if len(rest) > LONGEST_LINE:
-            self._was_cut_after_redraw |= b"\r" in rest[:-1]
+        if words:
+            lower = text.lower()
+            present = [word for word in map(str.encode, words) if word in lower]
+            middle = whole[1:-LAST_LINES] if present else []
+            wanted = [raw for raw in middle if any(word in raw.lower() for word in present)]
+            whole = [*whole[:1], *wanted, *whole[1:][-LAST_LINES:]]
+        lines = [line for raw in whole for line in self._finish(raw)]
+        drawn, redraw, _ = rest.rstrip(b"\r").rpartition(b"\r")
+        if redraw:
+            lines += self._draw_over(_plain(drawn).split(b"\r"))
+            rest = rest[len(drawn) :]
         self._unfinished = rest[-LONGEST_LINE:]
         return lines
 
     def close(self) -> list[Line]:
         return self.feed(b"\n") if self._unfinished else []
 
-    def _line(self, raw: bytes) -> Line:
-        if b"\x1b" in raw or b"\x08" in raw:
-            raw = _ESCAPE.sub(b"", _REDRAW.sub(b"\r", raw))
-        _, redraw, shown = raw.rstrip(b"\r").rpartition(b"\r")
-        was_redrawn = bool(redraw) or self._was_cut_after_redraw
-        self._was_cut_after_redraw = False
-        return Line(shown.decode(errors="replace"), was_redrawn)
+    def _finish(self, raw: bytes) -> Iterator[Line]:
+        *earlier, last = _plain(raw[-LONGEST_LINE:]).rstrip(b"\r").split(b"\r")
+        yield from self._draw_over(earlier)
+        replaces_bar = self._was_wiped or (_BAR.search(self._state) and not _BAR.search(last))
+        if self._state and (replaces_bar or self._ends_epoch(last)):
+            yield _line(self._state, is_bar=True)
+        if (bar := _TQDM.match(last)) and last[bar.end() :].strip():  # printed right behind one
+            yield _line(bar[0], is_bar=True)
+            yield _line(last[bar.end() :], is_bar=False)
+        else:
+            is_redrawn = bool(self._state) and not replaces_bar
+            yield _line(last, is_bar=is_redrawn or bool(_BAR.search(last)))
+        self._state, self._was_wiped = b"", False
+
+    def _draw_over(self, states: list[bytes]) -> Iterator[Line]:
+        for state in filter(None, states):
+            self._was_wiped = state.isspace()
+            if self._was_wiped:
+                continue
+            if self._ends_epoch(state):
+                yield _line(self._state, is_bar=True)
+            self._state = state
+
+    def _ends_epoch(self, state: bytes) -> bool:
+        before, now = _EPOCH.search(self._state), _EPOCH.search(state)
+        return bool(before and (not now or before[1] != now[1]))
+
+
+def _plain(raw: bytes) -> bytes:
+    is_marked = b"\x1b" in raw or b"\x08" in raw
+    return _ESCAPE.sub(b"", _REDRAW.sub(b"\r", raw)) if is_marked else raw
+
+
+def _line(raw: bytes, *, is_bar: bool) -> Line:
+    return Line(raw.decode(errors="replace"), is_bar)

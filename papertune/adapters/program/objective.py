@@ -1,24 +1,20 @@
-"""One trial of a program."""
+"""A program as an objective."""
 
-import os
-import shlex
-import signal
-from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
-from papertune.adapters.program.lines import LAST_LINES, Line, LineReader
-from papertune.adapters.program.printed import MetricFinder, names_in
-from papertune.adapters.program.process import STDERR, STDOUT, Program, running
-from papertune.adapters.program.scoring import Scoring
+from papertune.adapters.program.reading.entries import Ended
+from papertune.adapters.program.reading.scoring import Wanted
+from papertune.adapters.program.rereading import read_again
+from papertune.adapters.program.run import ProgramRun
 from papertune.adapters.program.template import filled
+from papertune.adapters.program.transcript import read_transcript
 from papertune.spec.errors import TrialError
-from papertune.spec.metrics import Metric
 from papertune.spec.resources import thread_variables
+from papertune.spec.secrets import Secrets, known_secrets
 from papertune.spec.trial import Adapted, Metrics, Trial
-from papertune.store.logs import LAST_PRINTED
-from papertune.store.mirrored import in_mirror
+from papertune.store.files import remove_folder
 
 # No colours and no moving cursor, where the program asks; and no debugger of Ray's.
 _PLAIN = {"PYTHONUNBUFFERED": "1", "TERM": "dumb", "NO_COLOR": "1", "PYTHONBREAKPOINT": ""}
@@ -31,87 +27,55 @@ class ProgramObjective:
     Attributes:
         command: with placeholders.
         constants: the values of placeholders that are the same in every trial.
-        metrics: the first selects.
-        test_metrics: recorded only in trials that may see test data.
-        folder: the working directory.
+        spellings: for each parameter, how its listed numbers were typed.
+        appended: the parameters that were added to the command, for want of a placeholder.
     """
 
     command: Sequence[str]
-    constants: Mapping[str, object]
-    metrics: Sequence[Metric]
-    test_metrics: Sequence[str]
-    patterns: Mapping[str, str]
+    constants: Mapping[str, object] = field(repr=False)
+    spellings: Mapping[str, Mapping[object, str]]
+    appended: Sequence[str]
+    wanted: Wanted
     uses_out: bool
-    folder: str
     threads: int
-    adapted: Adapted = Adapted(takes_epochs=True, is_program=True)  # noqa: RUF009
+    secrets: Secrets = field(default_factory=known_secrets)
+
+    @property
+    def adapted(self) -> Adapted:
+        reread = partial(read_again, self.wanted)
+        return Adapted(takes_epochs=True, is_program=True, read_again=reread)
 
     def __call__(self, trial: Trial) -> Metrics:
-        own = {"seed": trial.seed, "epochs": trial.epochs, "out": trial.checkpoint_dir}
-        command = filled(self.command, {**self.constants, **own, **trial.params})
+        """After an interruption the program finds {out} as it was, and may go on from there.
+
+        One that refuses to, as Hugging Face's examples do, starts again with an empty folder.
+        """
+        out, trial.program.read_as = trial.checkpoint_dir, self.wanted.signature
+        if self.uses_out and out.is_dir() and any(out.iterdir()):
+            earlier = read_transcript(trial.program.transcript, self.wanted.last_words)
+            if earlier is not None and not any(isinstance(entry, Ended) for entry in earlier):
+                run = self._run(trial)
+                try:
+                    return run.scored(earlier)
+                except TrialError:
+                    if run.has_trained:
+                        raise
+        remove_folder(out)
         if self.uses_out:
-            trial.checkpoint_dir.mkdir(parents=True, exist_ok=True)
-        scoring = Scoring(trial, self.metrics[0], () if trial.may_test else self.test_metrics)
-        last_lines: deque[str] = deque(maxlen=LAST_LINES)
-        environment = self._environment(trial)
-        try:
-            with running(
-                in_mirror(command), environment, None, unbuffered=trial.has_epochs
-            ) as program:
-                self._read(program, scoring, last_lines)
-                status = program.process.wait()
-        except (FileNotFoundError, PermissionError) as error:
-            cause = f"{command[0]} cannot be run: {error.strerror}."
-            raise TrialError(cause, fault="not found") from None
-        if status:
-            raise _failure(command, last_lines, f"The program {_ending(status)}.", _ending(status))
-        if (result := scoring.result()) is None:
-            raise _failure(command, last_lines, self._never_printed(last_lines), "no metric")
-        return result
+            out.mkdir(parents=True)
+        return self._run(trial).scored()
 
-    def _environment(self, trial: Trial) -> dict[str, str]:
-        """Ray has already hidden the GPUs of other trials, but not from a trial that has none."""
-        variables = {**os.environ, **_PLAIN, **thread_variables(self.threads)}
-        if trial.device == "cpu":
-            variables["CUDA_VISIBLE_DEVICES"] = ""
-        return variables
-
-    def _read(self, program: Program, scoring: Scoring, last_lines: deque[str]) -> None:
-        finder = MetricFinder([metric.name for metric in self.metrics], self.patterns)
-        readers = {STDOUT: LineReader(finder.words), STDERR: LineReader(finder.words)}
-
-        def take(lines: Iterable[Line]) -> None:
-            for line in lines:
-                if line.text.strip():
-                    last_lines.append(line.text)
-                    if found := finder.find(line.text):
-                        scoring.add(found, is_bar=line.was_redrawn)
-
-        for stream, chunk in program.output():
-            with suppress(OSError), open(stream, "wb", closefd=False) as log:
-                log.write(chunk)
-            take(readers[stream].feed(chunk))
-        for reader in readers.values():
-            take(reader.close())
-
-    def _never_printed(self, last_lines: Iterable[str]) -> str:
-        name = self.metrics[0].name
-        if name in self.patterns:
-            return f"The program never printed {name}: nothing matched {self.patterns[name]!r}."
-        seen = list(dict.fromkeys(each for line in last_lines for each in names_in(line)))
-        others = f" Its last lines have {', '.join(seen[:12])}." if seen else ""
-        return (
-            f"The program never printed {name}, as {name}=0.5, {name}: 0.5 or JSON.{others} "
-            "For another form, give --metric-pattern."
+    def _run(self, trial: Trial) -> ProgramRun:
+        own = {"seed": trial.seed, "epochs": trial.epochs, "out": trial.checkpoint_dir}
+        typed = {
+            name: self.spellings.get(name, {}).get(value, value)
+            for name, value in trial.params.items()
+        }
+        return ProgramRun(
+            command=filled(self.command, {**self.constants, **own, **typed}),
+            variables={**_PLAIN, **thread_variables(self.threads)},
+            trial=trial,
+            wanted=self.wanted,
+            appended=self.appended,
+            secrets=self.secrets,
         )
-
-
-def _ending(status: int) -> str:
-    if status > 0:
-        return f"exited with status {status}"
-    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-
-
-def _failure(command: list[str], last_lines: Iterable[str], cause: str, fault: str) -> TrialError:
-    printed = [f"  {line[-300:]}" for line in last_lines] or ["  (nothing)"]
-    return TrialError("\n".join([f"$ {shlex.join(command)}", LAST_PRINTED, *printed, cause]), fault)

@@ -30,7 +30,7 @@ from papertune.spec.secrets import Secrets, known_secrets
 from papertune.spec.space import Space
 from papertune.spec.trial import Adapted, Metrics, Objective, Trial
 from papertune.store.libraries import program_libraries
-from papertune.store.records import UNREADABLE, Record, Status, with_reading
+from papertune.store.records import NO_METRIC, UNREADABLE, Record, Status, with_reading
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ class Attempt:
             return replace(self._record("diverged", Scores(), curve), error=cause)
         text, fault = describe_failure(error)
         record = replace(self._record("failed", Scores(), curve), error=mask(text), fault=fault)
-        if fault == UNREADABLE:
+        if fault in (UNREADABLE, NO_METRIC):
             return replace(record, has_checkpoint=self._task.checkpoint_dir.exists())
         return record
 
@@ -228,6 +228,7 @@ class Attempt:
             metrics=scores.numbers,
             extras=self._work.secrets.mask_within(scores.extras),
             curve=curve,
+            read_as=self._program.read_as,
             read_from=dict(self._program.read_from),
             node=socket.gethostname(),
             device=self._device,

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
-from papertune.spec.reading import ProgramChannel
+from papertune.spec.reading import RSS_UNIT, ProgramChannel
 from papertune.store.libraries import versions_of
 from papertune.store.records import Record
 
@@ -39,8 +39,7 @@ class Usage:
 
     def added_to(self, record: Record) -> Record:
         earlier, program = self._earlier, self._program or ProgramChannel()
-        unit = 1 if sys.platform == "darwin" else 1024
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit + program.peak_bytes
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT + program.peak_bytes
         cpu_seconds = time.process_time() - self._cpu_clock + program.cpu_seconds
         return replace(
             record,

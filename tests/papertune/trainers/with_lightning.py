@@ -1,4 +1,4 @@
-"""Lightning at its default output. Arguments: the rate, a file for its own history, a layout."""
+"""Lightning at its default output. Arguments: the rate, and a file for its own history."""
 
 import json
 import sys
@@ -8,7 +8,7 @@ import lightning
 import torch
 from torch.utils.data import DataLoader, TensorDataset
 
-rate, history_file, layout = float(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
+rate, history_file = float(sys.argv[1]), Path(sys.argv[2])
 torch.manual_seed(0)
 inputs = torch.randn(64, 4)
 batches = DataLoader(TensorDataset(inputs, inputs.sum(1, keepdim=True)), batch_size=16)
@@ -28,7 +28,7 @@ class Model(lightning.LightningModule):
         return loss
 
     def validation_step(self, batch):
-        self.log("val_loss", self.loss(batch), prog_bar=layout == "bar")
+        self.log("val_loss", self.loss(batch))
 
     def test_step(self, batch):
         self.log("test_loss", self.loss(batch) + 1)

@@ -27,7 +27,7 @@ arguments = TrainingArguments(
 )
 trainer = Trainer(Model(), arguments, train_dataset=examples, eval_dataset=examples[:24])
 trainer.train()
-history = [(e["epoch"], e["eval_loss"]) for e in trainer.state.log_history if "eval_loss" in e]
+history = [e["eval_loss"] for e in trainer.state.log_history if "eval_loss" in e]
 history_file.write_text(json.dumps(history))
 print(trainer.evaluate(examples[:1]))
 trainer.log_metrics("test", trainer.predict(examples[24:]).metrics)

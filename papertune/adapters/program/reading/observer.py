@@ -1,0 +1,111 @@
+"""Taking a program's output, entry by entry, to the candidates of each metric."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from papertune.adapters.program.reading import words
+from papertune.adapters.program.reading.choice import Candidates
+from papertune.adapters.program.reading.columns import Columns
+from papertune.adapters.program.reading.entries import Entry, Logged, Printed, Resumed
+from papertune.adapters.program.reading.fields import Field, Parsed, parse
+from papertune.adapters.program.reading.places import Kind, Place, Places
+from papertune.adapters.program.reading.sightings import Name
+from papertune.adapters.program.reading.words import TEST, part_in, words_in
+
+_PLACING = ("ep", "step", "iter", "fold", "seed", "run", "train", "val", "test", "predict", "best")
+"""A line with none of these, and no word of a metric's name, says nothing that matters."""
+
+_MOST_NEAR = 6
+
+
+class Observer:
+    """Follows one trial's output.
+
+    Attributes:
+        candidates: by the metric's name.
+        near: for each metric, lines with a label that comes near its name, by that label.
+    """
+
+    def __init__(
+        self, names: Mapping[str, Name], test_metrics: Collection[str], epochs: int | None
+    ) -> None:
+        has_epochs = epochs is not None
+        self.candidates = {
+            key: Candidates(name, has_epochs=has_epochs) for key, name in names.items()
+        }
+        self.near: dict[str, dict[str, str]] = {key: {} for key in names}
+        self.places = Places(epochs)
+        self._unseen = set(names)
+        self._test_metrics = test_metrics
+        named = {word for name in names.values() for word in name.words}
+        self._columns = Columns(named - words.PARTS.keys() or named)
+        self._has_pattern = any(name.pattern for name in names.values())
+        self._words = sorted({*(word[:3] for word in named), *_PLACING})
+        self._matters = re.compile("|".join(map(re.escape, self._words)), re.IGNORECASE)
+        self._entries = 0
+
+    @property
+    def words(self) -> list[str]:
+        """A line that matters has one of these, in any case. Empty if any line may matter."""
+        return [] if self._has_pattern or self._columns.has_header else self._words
+
+    def add(self, entry: Entry) -> None:
+        self._entries += 1
+        if isinstance(entry, Resumed):
+            self.places.begin_attempt()
+            for candidates in self.candidates.values():
+                candidates.begin_attempt()
+        elif isinstance(entry, Logged):
+            self._add_logged(entry)
+        elif isinstance(entry, Printed) and (not self.words or self._matters.search(entry.text)):
+            line = self._columns.row(entry.text) or parse(entry.text)
+            place = self.places.place(line, is_bar=entry.is_bar)
+            self._match(line, replace(place, number=self._entries, time=entry.time))
+
+    def _add_logged(self, entry: Logged) -> None:
+        """Each scalar is a line of its own, whose label is its whole name."""
+        is_callback = entry.kind == "callback"
+        origin = words_in(entry.origin)
+        part = part_in(origin[-1:]) if not is_callback or entry.origin == TEST else ""
+        for name, value in entry.values.items():
+            if is_callback:
+                text = f"{name}={value:.6g}, as Lightning logged it in {entry.origin}"
+            else:
+                text = (
+                    f"TensorBoard's tag {name} in {entry.origin}: {value:.6g} at step {entry.step}"
+                )
+            place = Place(
+                text=text,
+                kind=Kind.CALLBACK if is_callback else Kind.TAG,
+                number=self._entries,
+                time=entry.time,
+                epoch=entry.epoch,
+                step=entry.step,
+            )
+            tokens = tuple(name.split())
+            field = Field(tokens=tokens, number=repr(value), context=origin, part=part)
+            self._match(Parsed(text, [field]), place)
+
+    def _match(self, line: Parsed, place: Place) -> None:
+        found = {
+            key: candidates.name.sightings(line, place)
+            for key, candidates in self.candidates.items()
+            if not candidates.name.pattern or Kind.CALLBACK < place.kind != Kind.TAG
+        }
+        tested = {each.start for key in self._test_metrics for each in found.get(key, ())}
+        for key, sightings in found.items():
+            for each in sightings:
+                is_anothers = TEST in each.label and each.start in tested
+                if key in self._test_metrics or not is_anothers:
+                    self.candidates[key].add(each)
+                    self._unseen.discard(key)
+        for key in self._unseen:
+            self._note_near(key, line, place)
+
+    def _note_near(self, key: str, line: Parsed, place: Place) -> None:
+        near, name = self.near[key], self.candidates[key].name
+        for each in line.fields:
+            label = " ".join(each.tokens[-2:])
+            if (label in near or len(near) < _MOST_NEAR) and name.is_near(each):
+                near[label] = place.shown
