@@ -184,7 +184,7 @@ def test_asha_stops_a_program_that_buffers_or_has_already_exited():
         assert (record.status, record.epochs) == ("stopped_early", 1)
 
 
-STRAYS = "sleep 601 & echo $! >> data/pids; setsid sleep 602 & echo $! >> data/pids; echo $$ >> data/pids"
+STRAYS = "sleep 601 & first=$!; setsid sleep 602 & echo $first $! $$ >> data/pids"
 
 
 def listed_processes():
