@@ -38,7 +38,7 @@ def appendix_latex(snapshot: Snapshot) -> str:
     parts = [
         rf"\section{{{heading}}}",
         breakable_latex(" ".join([*title, *methods(snapshot), *manifest.notes])),
-        *_listed("The command", filter(None, [command]), font=r"\ttfamily"),
+        *_listed("The command", filter(None, [command])),
         *_listed("The first grid" if refines else "The space", space),
         *_listed("The chosen values", chosen),
         *_listed("Compute", _compute(snapshot)),
@@ -80,9 +80,9 @@ def _compute(snapshot: Snapshot) -> list[str]:
     return list(dict.fromkeys([*lines, *software(snapshot)]))
 
 
-def _listed(heading: str, items: Iterable[str], font: str = "") -> list[str]:
+def _listed(heading: str, items: Iterable[str]) -> list[str]:
     lines = [rf"\item{{}}{breakable_latex(item)}" for item in items]
     if not lines:
         return []
-    start = rf"\begin{{itemize}}{font}\raggedright\itemsep0pt"
+    start = r"\begin{itemize}\raggedright\itemsep0pt"
     return ["\n".join([rf"\paragraph{{{heading}.}}\leavevmode", start, *lines, r"\end{itemize}"])]

@@ -46,7 +46,7 @@ _ENCODER = UnicodeToLatexEncoder(
     unknown_char_policy=lambda character: f"U+{ord(character):04X}",
     unknown_char_warning=False,
 )
-# The narrowest column holds 32 characters of a typewriter font.
+# The narrowest column holds 32 characters of ordinary width.
 _UNBROKEN = re.compile(r".{1,32}$|.{8,31}[/,=_]|.{32}")
 
 

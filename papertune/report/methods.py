@@ -70,7 +70,7 @@ def _earlier_trials(snapshot: Snapshot) -> list[str]:
     known = {key_of(record.params) for _, record in listed_now.values() if record}
     new = {key_of(record.params) for record in others} - known
     which = f", which tried {count_of(len(new), 'configuration')} besides" if new else ""
-    return [f"Earlier stages of the work ran {count_of(len(others), 'other trial')}{which}."]
+    return [f"Earlier commands ran {count_of(len(others), 'other trial')}{which}."]
 
 
 def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:

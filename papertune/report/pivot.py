@@ -63,9 +63,8 @@ def one_per_key(sources: Sequence[Source], names: Sequence[str]) -> dict[Key, So
     chosen = {}
     for key, together in _by_key(sources, names).items():
         group = together[0].group
-        best = (
-            group.best_of([source.config for source in together]) if group else together[0].config
-        )
+        configs = [source.config for source in together]
+        best = group.chosen_among(configs) if group else configs[0]
         chosen[key] = next(source for source in together if source.config is best)
     return chosen
 

@@ -15,6 +15,7 @@ from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
 from papertune.store.records import Record
 
+_FEWEST_TIMED = 3  # with fewer reports, one delay would set the pace
 _ORDERS = 200
 _MOST_REPLAYED_TRIALS = 40_000  # over all the orders of one grace period
 
@@ -59,11 +60,11 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
 
 
 def _pace(record: Record) -> float | None:
-    """Seconds an epoch, from its first to its last. None if it had one, or does not say."""
+    """Seconds an epoch, from its first to its last; None if it had too few, or does not say."""
     first, last = record.first_epoch_seconds, record.last_epoch_seconds
-    if first is None or last is None or len(record.curve) < 2:
+    if first is None or last is None or len(record.curve) < _FEWEST_TIMED:
         return None
-    return (last - first) / (record.epochs - record.curve[0]["epoch"])
+    return (last - first) / (record.curve[-1]["epoch"] - record.curve[0]["epoch"])
 
 
 def _usual_pace(whole: Sequence[Record], stopped: Sequence[Record]) -> float:

@@ -51,7 +51,7 @@ def _validation_columns(snapshot: Snapshot, metric: Metric) -> list[tuple[Column
     confirmed, searched = [], []
     for group in snapshot.plan.groups:
         applies = group.metric.name == metric.name
-        best = group.best_of(group.configs) if group.configs else None
+        best = group.chosen_among(group.configs) if group.configs else None
         confirmed.append(score_entry(group.confirmation, metric) if applies else Entry())
         searched.append(score_entry(best, metric) if applies else Entry())
     span = heading_on("validation", metric)

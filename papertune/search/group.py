@@ -91,6 +91,11 @@ class Group:
         value = config.when_stopped(self.metric.name)
         return math.nan if value is None else value * self.metric.scale
 
+    def chosen_among(self, configs: Sequence[Configuration]) -> Configuration:
+        """As `best_of`, but finalists stand in the order of their means, so the winner is first."""
+        among = set(map(id, configs))
+        return next((c for c in self.ranking if id(c) in among), None) or self.best_of(configs)
+
     def best_of(self, configs: Sequence[Configuration]) -> Configuration:
         """The best that completed; failing that, the best of those that ASHA let run longest."""
 

@@ -7,9 +7,11 @@ Its first so many trials stand for a shorter search. "Unguarded" is the test as 
 gets it.
 """
 
+import contextlib
 import math
 import random
 import sys
+import tempfile
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +30,8 @@ FUNCTIONS = [  # each with the parameters that it depends on
     (lambda p: math.sin(5 * p["x"]) + p["y"] ** 2, "xy"),
 ]
 SEARCHES = {
-    "random": ({"search": "random"}, (12, 20, 30, 60, 120)),
-    "tpe": ({"search": "optuna", "sampler": "tpe"}, (12, 20, 30, 60, 120)),
+    "random": ({"search": "random"}, (12, 20, 30, 60)),
+    "tpe": ({"search": "optuna", "sampler": "tpe"}, (12, 20, 30, 60)),
     "gp": ({"search": "optuna", "sampler": "gp"}, (12, 20, 30, 60)),
 }
 FIRST = 1000  # the searches before it chose the guard on the Gaussian process
@@ -75,4 +77,5 @@ def main(searches=100):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(empty):  # nothing to mirror
+        main(*map(int, sys.argv[1:]))

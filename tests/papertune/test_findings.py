@@ -108,6 +108,7 @@ def test_stopped_rivals_are_finished_as_finalists(tmp_path, capsys, stop_after):
     assert [(f["params"]["x"], f["search"]["loss"]["n"]) for f in said.group["finalists"]] == [
         (x, 3) for x in range(3)
     ]
+    assert "| 0.254 | 2 |" in (tmp_path / "tables/winners.md").read_text()  # its own search score
     assert "we trained 2 configurations to the end that had been stopped" in said.appendix
 
 
