@@ -14,14 +14,14 @@ from papertune.spec.params import file_name
 from papertune.spec.seeds import instance_of
 from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
-from papertune.store.records import UNREADABLE, Record
+from papertune.store.records import NO_METRIC, UNREADABLE, Record
 
 _IN_ARCHIVE = "checkpoint"
 
 
 def has_trained(record: Record) -> bool:
-    """To its end. One whose output was ambiguous is completed later, by reading that again."""
-    return record.status == "completed" or record.fault == UNREADABLE
+    """To its end. One whose metric could not be read is completed later, from its transcript."""
+    return record.status == "completed" or record.fault in (UNREADABLE, NO_METRIC)
 
 
 def could_be_saved(record: Record) -> bool:
