@@ -67,7 +67,7 @@ def _source(file: str) -> dict[str, list[Any]]:
 @functools.lru_cache(maxsize=128)
 def _index(text: str) -> dict[str, list[Any]]:
     """A file's functions under "name", and its top-level statements under "name ="."""
-    index = defaultdict(list)
+    index: dict[str, list[Any]] = defaultdict(list)
     for statement in parse(text).body:
         for node in ast.walk(statement):
             if isinstance(node, ast.FunctionDef | ast.Lambda):
