@@ -7,7 +7,7 @@ run: install  ## the default search; flags go in ARGS
 	$(BIN)/python tune_jobs/esn_grid.py $(ARGS)
 
 test: install  ## compiled first, since the tests start hundreds of processes
-	$(BIN)/python -m compileall -q analysis data_prep models papertune search_spaces tune_jobs
+	$(BIN)/python -m compileall -q analysis data_prep models papertune search_spaces tests tune_jobs
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: install

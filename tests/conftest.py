@@ -1,13 +1,33 @@
+import gc
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Collecting the tests imports millions of objects, which every full garbage collection would visit.
+gc.disable()
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The arrays are tiny, and a spare thread spins on a core that the other process needs."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    threadpool_limits(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -48,6 +68,25 @@ def shared_ray():
 
     machine = Node(cpu_count(), gpus=0)
     with scratch_folder() as scratch, local_ray(machine, scratch, threads=1, dashboard=False):
+        yield
+
+
+@pytest.fixture(scope="module")
+def without_ray():
+    """Commands run their trials in this process, where a Ray worker takes seconds to start.
+
+    As on a worker, the objective and the data are unpickled copies, whose arrays are read-only.
+    """
+    from papertune.runner.in_process import InProcessBackend
+
+    class PicklingBackend(InProcessBackend):
+        def run(self, work, session):
+            buffers = []
+            pickled = cloudpickle.dumps(work, protocol=5, buffer_callback=buffers.append)
+            super().run(pickle.loads(pickled, buffers=map(bytes, buffers)), session)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("papertune.launch.TuneBackend", lambda *_, **__: PicklingBackend())
         yield
 
 

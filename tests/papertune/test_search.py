@@ -43,6 +43,7 @@ def test_each_group_refines_around_its_own_optimum_and_reuses_the_centre(tmp_pat
 
 
 @pytest.mark.parametrize(("optimum", "best", "on_edge"), [(3.1, 3, []), (50, 5, ["x"])])
+@pytest.mark.usefixtures("no_figures")
 def test_the_window_moves_outward_and_says_if_it_ends_on_an_edge(tmp_path, optimum, best, on_edge):
     job = toy_job(
         space=Space({"x": Real([1, 2])}),
@@ -56,12 +57,12 @@ def test_the_window_moves_outward_and_says_if_it_ends_on_an_edge(tmp_path, optim
     assert ("lies on the edge" in page) == bool(on_edge)
 
 
-@pytest.mark.parametrize("stop_after", [1, 13, 24, 30, 38])
-def test_an_interrupted_search_ends_as_an_unbroken_one(tmp_path, stop_after):
+def test_an_interrupted_search_ends_as_an_unbroken_one(tmp_path):
     whole = run_without_ray(toy_job(), tmp_path / "whole", search="refine")
-    first = run_without_ray(toy_job(), tmp_path / "broken", stop_after, search="refine")
-    rest = run_without_ray(toy_job(), tmp_path / "broken", search="refine")
-    assert sorted(r.trial_id for r in first + rest) == sorted(r.trial_id for r in whole)
+    parts = []
+    for trials in (1, 12, 11, 6, 8, math.inf):
+        parts += run_without_ray(toy_job(), tmp_path / "broken", trials, search="refine")
+    assert sorted(r.trial_id for r in parts) == sorted(r.trial_id for r in whole)
     assert groups(tmp_path / "broken") == groups(tmp_path / "whole")
 
 

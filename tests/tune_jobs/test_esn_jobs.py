@@ -42,7 +42,7 @@ def generated():
 
 
 @pytest.fixture(scope="module")
-def search(shared_ray, tmp_path_factory):
+def search(without_ray, tmp_path_factory):
     out = tmp_path_factory.mktemp("search")
     grid = axes(model="roles,classifier", mode="scl,final", units=500, folds=3)
     grid += axes(spectral_radius=2, input_scaling=3, leak_rate="0.1,1")
@@ -178,7 +178,7 @@ def small_corpora(esn_data, tmp_path):
     return folder
 
 
-def test_the_experiments_add_up_in_one_folder(shared_ray, small_corpora, tmp_path, monkeypatch):
+def test_the_experiments_add_up_in_one_folder(without_ray, small_corpora, tmp_path, monkeypatch):
     out, data = tmp_path / "run", str(small_corpora)
     small = ["--data", data, "--out", str(out), "--seeds", "2", "--limit", "200", *axes(units=30)]
     assert main(["esn-experiments", "--experiment", "1,6", *small]) == 0

@@ -17,7 +17,7 @@ from tune_jobs.cli import main
 from tune_jobs.objectives.conll import objective as conll_objective
 from tune_jobs.objectives.wnut.objective import vocabulary
 
-ONE_WORKER = ["--concurrency", "1"]  # each worker takes seconds to import torch
+pytestmark = pytest.mark.usefixtures("without_ray")
 
 
 @pytest.fixture(autouse=True)
@@ -41,10 +41,10 @@ def sets(text):
     return [part for axis in text.split() for part in ("--set", axis)]
 
 
-def test_wnut_search_then_predict_then_ablation(shared_ray, tagged, tmp_path, capsys):
+def test_wnut_search_then_predict_then_ablation(tagged, tmp_path, capsys):
     out, small = tmp_path / "search", sets("batch_size=4 learning_rate=0.01 optimizer=adam")
     flags = ["--trials", "2", "--epochs", "2", "--confirm", "1", "--out", str(out), *small]
-    assert main(["wnut-search", *tagged, *flags, *ONE_WORKER]) == 0
+    assert main(["wnut-search", *tagged, *flags]) == 0
     trials = open_run(out).trials().sort_values("stage")
     assert trials.stage.tolist() == ["confirm", "evaluate", "search", "search"]
     assert trials.test_entity_f1.notna().tolist() == [True, True, False, False]
@@ -90,12 +90,12 @@ def test_the_team_table_is_scored_from_the_files_that_exist(real_data):
     assert all(row[2] is row[4] is None for row in teams.rows if row not in scored)
 
 
-def test_conll_grid_then_predict(shared_ray, tagged, tmp_path, capsys):
+def test_conll_grid_then_predict(tagged, tmp_path, capsys):
     layers = [(24, "none"), (16, "relu"), (8, "tanh"), (5, "sigmoid")]
     network = json.dumps([{"layer_size": n, "activation": name} for n, name in layers])
     out, axes = tmp_path / "run", sets("loss=focal,max_margin batch_size=8 learning_rate=0.02")
     flags = ["--architecture", network, "--epochs", "3", "--confirm", "1", "--out", str(out)]
-    assert main(["conll-grid", *tagged, *flags, *axes, *ONE_WORKER]) == 0
+    assert main(["conll-grid", *tagged, *flags, *axes]) == 0
     trials = open_run(out).trials()
     assert (trials.stage == "search").sum() == 8
     assert set(trials.status) <= {"completed", "stopped_early"}
@@ -142,10 +142,10 @@ def dialogue_folder(tmp_path):
     return folder
 
 
-def test_dstc_search_then_predict(shared_ray, dialogue_folder, tmp_path, capsys):
+def test_dstc_search_then_predict(dialogue_folder, tmp_path, capsys):
     out, axes = tmp_path / "run", sets("batch_size=4 history=true,false heads=joint")
     flags = ["--trials", "1", "--epochs", "4", "--confirm", "0", "--out", str(out), *axes]
-    assert main(["dstc-search", "--data", str(dialogue_folder), *flags, *ONE_WORKER]) == 0
+    assert main(["dstc-search", "--data", str(dialogue_folder), *flags]) == 0
     accuracy = open_run(out).trials().set_index("history").val_accuracy
     assert accuracy[False] < accuracy[True] == 1
     dialogue = json.dumps([["Food?", "Greek"], ["Area?", "east"]])

@@ -71,13 +71,15 @@ def test_a_search_never_reads_test_labels(verses, tmp_path, recipe):
     assert not any(name.startswith("test") for name in results[0])
 
 
-def test_the_job_through_ray_then_predict(shared_ray, verses, tmp_path, capsys):
+def test_the_job_through_ray_then_predict(shared_ray, verses, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("papertune.report.files._group_pictures", lambda *_: [])
     axes = "layers=1 size=12 cell=bigru encoding=two-hot weighting=true"
     axes += " trimming=true batch_size=16 learning_rate=0.03"
     flags = [part for axis in axes.split() for part in ("--set", axis)]
     out = tmp_path / "run"
     command = ["meter-grid", "--data", verses, "--out", str(out), "--epochs", "3", "--confirm", "1"]
-    assert main([*command, *flags]) == 0
+    one_worker = ["--concurrency", "1"]  # each takes seconds to import torch
+    assert main([*command, *flags, *one_worker]) == 0
     records = read_records(out / "trials.jsonl").values()
     assert [(r.stage, r.metrics.get("test_accuracy")) for r in records] == [
         *[("search", None)] * 2,
