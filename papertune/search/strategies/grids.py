@@ -35,9 +35,7 @@ class GridSearch(Strategy):
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         configs = with_promotions(_listed(manifest, space, "search", records), metric)
-        ranking = ranked(configs, metric)
-        on_edge = _edges(space, ranking[0].params, configs) if ranking else []
-        return Layout(configs, grids=[Grid("search", space, configs)], on_edge=on_edge)
+        return Layout(configs, grids=[Grid("search", space, configs)])
 
     def size(self, space: Space, trials: int) -> float:
         return size_of(space)
@@ -76,7 +74,7 @@ class RefiningSearch(Strategy):
             needs_another = bool(tried) if stage == "coarse" else bool(on_edge)
             if not is_decided or not needs_another or len(grids) > MOST_FINE_GRIDS:
                 unlisted = _fine_size(len(tried)) if stage == "coarse" else 0
-                return Layout(configs, unlisted=unlisted, grids=grids, on_edge=on_edge)
+                return Layout(configs, unlisted=unlisted, grids=grids)
             windows = {name: window(space.axes[name], tried[name], best[name]) for name in tried}
             next_space = with_values(narrowed(space, best), windows)
 

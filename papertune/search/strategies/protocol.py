@@ -20,14 +20,12 @@ class Layout:
     Attributes:
         unlisted: a guess at how many will follow.
         unsuggested: how many of those a sampler must propose.
-        on_edge: the axes on which the leader is the outermost value tried, short of a limit.
     """
 
     configs: Sequence[Configuration]
     unlisted: int = 0
     unsuggested: int = 0
     grids: Sequence[Grid] = ()
-    on_edge: Sequence[str] = ()
 
 
 class Sampler(Protocol):
