@@ -26,28 +26,14 @@ def test_a_form_counts_once_and_keeps_its_case():
     assert (scores["entity_recall"], scores["surface_recall"]) == (3 / 4, 1 / 2)
 
 
-@pytest.mark.parametrize(
-    ("team", "entity", "surface"),
-    [
-        ("drexel_cci", "26.30", "25.26"),
-        ("mic-cis.txt", "37.06", "34.25"),
-        ("arcada", "39.98", "37.77"),
-        ("sjtu_adapt.txt", "40.42", "37.62"),
-        ("uh_ritual", "41.86", "40.24"),
-    ],
-)
-def test_the_submissions_get_their_published_scores(real_data, capsys, team, entity, surface):
-    files = [
-        real_data / "wnut17" / name for name in ("emerging.test.annotated", f"submissions/{team}")
-    ]
-    assert main(["score", *map(str, files), "--json"]) == 0
+def test_a_submission_that_altered_its_tokens_gets_its_published_scores(real_data, capsys):
+    """The test of the teams' table checks all five submissions."""
+    names = ("emerging.test.annotated", "submissions/mic-cis.txt")
+    assert main(["score", *(str(real_data / "wnut17" / name) for name in names), "--json"]) == 0
     printed = capsys.readouterr()
     scores = json.loads(printed.out)
-    assert [f"{100 * scores[name]:.2f}" for name in ("entity_f1", "surface_f1")] == [
-        entity,
-        surface,
-    ]
-    assert ("1,283 of its tokens differ" in printed.err) == (team == "mic-cis.txt")
+    assert [round(100 * scores[name], 2) for name in ("entity_f1", "surface_f1")] == [37.06, 34.25]
+    assert "1,283 of its tokens differ" in printed.err
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import papertune
-from papertune import DivergedError, Job, Metric, Options, Real, Space, Trial
+from papertune import DivergedError, Job, Metric, Real, Space, Trial
+from tests.papertune.toy import run_without_ray
 from tune_jobs.objectives.training import best_weights, train
 
 
@@ -128,13 +129,12 @@ def test_weight_decay_shrinks_a_weight_that_has_no_gradient(tmp_path, params, fa
 
 
 def kills_the_job_in_epoch_3(trial):
-    log, driver = trial.data
+    log = trial.data
 
     def before_epoch():
         with log.open("a") as file:
             file.write("epoch\n")
         if len(log.read_text().split()) == 3:
-            os.kill(driver, signal.SIGKILL)
             os.kill(os.getpid(), signal.SIGKILL)
 
     fit(trial, before_epoch=before_epoch)
@@ -146,15 +146,15 @@ def run_job(folder):
         space=Space({"learning_rate": Real([0.01])}),
         objective=kills_the_job_in_epoch_3,
         metrics=[Metric("score", "max")],
-        data=(folder / "log", os.getpid()),
+        data=folder / "log",
         version="1",
         epochs=5,
         confirm=0,
     )
-    papertune.run(job, Options(out=folder / "run", dashboard=False))
+    run_without_ray(job, folder / "run")
 
 
-def test_kill_9_loses_only_the_epoch_in_progress(own_process, shared_ray, tmp_path, capsys):
+def test_kill_9_loses_only_the_epoch_in_progress(own_process, tmp_path, capsys):
     own_process(run_job, tmp_path, status=-signal.SIGKILL)
     papertune.open_run(tmp_path / "run").print_results()
     assert "after epoch 2" in capsys.readouterr().out
