@@ -53,7 +53,7 @@ _SHORTEST_IN_ENVIRONMENT = 6
 
 _SHORTEST_LINE = 16
 
-_noted_arguments: list[Sequence[str]] = []
+_noted: dict[str, str] = {}
 _hidden_constants: dict[str, str] = {}
 
 
@@ -149,7 +149,7 @@ class Secrets:
 
 def note_secrets(arguments: Sequence[str]) -> None:
     """Tell `known_secrets` of a command line that may not be the process's own."""
-    _noted_arguments.append(list(arguments))
+    _noted.update(Secrets.of(arguments, {}).variables)
 
 
 def hidden_constant(name: str, value: str) -> str:
@@ -164,10 +164,7 @@ def hidden_constant(name: str, value: str) -> str:
 
 def known_secrets() -> Secrets:
     """Those in this process's environment and arguments, and those that it has been told of."""
-    secrets = Secrets(Secrets.of(sys.argv, os.environ).variables, dict(_hidden_constants))
-    for arguments in _noted_arguments:
-        secrets |= Secrets.of(arguments, {})
-    return secrets
+    return Secrets.of(sys.argv, os.environ) | Secrets(_noted, _hidden_constants)
 
 
 def masked_arguments(arguments: Sequence[str]) -> list[str]:

@@ -18,6 +18,14 @@ from papertune.spec.secrets import Secrets, masked_arguments, masked_command
 from tests.papertune.toy import run_without_ray, toy_job
 from tune_jobs import cli
 
+
+@pytest.fixture(autouse=True)
+def forgetting_secrets(monkeypatch):
+    """A process remembers them, and other tests' logs need no masking."""
+    monkeypatch.setattr("papertune.spec.secrets._noted", {})
+    monkeypatch.setattr("papertune.spec.secrets._hidden_constants", {})
+
+
 SECRET_FORMS = [
     ("--hf-token @@", "--hf-token $HF_TOKEN"),
     ("--token=@@", "--token=$TOKEN"),

@@ -1,32 +1,50 @@
-"""The program behind `masking_pipe`: it copies stdin to stdout, line by line, without secrets.
+"""The program behind `masking_pipe`. To start quickly, it imports nothing of papertune.
 
-Its first line of input has its settings. It closes stderr when it comes to their end mark, and
-goes on for as long as any of the trial's children holds the pipe. To start quickly, it imports
-nothing of papertune.
+Its stdin is a socket, on which each trial sends three descriptors: a pipe to read, a log to
+write, and one to close once the log is up to date. It ends when that socket closes.
 """
 
 import json
 import os
 import re
-import sys
+import signal
+import socket
+from io import BufferedReader, BufferedWriter
 
 _LONGEST_LINE = 1_000_000
 
 
-def copy_masked() -> None:
-    settings = json.loads(sys.stdin.buffer.readline())
+def serve() -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    requests = socket.socket(fileno=0)
+    while descriptors := socket.recv_fds(requests, 1, 3)[1]:
+        if not os.fork():
+            requests.close()
+            with os.fdopen(descriptors[0], "rb") as pipe, os.fdopen(descriptors[1], "wb") as log:
+                _copy_masked(pipe, log, sign=descriptors[2])
+            os._exit(0)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def _copy_masked(pipe: BufferedReader, log: BufferedWriter, sign: int) -> None:
+    """Line by line, for as long as any of the trial's children holds the pipe.
+
+    The first line has the settings. Their end mark shows that the trial itself has ended.
+    """
+    settings = json.loads(pipe.readline())
     pattern, names, end_mark = re.compile(settings["pattern"]), settings["names"], settings["end"]
 
     def write(data: bytes) -> None:
         text, has_ended, rest = data.decode(errors="surrogateescape").partition(f"{end_mark}\n")
         text = pattern.sub(lambda found: f"${names[found[0]]}", text + rest)
-        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
-        sys.stdout.buffer.flush()
+        log.write(text.encode(errors="surrogateescape"))
+        log.flush()
         if has_ended:
-            os.close(sys.stderr.fileno())
+            os.close(sign)
 
     held = b""
-    while chunk := sys.stdin.buffer.read1():  # type: ignore[union-attr]
+    while chunk := pipe.read1():
         held += chunk
         whole = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
         if not whole and len(held) > _LONGEST_LINE:
@@ -36,6 +54,6 @@ def copy_masked() -> None:
     write(held)
 
 
-# A worker on its way out kills its direct children, and nobody would wait for one.
+# It detaches itself, because a worker on its way out kills its children.
 if __name__ == "__main__" and not os.fork():
-    copy_masked()
+    serve()

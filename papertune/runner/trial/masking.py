@@ -1,13 +1,16 @@
 """Keeping a run's secrets out of what a trial prints, and out of the files that it leaves."""
 
+import atexit
 import json
 import os
-import select
+import selectors
+import socket
 import subprocess
 import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,24 +30,18 @@ def masking_pipe(log: BinaryIO, secrets: Secrets) -> Iterator[BinaryIO]:
     """
     end_mark = uuid.uuid4().hex
     settings = {"pattern": secrets.pattern.pattern, "names": secrets.spellings, "end": end_mark}
-    process = subprocess.Popen(
-        [sys.executable, "-I", "-S", _FILTER],
-        stdin=subprocess.PIPE,
-        stdout=log,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
-    assert process.stdin
-    assert process.stderr
-    with process:
-        process.stdin.write(json.dumps(settings).encode() + b"\n")
-        process.stdin.flush()
+    (their_end, our_end), (caught_up, their_sign) = os.pipe(), os.pipe()
+    with os.fdopen(our_end, "wb", buffering=0) as pipe, os.fdopen(caught_up, "rb") as sign:
+        with os.fdopen(their_end, "rb"), os.fdopen(their_sign, "wb"):
+            socket.send_fds(_filter(), [b"."], [their_end, log.fileno(), their_sign])
+        pipe.write(json.dumps(settings).encode() + b"\n")
         try:
-            yield process.stdin  # type: ignore[misc]
+            yield pipe
         finally:
-            with suppress(OSError):
-                os.write(process.stdin.fileno(), f"{end_mark}\n".encode())
-            select.select([process.stderr], [], [], _SECONDS_TO_CATCH_UP)
+            with suppress(OSError), selectors.DefaultSelector() as selector:
+                pipe.write(f"{end_mark}\n".encode())
+                selector.register(sign, selectors.EVENT_READ)
+                selector.select(_SECONDS_TO_CATCH_UP)
 
 
 def mask_files(folder: Path, secrets: Secrets) -> None:
@@ -58,3 +55,21 @@ def mask_files(folder: Path, secrets: Secrets) -> None:
             text = path.read_bytes().decode()
             if "\0" not in text and (masked := secrets.mask_values(text)) != text:
                 write_whole(path, masked)
+
+
+@cache
+def _filter() -> socket.socket:
+    """It is started once, since starting Python takes longer than many a trial."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        subprocess.run(
+            [sys.executable, "-I", "-S", _FILTER],
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+            check=True,
+        )
+    atexit.register(ours.close)
+    return ours
