@@ -18,7 +18,7 @@ from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, read_manifest, write_manifest
 from papertune.store.observed import Note, Observed
-from papertune.store.records import UNREADABLE, Record, RecordWriter
+from papertune.store.records import NO_METRIC, UNREADABLE, Record, RecordWriter
 
 _WRITTEN_BY_A_RUN = (
     *("trials.jsonl", "checkpoints", "running", "artifacts", "logs", "best", "tensorboard"),
@@ -102,8 +102,7 @@ def continuation(
     records = folder.read_records(old)
     flags = _flag_changes(old, new)
     code = _code_changes(old, new) + (observed.changes if observed else [])
-    # A trial whose output had two readings has asked for another metric or pattern.
-    was_asked = not (flags or code) and any(_awaits_reading(folder, r) for r in records.values())
+    was_asked = not (flags or code) and _asks_for_reading(folder, records)
     reading = [] if was_asked else _metric_changes(old, new) + _input_changes(old, new, _PATTERN)
     starts_again = on_change == "rerun" and bool(
         flags or code or reading or not old.is_unfinished_rerun
@@ -153,8 +152,10 @@ def _afresh(folder: Folder, new: Manifest, observed: Observed | None) -> Continu
     return Continuation(new, {}, observed, set_aside=target, is_afresh=True, notes=notes)
 
 
-def _awaits_reading(folder: Folder, record: Record) -> bool:
-    return record.fault == UNREADABLE and folder.transcript(record.trial_id).exists()
+def _asks_for_reading(folder: Folder, records: dict[str, Record]) -> bool:
+    """Whether trials could not be read, so that another metric or pattern was asked for."""
+    faults = {r.fault for r in records.values() if folder.transcript(r.trial_id).exists()}
+    return UNREADABLE in faults or (NO_METRIC in faults and not _results(folder, records))
 
 
 def _refusal(folder: Folder, changes: list[str], *, may_keep: bool) -> str:

@@ -34,6 +34,7 @@ _SMALL = 100_000  # bytes that cost no more to hash than the file does to open
 _A_DAY = 86_400 * 10**9
 _SETTINGS = (".py", ".json", ".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin")
 _SHARED = re.compile(r"/|(.*/)?data(sets)?/")
+_HIDDEN_AT_HOME = f"{Path.home()}/."
 _OF_THE_SESSION = re.compile(
     r"(SLURM|PBS|LSB|SGE|RAY|PAPERTUNE|SSH|XDG|LC|MASTER|TMUX)_.*|.*_(THREADS|VISIBLE_DEVICES)|_"
     r"|(PYTHON|LD_LIBRARY_)?PATH|(OLD)?PWD|TE?MP(DIR)?|HOME|HOSTNAME|USER|JOB_ID|LANG|TERM|DISPLAY"
@@ -141,8 +142,8 @@ class Observed:
 
     def _was_edited(self, kind: str, name: str, is_new: bool) -> bool:
         """torch.save and other languages write unseen, but hardly to the user's own settings."""
-        is_users = not _SHARED.match(name) and (kind == "copied" or name.endswith(_SETTINGS))
-        key, differs = self._key(name), is_new and is_users
+        is_users = kind == "copied" or name.endswith(_SETTINGS)
+        key, differs = self._key(name), is_new and is_users and not _SHARED.match(name)
         if key in self._seen:  # of the other kinds, the next command will see a change
             differs = kind == "read" and bool(self._change_of(key))
         return differs and key not in self._written | _written_in(self._running_notes())
@@ -168,7 +169,7 @@ class Observed:
     def _counts(self, path: str) -> bool:
         """Not so the run folder, a library, or what lies in ~/.cache, .git and their like."""
         inner = path.removeprefix(self._start).removeprefix(self._home)
-        is_hidden = re.search(r"(^|/)\.[^/]+/", inner) or inner.startswith(f"{Path.home()}/.")
+        is_hidden = re.search(r"(^|/)\.[^/]+/", inner) or inner.startswith(_HIDDEN_AT_HOME)
         is_apart = is_hidden or f"{path}/".startswith(f"{self._run}/") or path.endswith(".pyc")
         if is_apart or not path.endswith(".py"):
             return not is_apart
@@ -179,16 +180,19 @@ class Observed:
         folder, pattern = os.path.split(name) if kind == "like" else (name, "**")
         root = self._key(folder)
         for inner in glob.iglob(pattern, root_dir=root, recursive=True):
+            if (old := self._seen.get(path := f"{root}/{inner}")) and not old.is_made:
+                continue
             with suppress(OSError):
-                file = os.stat(path := f"{root}/{inner}")
+                file = os.stat(path)
                 # Linux notes only the first reading after a change, and then one a day.
                 was_read = file.st_atime_ns > max(file.st_ctime_ns, self._began - _A_DAY)
                 if kind == "like" or (was_read and self._counts(path)):
                     yield os.path.join(folder, inner)
 
     def _key(self, name: str) -> str:
-        path = os.path.join(self._home if name.startswith("./") else self._start, name)
-        return name if name.startswith("$") else os.path.normpath(path) + "/" * name.endswith("/")
+        folder = self._home if name.startswith("./") else self._start
+        path = os.path.normpath(name if name[0] in "$/" else folder + name)
+        return f"{path}/" if name.endswith("/") else path
 
     def _see(self, name: str, *, is_made: bool = False, is_one_of_many: bool = False) -> None:
         """Note it as it is now."""

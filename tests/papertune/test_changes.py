@@ -221,6 +221,16 @@ def test_a_trial_with_two_readings_is_read_again_unless_its_code_changed(
     assert tmp_path.with_suffix(".calls").read_text().count("\n") == 1 + is_edited
 
 
+def test_a_pattern_for_a_metric_that_was_never_found_needs_no_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["sh", "-c", "echo the error is $$", "{x}"]
+    [failed] = sweep(*command)
+    [record] = sweep(*command, metric_pattern=[r"loss=is (\d+)"])
+    assert f"the error is {record.metrics['loss']:.0f}\n" in failed.error
+    with pytest.raises(InputError, match="its pattern of loss came from"):
+        sweep(*command, metric_pattern=[r"loss=is (\d)"])
+
+
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_released_format_opens_whole(tmp_path, name):
     """Once a format is released, its fixture must never be written again."""
