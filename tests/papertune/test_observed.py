@@ -239,3 +239,17 @@ def test_a_python_objective(objective, monkeypatch):
     assert after(run, {"rate.json": "4"}) == "rate.json has changed"
     monkeypatch.setenv("DECAY", "2")
     assert refusal(run) == "$DECAY has changed"
+
+
+def test_watching_does_not_break_a_compiled_function_that_reads_a_variable():
+    import torch
+
+    def objective(trial):
+        shift = torch.compile(
+            lambda x: x + int(os.environ["DECAY"]), fullgraph=True, backend="eager"
+        )
+        return {"loss": shift(torch.ones(1))}
+
+    job = Job(name="own", space={"x": [1]}, objective=objective, metrics=[Metric("loss", "min")])
+    [record] = run_without_ray(job, Path("run").resolve(), confirm=0)
+    assert record.metrics == {"loss": 2}

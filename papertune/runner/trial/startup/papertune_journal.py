@@ -83,12 +83,13 @@ class _Environment(type(os.environ)):  # type: ignore[misc]
         return super().keys()
 
     def __getitem__(self, name: str) -> object:
-        frame = sys._getframe(1)
-        while frame.f_code.co_name in _LOOKUPS and frame.f_back:
-            frame = frame.f_back
-        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-        is_wanted = not _is_a_librarys(file) or module.startswith("omegaconf")
-        is_copying = self._copying == (frame.f_code, frame.f_lasti)
-        if is_listening and is_wanted and not is_copying and not module.startswith("papertune"):
-            note("variable", name)
+        is_compiling = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", bool)
+        if is_listening and not is_compiling():  # torch.compile cannot follow what comes next
+            frame = sys._getframe(1)
+            while frame.f_code.co_name in _LOOKUPS and frame.f_back:
+                frame = frame.f_back
+            module, code = str(frame.f_globals.get("__name__")), frame.f_code
+            is_users = not (_is_a_librarys(code.co_filename) or module.startswith("papertune"))
+            if (is_users or "omegaconf" in module) and self._copying != (code, frame.f_lasti):
+                note("variable", name)
         return super().__getitem__(name)
