@@ -89,7 +89,8 @@ class Record:
 
     @property
     def epochs(self) -> int:
-        return math.ceil(self.curve[-1]["epoch"]) if self.curve else 0
+        """Those that it has trained in full."""
+        return int(self.curve[-1]["epoch"]) if self.curve else 0
 
     @property
     def cause(self) -> str:

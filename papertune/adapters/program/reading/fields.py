@@ -153,7 +153,8 @@ class _LineParser:
     def _label_in(self, gap: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         sign = _SIGN.search(gap)
         assert sign  # it matches at the end of any text
-        label, aside = gap[: sign.start()], ()
+        label = gap[: sign.start()]
+        aside: tuple[str, ...] = ()
         if (bracketed := _ASIDE.search(label)) and re.search(r"\w$", label[: bracketed.start()]):
             label, aside = label[: bracketed.start()], words_in(bracketed["aside"])
         phrase = _SEPARATOR.split(label)[-1]
@@ -183,7 +184,8 @@ def _json_fields(line: str) -> Parsed | None:
         leaves = list(_leaves(json.loads(line), ()))
     except (ValueError, RecursionError):
         return None
-    fields, texts = [], []
+    fields: list[Field] = []
+    texts: list[str] = []
     for path, value in leaves:
         if re.fullmatch(NUMBER, str(value)):
             tokens = tuple("/".join(path).split())
