@@ -105,11 +105,12 @@ def _table_rows(path: Path, columns: Columns, code_page: str) -> Iterator[Row]:
         names["--poet-column"] = [columns.poet] if columns.poet else _POET
     foreign: dict[str, bool] = {}
     current, classical_only, classes = None, False, None
+    may_be_numbered = is_json(path)
     for source, line, (text, label, *poet) in read_columns(path, names, legacy=code_page):
         if source != current:  # a header
             current, heading, classical_only = source, label, label == _APCD_LABEL
             continue
-        if is_json(path) and _CLASS_NUMBER.fullmatch(label):
+        if may_be_numbered and _CLASS_NUMBER.fullmatch(label):
             classes = _classes(path, heading) if classes is None else classes
             label = _named(int(label), classes, path, line)
         if label not in foreign:
