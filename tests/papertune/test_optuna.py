@@ -1,7 +1,9 @@
 """Optuna searches."""
 
+import math
 import statistics
 from collections import Counter
+from dataclasses import replace
 
 import optuna
 import pytest
@@ -145,3 +147,37 @@ def test_a_sampler_keeps_away_from_where_trials_go_wrong(tmp_path, bad, sampler)
     records = search(tmp_path, job, set=[], trials=60, sampler=sampler)
     assert len(records) == 60
     assert sum(record.params["x"] > 0.75 for record in records[20:]) < 10  # as random search would
+
+
+def wavy(trial):
+    """Curves that cross, so that stopping depends on the order of events. Some fail."""
+    x, rate = trial.params["x"], trial.params["rate"]
+    for epoch in range(1, 9):
+        if round(x * 100) % 4 == 0 and epoch == 3:
+            raise RuntimeError("out of memory")
+        trial.report(epoch, {"loss": bowl(trial)["loss"] + 9 * math.sin(9 * x) ** 2 * rate / epoch})
+
+
+@pytest.mark.parametrize(("sampler", "scheduler"), [("tpe", "asha"), ("gp", "adaptive")])
+def test_an_interrupted_search_tries_what_an_uninterrupted_one_does(tmp_path, sampler, scheduler):
+    space = replace(toy_job().space, constraints=["x + rate < 9"])
+    job = toy_job(space=space, objective=wavy, epochs=8)
+    flags = {"trials": 18, "sampler": sampler, "scheduler": scheduler}
+    whole = search(tmp_path / "whole", job, **flags)
+    parts = []
+    for trials in (3, 8, 2, 1, 2, math.inf):
+        parts += search(tmp_path / "parts", job, stop_after=trials, **flags)
+    assert {"failed", "stopped_early"} <= {record.status for record in whole[:11]}
+    assert [(r.params, r.curve) for r in parts[:18]] == [(r.params, r.curve) for r in whole]
+
+
+def test_tpe_stays_near_its_best_results_where_few_draws_are_legal(tmp_path):
+    axes = {name: Real.between(0, 1) for name in "abc"}
+    job = toy_job(
+        space=Space(axes, constraints=["a - b < 0.01", "b - a < 0.01"]),
+        objective=lambda t: {"loss": abs(t.params["a"] - 0.7) + abs(t.params["c"] - 0.2)},
+    )
+    records = search(tmp_path, job, set=[], trials=40, sampler="tpe")
+    assert all(abs(record.params["a"] - record.params["b"]) < 0.01 for record in records)
+    late = statistics.median(record.metrics["loss"] for record in records[25:])
+    assert late < 0.25  # a random draw's is 0.6
