@@ -50,6 +50,8 @@ nav:
       - clusters.md
       - adding-a-study.md
   - Topics:
+      - metrics.md
+      - files.md
       - spaces.md
       - searches.md
       - reports.md

@@ -1,5 +1,6 @@
 """The owner of each trial's life, from the moment it is handed out until it has a record."""
 
+import socket
 import threading
 import time
 from collections import Counter, deque
@@ -49,6 +50,7 @@ class _HandedOut:
     started_at: float | None = None
     stopped_at: float | None = None
     stopped: Record | None = None
+    node: Callable[[], str] = lambda: ""
 
 
 class Session:
@@ -150,10 +152,11 @@ class Session:
                 return self._hand_out(task)
         return None
 
-    def note_start(self, task: Task) -> None:
+    def note_start(self, task: Task, node: Callable[[], str] = socket.gethostname) -> None:
+        """`node` is asked where the trial ran only if no outcome comes to say so."""
         with self._guarded():
             if trial := self._handed_out.get(task.id):
-                trial.started_at = time.monotonic()
+                trial.started_at, trial.node = time.monotonic(), node
 
     def note_wait(self, task: Task) -> None:
         """The trial waits for another, which is not counted against its time."""
@@ -257,8 +260,11 @@ class Session:
         return None if self._is_closed else self._handed_out.get(trial_id)
 
     def _record(self, task: Task, outcome: Outcome) -> None:
+        trial = self._handed_out.pop(task.id)
         record = outcome.record
-        del self._handed_out[task.id]
+        if not record.node:
+            record = replace(record, node=trial.node())
+            outcome = replace(outcome, record=record)
         if task.purpose == "retrain":
             assert self._retrained
             self.recorder.write_retrained(task, outcome, self._retrained[task.id])
