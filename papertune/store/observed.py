@@ -107,8 +107,7 @@ class Observed:
 
     def end(self) -> None:
         """Take in the interrupted trials, and what later trials read in the shared folders."""
-        entered = {note for note in self._searched if note[0] == "entered"}
-        self._searched -= entered
+        entered, self._searched = [note for note in self._searched if note[0] == "entered"], set()
         for path in self._written - self._seen.keys():
             if f"{path.rpartition('/')[0]}/" in self._seen:  # it is no addition to a listed folder
                 self._add(Seen(path, is_made=True))
@@ -116,10 +115,10 @@ class Observed:
         remove_folder(self._journals)
 
     def _save(self, notes: list[Note]) -> list[str]:
-        edited = self._learn(notes)
-        with self._file.open("a") as file:
-            file.write(f"\n{json.dumps(self._unsaved)}" if self._unsaved else "")
-        self._unsaved = []
+        edited, new, self._unsaved = self._learn(notes), self._unsaved, []
+        if new:
+            with self._file.open("a") as file:
+                file.write(f"\n{json.dumps(new)}")
         return edited
 
     def _learn(self, notes: list[Note]) -> list[str]:
@@ -186,12 +185,12 @@ class Observed:
                 file = os.stat(path)
                 # Linux notes only the first reading after a change, and then one a day.
                 was_read = file.st_atime_ns > max(file.st_ctime_ns, self._began - _A_DAY)
-                if kind == "like" or (was_read and self._counts(path)):
+                if (kind == "like" or was_read) and self._counts(path):
                     yield os.path.join(folder, inner)
 
     def _key(self, name: str) -> str:
         folder = self._home if name.startswith("./") else self._start
-        path = os.path.normpath(name if name[0] in "$/" else folder + name)
+        path = os.path.normpath(name if name.startswith(("$", "/")) else folder + name)
         return f"{path}/" if name.endswith("/") else path
 
     def _see(self, name: str, *, is_made: bool = False, is_one_of_many: bool = False) -> None:

@@ -168,7 +168,7 @@ os.kill(os.getpid(), 9) if sys.argv[2] == "2" else rows.clear()
 open(f"late-{sys.argv[2]}").read()
 """
     files = {"train.py": program, "site/sitecustomize.py": "import builtins; builtins.CUSTOM = 0"}
-    write(Path(), files | {f"data/{n}.txt": "" for n in range(300)} | {"late-1": ""})
+    write(Path(), files | {f"data/{n}.txt": "" for n in range(300)} | {"late-1": "", "notes": ""})
     monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()))
 
     def run(x):
@@ -177,6 +177,7 @@ open(f"late-{sys.argv[2]}").read()
     assert [record.status for record in run(2)] == ["failed"]
     assert "data/299.txt" in Path("run/observed.jsonl").read_text()
     assert [record.metrics for record in run(1)] == [{"loss": 0}]
+    assert after(lambda: run(1), {"notes": "1"}) == ""
     assert after(lambda: run(1), {"data/299.txt": "1"}) == "data/299.txt has changed"
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import copyreg
-import functools
 import hashlib
 import io
 import marshal
@@ -11,6 +10,7 @@ import re
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import PurePath
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
@@ -147,16 +147,15 @@ def _split_object(value: Any) -> Split:
         return recipe, []
     arguments, attributes, items, pairs = (recipe + (None,) * 3)[1:5]
     if type(attributes) is dict:
-        attributes = {k: v for k, v in attributes.items() if not is_cache(kind, k, v)}
+        attributes = {k: v for k, v in attributes.items() if not _is_cache(kind, k, v)}
     entries = list(pairs or ()) if isinstance(value, OrderedDict) else dict(pairs or ())
     return "object", [kind, arguments, attributes or {}, list(items or ()), entries]
 
 
-def is_cache(kind: type, name: str, value: object) -> bool:
+def _is_cache(kind: type, name: str, value: object) -> bool:
     """Whether an attribute is a cached property, a dict named as a cache, or a version."""
-    is_cached = is_a(getattr(kind, name, None), functools.cached_property)
     is_named = bool(_CACHE_NAME.search(name)) and is_a(value, dict | None)
-    return is_cached or is_named or name == "_sklearn_version"
+    return is_named or name == "_sklearn_version" or is_a(getattr(kind, name, 0), cached_property)
 
 
 def _flat(value: Any) -> str:

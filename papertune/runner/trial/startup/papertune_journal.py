@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
-MOST_PATHS = 200  # beyond these a pattern stands for a file, which costs far less
+MOST_PATHS = 200  # beyond these, a pattern stands for all but its first file: it costs less
 _PYTHON = ("<frozen", os.path.dirname(os.__file__) + "/", sys.prefix + "/share/")
 _NOT_THE_USERS = (*_PYTHON, "/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/")
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -57,7 +57,9 @@ def note_path(kind: str, given: object) -> None:
         return
     if len(_paths) >= MOST_PATHS and kind == "read":
         folder, slash, name = path.rpartition("/")
-        kind, path = "like", folder + slash + "*" + (name[name.rfind(".") :] if "." in name else "")
+        pattern = folder + slash + "*" + (name[name.rfind(".") :] if "." in name else "")
+        kind, path = ("like", pattern) if ("first", pattern) in _paths else (kind, path)
+        _paths.add(("first", pattern))
     if (kind, path) in _paths or (len(_paths) >= MOST_PATHS and kind == "wrote"):
         return
     if kind not in ("ran", "listed"):
