@@ -1,7 +1,9 @@
 """One run of a program, from its start to its metrics."""
 
+import math
 import os
 import signal
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -19,6 +21,9 @@ from papertune.spec.trial import Metrics, Trial
 from papertune.store.logs import LAST_PRINTED
 from papertune.store.mirrored import in_mirror, without_mirror
 from papertune.store.records import NO_METRIC, UNREADABLE
+
+_SECONDS_BEFORE_WARNING = 3
+"""Of two readings. A program that ends sooner is refused at once, and needs no warning."""
 
 
 @dataclass(kw_only=True)
@@ -44,7 +49,7 @@ class ProgramRun:
             self.wanted, may_test=self.trial.may_test, example=self._channel.counting
         )
         self._channel.read_from = self._scoring.read_from
-        self._has_warned = False
+        self._doubt, self._warn_at = "", math.inf
 
     def scored(self, earlier: Sequence[Entry] | None = None) -> Metrics:
         """`earlier` is the output of the interrupted attempt that this one goes on from."""
@@ -97,6 +102,9 @@ class ProgramRun:
                 self.has_trained = selecting.seen > seen_earlier
                 if self.has_trained:
                     self._report_new_epochs()
+            if self._doubt and time.monotonic() > self._warn_at:
+                self._warn_at = math.inf
+                self._channel.warn(self._doubt)
 
     def _report_new_epochs(self) -> None:
         """A program whose output is in doubt trains on, so that it can be read again."""
@@ -105,10 +113,12 @@ class ProgramRun:
         except TrialError as error:
             if error.fault != UNREADABLE:
                 raise
-            if not self._has_warned:
-                self._has_warned = True
-                self._channel.warn(str(error))
+            if not self._doubt:
+                self._warn_at = time.monotonic() + _SECONDS_BEFORE_WARNING
+            self._doubt = str(error)
             return
+        if points:
+            self._doubt = ""
         for point in points:
             epoch: int = point.pop("epoch")  # type: ignore[assignment]  # it may be a fraction
             self.trial.report(epoch, point)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from difflib import SequenceMatcher
+from functools import lru_cache
 
 from papertune.adapters.program.reading import words
 from papertune.adapters.program.reading.fields import Field, Parsed, number_in
@@ -95,7 +97,8 @@ class Name:
         """Whether a user who asked for this name may have meant that field."""
         theirs = words_in(" ".join(each.tokens))
         own = [word for word in self.words if word not in words.PARTS] or self.words
-        return any(a[:3] == b[:3] for a in own for b in theirs if not b.isdecimal())
+        is_same_part = self.part == TEST == (part_in(theirs) or each.part)
+        return bool(theirs) and (is_same_part or any(_are_alike(a, b) for a in own for b in theirs))
 
     def _by_name(self, each: Field, before: Field | None, place: Place) -> Sighting | None:
         if not any(self._ends_at(each.tokens, index) for index in range(len(each.tokens))):
@@ -199,6 +202,11 @@ def compiled_pattern(name: str, text: str) -> re.Pattern[str]:
             f"--metric-pattern {name}: put one group around the number, and write others as (?:...)"
         )
     return pattern
+
+
+@lru_cache(maxsize=4096)
+def _are_alike(one: str, other: str) -> bool:
+    return one[:3] == other[:3] or SequenceMatcher(None, one, other).ratio() > 0.75
 
 
 def _rounding(number: str) -> float:
