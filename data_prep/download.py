@@ -13,7 +13,8 @@ from urllib.parse import quote
 
 import numpy as np
 import requests
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from data_prep.catalog import DataSet
 from data_prep.errors import DataError

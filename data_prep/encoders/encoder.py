@@ -109,7 +109,7 @@ class Encoder:
         try:
             with torch.no_grad():
                 states = self._model(**self._framing.inputs(windows), output_hidden_states=True)
-            _embeddings, *layers = states.hidden_states
+            layers: Sequence[Tensor] = states.hidden_states[1:]  # the first is the embeddings
         except Exception as error:  # each kind of model fails in its own way
             kind, cause = self._model.config.model_type, str(error).partition("\n")[0]
             raise DataError(

@@ -170,7 +170,7 @@ def _probes(best_first: Array, axis: int, generator: np.random.Generator) -> Arr
 
 
 def _as_ended(trial: FrozenTrial, sign: int) -> Ended:
-    costs = {epoch: sign * value for epoch, value in trial.intermediate_values.items()}
+    costs = {float(epoch): sign * value for epoch, value in trial.intermediate_values.items()}
     is_complete = trial.state == TrialState.COMPLETE
     return Ended(costs, sign * trial.values[0] if is_complete else None)
 
