@@ -56,7 +56,7 @@ def _chosen(snapshot: Snapshot, group: Group) -> str:
             sentences.append(f"On test data, {'; '.join(_score(confirmed, m) for m in tests)}.")
     sentences += [shortfall(snapshot, group), mixed_epochs(snapshot, group)]
     if close := noise_in(snapshot, group).close:
-        outside = "Outside the finalists" if group.finalists else "On the search's one training"
+        outside = "Outside the finalists" if group.finalists else "In the search"
         sentences.append(f"{outside}, {within_noise(close)}.")
     sentences.append(edge_finding(group) if group.winner else "")
     values = snapshot.said_of(group, f"{show_all(best.params)}.")

@@ -77,7 +77,7 @@ def mixed_epochs(snapshot: Snapshot, group: Group) -> str:
         return ""
     best = _epochs(record.best_epoch for record in trials)
     return (
-        f"The score is that of {best}, the best by {group.metric.heading}, but "
+        f"The score is that of {best} for {group.metric.heading}, which was best there, but "
         f"{listed(others)}, so they may be of different models."
     )
 

@@ -69,8 +69,8 @@ def _tested(snapshot: Snapshot, group: Group, runner_up: Rival, close: list[Riva
         reasons.append(f"Measuring the noise needs {seed_noun(snapshot.manifest)}s that differ.")
     else:
         verdict = "Not shown" if "tie" in ranking.marks or close else "Yes"
-        outcome = "does not show" if "tie" in ranking.marks else "shows"
-        reasons.append(f"A test at 5%, corrected for the number of configurations, {outcome} it.")
+        outcome = "cannot tell them apart" if "tie" in ranking.marks else "tells them apart"
+        reasons.append(f"A test at 5%, corrected for the number of configurations, {outcome}.")
     if close:
         reasons.append(f"Outside the finalists, {within_noise(close)}.")
     return Noise(verdict, reasons, close)

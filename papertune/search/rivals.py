@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from papertune.search.configuration import Configuration
 from papertune.search.costs import costs_of
 from papertune.spec.metrics import Metric
+from papertune.spec.reading import whole_if_it_is
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Rival:
 
     config: Configuration
     lead: float
-    epoch: int | None = None
+    epoch: float | None = None
 
 
 def rivals_of(
@@ -37,8 +38,8 @@ def rivals_of(
         if stat := config.stat(metric.name):
             completed.append(Rival(config, metric.cost(stat.mean) - metric.cost(final.mean)))
         elif (reached := config.when_stopped(metric.name)) is not None:
-            epoch = config.finished[0].epochs
+            epoch = max(costs_of(config.finished[0], metric))
             until_then = [cost for at, cost in leaders_costs.items() if at <= epoch]
             to_beat = min(until_then, default=metric.cost(final.mean))
-            stopped.append(Rival(config, metric.cost(reached) - to_beat, epoch))
+            stopped.append(Rival(config, metric.cost(reached) - to_beat, whole_if_it_is(epoch)))
     return sorted([*completed, *stopped], key=lambda rival: rival.lead)
