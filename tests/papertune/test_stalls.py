@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -91,6 +92,7 @@ def test_a_trial_that_hangs_is_named_and_timed_out(search, monkeypatch, capsys, 
     hung = 2 if "on Ray" in request.node.name else 1
     assert [record.status for record in records[:5]] == ["completed"] * 4 + ["failed"]
     causes = [record.cause for record in records if record.error]
+    assert {record.node for record in records} == {socket.gethostname()}
     assert causes == ["It timed out: --trial-timeout allows 2 s."] * hung
     if hung == 2:  # either may have started first, and the line names the slower
         printed = capsys.readouterr().out

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -117,8 +118,10 @@ class _Trials:
             return isinstance(news, Outcome)
         worker = self._workers[tune_id]
         if isinstance(news, Waiting):
-            note = self.session.note_start if news.is_over else self.session.note_wait
-            note(self._tasks[tune_id])
+            if news.is_over:
+                self._note_start(tune_id)
+            else:
+                self.session.note_wait(self._tasks[tune_id])
             return False
         if not isinstance(news, Outcome):
             if self.session.note_epoch(news):
@@ -168,7 +171,8 @@ class _Trials:
         vars(worker).pop("train", None)
         label = self.session.recorder.labels.label(task.params, task.seed)
         worker.train = worker.train.options(name=label)
-        self.session.note_start(task)
+        # Asked before the trial's first step, which may never end.
+        self.session.note_start(task, partial(_node_if_known, worker.node_name.remote()))
 
     def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
         del self._tasks[tune_id]
@@ -177,6 +181,13 @@ class _Trials:
         if ends_worker and worker is not None:
             with suppress(ray.exceptions.RayError):
                 ray.kill(worker)
+
+
+def _node_if_known(answer: "ray.ObjectRef[str]") -> str:
+    """Empty if the worker died before it could say."""
+    with suppress(ray.exceptions.RayError):
+        return ray.get(answer, timeout=0)
+    return ""
 
 
 class _Unsaved:

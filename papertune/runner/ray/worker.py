@@ -59,6 +59,9 @@ class TrialWorker(tune.Trainable):
         self._must_stop = False
         return True
 
+    def node_name(self) -> str:
+        return self._node
+
     def stop_trial(self) -> None:
         """The driver calls this between two steps."""
         self._must_stop = True
