@@ -135,8 +135,8 @@ def test_a_hydra_program(monkeypatch):
 SHELL = """
 . "$(dirname "$0")/../lib/common.sh"
 cat "sizes-$1" data/rows-*.csv OUTSIDE/vectors.txt > out.txt
-echo "$1" | tee -a OUTSIDE/calls.txt
-echo "loss=$((BASE + ${DECAY:-0}))"
+echo "$1 ${LABEL:-}" | tee -a OUTSIDE/calls.txt
+echo "loss=$((BASE + DECAY))"
 """
 
 
@@ -155,7 +155,8 @@ def test_a_shell_script(tmp_path, monkeypatch):
     assert after(run, {"data/rows-2.csv": ""}) == "data/ holds other files"
     assert after(run, {"sizes-2": "", "out.txt": "", "../calls.txt": None}) == ""
     monkeypatch.setenv("DECAY", "2")
-    assert refusal(run) == "$DECAY has changed"
+    monkeypatch.setenv("LABEL", "2")
+    assert refusal(run) == "$LABEL has changed; $DECAY has changed"
 
 
 def test_a_killed_program_with_many_files_and_a_sitecustomize_of_its_own(monkeypatch):

@@ -95,12 +95,11 @@ def test_a_script_keeps_its_own_flags_and_names_and_may_use_a_pool_and_a_late_to
 
 HANGS = """
 import subprocess
+HANGING = os.path.abspath("hanging")
 def objective(trial):
-    if not os.path.exists("go"):
-        subprocess.Popen(["sleep", "600"])
-        open("hanging", "w").close()
-        time.sleep(600)
-    return {"loss": 1}
+    subprocess.Popen(["sleep", "600"])
+    open(HANGING, "w").close()
+    time.sleep(600)
 """
 
 

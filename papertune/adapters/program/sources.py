@@ -18,7 +18,7 @@ _CODE_AND_CONFIGURATION = (
     *(".m", ".awk", ".tcl", ".java", ".go", ".jar"),
     *(".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin", ".conf", ".jsonnet"),
 )
-_VARIABLE = re.compile(r"(?:\$\{?|(?i:env)\W{1,3})([A-Z][A-Z0-9_]*)\b\}?")
+_VARIABLE = re.compile(r"(?:\$\{?|(?i:env)\W{1,3}|\b(?=.{0,80}\)\)))([A-Z][A-Z0-9_]*)\b")
 _OF_THE_SYSTEM = re.compile(r"/(proc|sys|dev|etc|usr/lib|usr/share)/|.*/s?bin/[^/.]+[\d.]*$")
 
 
