@@ -12,7 +12,7 @@ LAST_LINES = 10
 
 _ESCAPE = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x08")
 _REDRAW = re.compile(rb"\x1b\[(?:\d*[AFG]|2K)")  # cursor up or to the margin, or erase the line
-_BAR = re.compile(r"\d%\||\d \[\d+:\d\d[,<]|it \[\d+:\d\d,|━━|\d \[[=>.]{5,}\]".encode())
+_BAR = re.compile(r"\d%\||\d \[\d+:\d\d[,<]|it \[\d+:\d\d,|━━|\[=[=>.]{5,}\]|\[>\.{5,}\]".encode())
 _TQDM = re.compile(rb".*\| *\d+/\d+ \[\d[^\]]*\]")
 _EPOCH = re.compile(rb"(?i)\bepoch\W{0,3}(\d+)")
 

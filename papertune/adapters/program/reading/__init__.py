@@ -1,5 +1,6 @@
 """From what a program prints and logs to its curve and its result.
 
+    spelling    a line rewritten so that each number follows its own label
     fields      a line's numbers, each with the words that label it; `columns` does so for tables
     places      where in the training a line stands: its epoch, step, fold, rank and heading
     sightings   the fields that a metric's name matches

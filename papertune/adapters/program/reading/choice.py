@@ -52,6 +52,8 @@ class Candidates:
         place = new.place
         self.seen += 1
         if self.name.ordinal:
+            if place.is_partial:
+                return
             self._lines_at[at := place.step if place.epoch is None else place.epoch] += 1
             if self._lines_at[at] != self.name.ordinal:
                 return
@@ -61,6 +63,9 @@ class Candidates:
             if len(self._series) == MOST_SERIES:
                 return
             self._series[key] = Series(label, new)
+            unplaced = self._series.get((label, Kind.ORDER, new.is_indirect, True))
+            if place.kind == Kind.UNDER_EPOCH and unplaced and len(unplaced.points) == 1:
+                self._series[key].leading = unplaced.points[0]
         self._series[key].add(new)
 
     def chosen(self, *, is_final: bool) -> Series | None:
@@ -76,7 +81,7 @@ class Candidates:
         for series in sorted(candidates, key=lambda each: (each.is_indirect, each.kind)):
             by_label.setdefault(series.label, []).append(series)
         rivals = [self._of_best_kind(kinds, is_final) for kinds in by_label.values()]
-        series = _least_qualified(rivals, is_final)
+        series = _least_qualified(rivals, self.name, is_final)
         if clash := series.clash:
             averages = [each for each in candidates if words.AVERAGES & each.points[-1].extra]
             others = [each.points[-1] for each in averages if each is not series]
@@ -91,7 +96,8 @@ class Candidates:
         if new.place.kind == Kind.ORDER:
             label |= new.extra if self._has_epochs else new.extra - {"final"}
         heading = new.place.heading
-        if heading and any(series.label == label for series in self._series.values()):
+        firsts = [series.points[0] for series in self._series.values() if series.label == label]
+        if heading and any(_sets_apart(heading, first.place.heading) for first in firsts):
             if part_in(heading) == TEST != self.name.part:
                 return label | {TEST}
             if "best" in heading and "best" not in self.name.words:
@@ -139,7 +145,7 @@ class Candidates:
                 raise TwoReadingsError([chosen.points[-1], last], TWICE if is_curve else SEVERAL)
 
 
-def _least_qualified(rivals: list[Series], is_final: bool) -> Series:
+def _least_qualified(rivals: list[Series], name: Name, is_final: bool) -> Series:
     """A name means the series that it spells out whole, if that cannot be a slip.
 
     It can beside a validation score or an average, and beside both a training and a test score.
@@ -148,10 +154,20 @@ def _least_qualified(rivals: list[Series], is_final: bool) -> Series:
     others = [each for each in rivals if each is not first and not _is_copy(each, first, is_final)]
     added = {word for each in others for word in each.label - first.label}
     may_be_slip = VALIDATION in added or {TRAIN, TEST} <= added or words.AVERAGES & added
-    if may_be_slip or not all(first.label < each.label for each in others):
+    is_headed = part_in(first.points[0].place.heading) == VALIDATION and not name.part
+    if (
+        may_be_slip
+        or (is_headed and TEST in added)
+        or not all(first.label < each.label for each in others)
+    ):
         readings = sorted((each.points[0] for each in (first, *others)), key=_order_in_output)
         raise TwoReadingsError(readings, SEVERAL)
     return first
+
+
+def _sets_apart(heading: tuple[str, ...], earlier: tuple[str, ...]) -> bool:
+    """A heading qualifies only a label that has also come outside such a heading."""
+    return (part_in(heading), "best" in heading) != (part_in(earlier), "best" in earlier)
 
 
 def _is_copy(one: Series, other: Series, is_final: bool) -> bool:

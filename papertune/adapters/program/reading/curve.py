@@ -11,7 +11,7 @@ from papertune.spec.reading import Point
 Curve = Sequence[tuple[float, Sighting]]
 """The selecting metric's sightings, each with its epoch."""
 
-_SECONDS_TO_TELL_APART = 0.05
+_SECONDS_TO_TELL_APART = 0.5
 """Lines that arrive closer than this do not show which of them a file was written beside."""
 
 

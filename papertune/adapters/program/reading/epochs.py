@@ -19,14 +19,16 @@ def counting_so_far(
 ) -> Counting | None:
     """While the program runs. None if only its end can tell, so nothing is reported until then."""
     first = series.points[0]
+    if series.leading and not example:
+        return None
     if series.has_epochs:
         if series.kind == Kind.CALLBACK or facts.has_fractions or 0 not in facts.seen:
             return _AS_GIVEN
         if example and example.unit == "epoch":
             return example
-        is_from_zero = facts.trained_in_zero or facts.total == epochs - 1
+        is_from_zero = 0 in facts.trained_in or facts.total == epochs - 1
         return Counting("epoch", offset=1) if is_from_zero else None
-    if series.interrupted:
+    if series.interrupted or (example and example.unit == "epoch"):
         return None
     if example and example.unit in (
         ("evaluation",) if series.is_counted else ("evaluation", "step")
@@ -35,9 +37,10 @@ def counting_so_far(
     if not series.is_counted:
         is_sure = first.place.step == 1 or (first.place.is_round and first.place.step == 0)
         return Counting("step", offset=int(first.place.step == 0)) if is_sure else None
-    second = series.points[1] if len(series.points) > 1 else None
-    may_be_echoed = second and second.agrees_with(first)
-    return None if may_be_echoed or (second or first).place.step else _IN_ORDER
+    if len(series.points) < 2:  # it may be from before the training
+        return None
+    second = series.points[1]
+    return None if second.agrees_with(first) or second.place.step else _IN_ORDER
 
 
 def settled(
@@ -45,6 +48,8 @@ def settled(
 ) -> tuple[Counting, list[Sighting]]:
     """Once the program has ended: its counting, and the points that this applies to."""
     points = series.points
+    if series.leading and (facts.current or 0) > (points[-1].place.epoch or 0):
+        return _IN_ORDER, [series.leading, *points]  # each epoch is named after its score
     if series.has_epochs:
         offset = 0 if series.kind == Kind.CALLBACK else _offset(points, facts, epochs, example)
         return Counting("epoch", offset=offset), points
@@ -130,7 +135,7 @@ def _offset(
     highest = max(facts.seen)
     if highest == epochs - 1 or any(p.place.epoch == 0 and _has_own_step(p) for p in points):
         return 1
-    if highest in (epochs, facts.total):
+    if highest in (epochs, facts.total) or facts.trained_in == {1}:
         return 0
     return example.offset if example and example.unit == "epoch" else 1
 

@@ -6,35 +6,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from papertune.adapters.program.reading.spelling import BLANK, NUMBER, spelt_out
 from papertune.adapters.program.reading.words import INDICES, PARTS, part_in, words_in
 
-NUMBER = (
-    r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+,\d+(?![\d,.])|\d+\.\d+|\d+|\.\d+)"
-    r"(?:[eE][-+]?\d+)?|(?i:nan|infinity|inf)\b)"
-)
 _NUMBER_AND_TOTAL = re.compile(
-    rf"(?<![\w@.])(?<!\w[-/])(?P<number>{NUMBER})(?:(?: ?/ *| of )(?P<total>\d+)(?![\d.]))?"
+    rf"(?<![\w@^.])(?<!\w[-/])(?P<number>{NUMBER})(?:(?: ?/ *| of )(?P<total>\d+)(?![\d.]))?"
 )
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_NO_SCORES = re.compile(
-    r"\d{2,4}[-/]\d\d[-/]\d{2,4}T?|\d\d[-/]\d\d(?= \d\d:\d\d:)"  # a date
-    r"|(?<![\d.])\d?\d:\d\d(?::\d\d)?(?:[.,]\d{3,})?(?![\d.])"  # a time
-    r"|\.py:\d+"  # a line of source
-    r"|(?<!\S)\S+\.(?:ckpt|pth?|h5|keras|pkl|bin|safetensors)\b"  # a model's file
-    r"|(?:(?<=the )|(?<=on ))\d+ (?=(?:[a-z]+ )?(?:images|examples|samples)\b)"
-)
-_JOINED_INDEX = re.compile(r"\b(epoch|ep|step|iter|fold|rank|gpu|class)[-_]?(?=\d+\b)", re.I)
 # The number may be quoted, bracketed, or wrapped as in tensor(0.5) and np.float64(0.5).
 _SIGN = re.compile(
     r"""["']?(?:\s*(?P<sign>[=:]|->|→|\s-\s|\s(?:is|was|of)\s)\s*(?:[A-Za-z_][\w.]*\()?|\s*)"""
-    r"""["'\[(#]*\s*$"""
+    r"""["'\[(#$]*\s*$"""
 )
 _ASIDE = re.compile(r"\s*[(\[](?P<aside>[^()\[\]]*)[)\]]$")
 _SEPARATOR = re.compile(r"""[,;|│┃\t(){}\[\]:*"<>]|=\S*|\s-\s|\s\s|[.!]\s|(?<!\w)'""")
-_TOKEN = re.compile(r"[^\W\d][\w@/.'+-]*(?<![.'/-])")
-_CELL_BORDER = re.compile(r"[|│┃]")
+_TOKEN = re.compile(r"[^\W\d][\w@^/.'+-]*(?<![.'/-])")
+_NAMING_CELL = re.compile(r"([|│┃]\s*[^\s|│┃:=][^|│┃:=]*?)\s*[|│┃]\s*$")
+_NEXT_IN_A_PAIR = re.compile(r"%?\s*/\s*|\s*\((?:on )?\w+\),?\s*")
 _IS_NO_SCORE = re.compile(r"\s*(-+>|→|=>)|\s+(epochs|steps|times|rounds|iterations)\b")
 _RUNNING_MEAN = re.compile(rf"%? \( *({NUMBER})\)")
+_RESTATED = re.compile(r"\s*[(=]\s*(?P<share>\d+(?P<decimals>\.\d+)?)\s*(?P<percent>%)?")
 _PART_AFTER = re.compile(r"\s*%?\s*(?:\((?:on )?|on (?:the )?)(\w+)(?: set| data)?(?:\)|\b)")
 _PART_OF_LINE = re.compile(r"""\b(?:split|phase|mode|stage|subset)["']?\s*[=:]\s*["']?(\w+)""")
 _LONGEST_GAP = 200
@@ -53,6 +44,7 @@ class Field:
         is_part_borrowed: that word labels another number, as in "val loss 0.5 acc 0.9".
         start: of the number, in the line's `text`.
         total: the 10 of "3/10".
+        share: what a score such as "3/10" or "3/10 (30%)" comes to.
         running_mean: the 0.6 of "0.5 (0.6)", as printed.
     """
 
@@ -64,6 +56,7 @@ class Field:
     is_part_borrowed: bool = False
     start: int = 0
     total: int | None = None
+    share: str = ""
     running_mean: str = ""
 
     @property
@@ -104,8 +97,8 @@ class _LineParser:
 
     def __init__(self, line: str) -> None:
         self._line = line
-        text = _NO_SCORES.sub(lambda found: "\0" * len(found[0]), line)
-        self._text = _JOINED_INDEX.sub(r"\1 ", text)
+        self._text = spelt_out(line)
+        self._is_in_list = False
         self._fields: list[Field] = []
         self._free: list[str] = []
         declared = _PART_OF_LINE.search(line)
@@ -117,9 +110,7 @@ class _LineParser:
         found, done = list(_NUMBER_AND_TOTAL.finditer(self._text)), 0
         for number in found:
             gap = self._text[max(done, number.start() - _LONGEST_GAP) : number.start()]
-            if len(found) == 1:  # a row of a table with two columns
-                gap = re.sub(r"\s*[|│┃]\s*$", ":", gap)
-            self._take(gap.replace("\0", ""), number)
+            self._take(_NAMING_CELL.sub(r"\1:", gap.replace(BLANK, "")), number)
             done = number.end()
         self._note_free(self._text[done : done + _LONGEST_GAP])
         return Parsed(self._line, self._fields, tuple(self._free))
@@ -139,12 +130,14 @@ class _LineParser:
             is_part_borrowed=self._is_borrowed,
             start=number.start(),
             total=int(number["total"]) if number["total"] else None,
+            share=_share(number, after),
             running_mean=mean[1] if mean else "",
         )
         self._fields.append(taken)
         qualifiers = [token.lower() for token in tokens[:-1]]
         if taken.key in INDICES:  # as in "Train epoch 3", which speaks of the whole line
-            self._note_free(" ".join([*qualifiers, *aside]))
+            if not any(each.key == taken.key for each in self._fields[:-1]):
+                self._note_free(" ".join([*qualifiers, *aside]))
         elif taken.key in PARTS and taken.number.isdecimal():  # "Test: [3/10]"
             self._note_free(taken.key)
         elif part_named := part_in(qualifiers):
@@ -160,11 +153,17 @@ class _LineParser:
         phrase = _SEPARATOR.split(label)[-1]
         self._note_free(label[: len(label) - len(phrase)])
         tokens = tokens_in(phrase)[-_MOST_TOKENS:]
-        if not re.search(r"[\w%]$", phrase) or _CELL_BORDER.search(gap[sign.start() :]):
+        if not re.search(r"[\w%]$", phrase):
             tokens = ()
-        before = self._fields[-1] if self._fields else None
-        if before and before.key in INDICES and not label.strip() and sign["sign"]:
-            return before.tokens[:-1], aside  # "loss after epoch 3: 0.5"
+        was_in_list = self._is_in_list and bool(re.fullmatch(r",?\s*", gap))
+        self._is_in_list = was_in_list or sign[0].rstrip().endswith("[")
+        before = self._fields[-1] if self._fields else Field(tokens=(), number="")
+        if before.key in INDICES:  # "loss after epoch 3: 0.5"
+            return before.tokens[:-1] if sign["sign"] and not label.strip() else tokens, aside
+        if "." in before.number and (was_in_list or _NEXT_IN_A_PAIR.fullmatch(gap)):
+            return before.tokens, ()  # several values under one label
+        if before.key in PARTS and len(tokens) == 1 and tokens[0].lower() in PARTS:
+            return (*before.tokens[:-1], *tokens), aside  # "loss train 0.2 valid 0.5"
         return tokens, aside
 
     def _note_free(self, text: str) -> None:
@@ -174,6 +173,17 @@ class _LineParser:
             self._free += words
             if part := part_in(words[:1]):
                 self._part, self._is_borrowed = part, False
+
+
+def _share(number: re.Match[str], after: str) -> str:
+    """As the program restates it, unless that is rounded to whole percents, which would tie."""
+    if not int(number["total"] or 0) or not number["number"].isdecimal():
+        return ""
+    restated = _RESTATED.match(after)
+    if restated and restated["decimals"]:
+        return restated["share"]
+    scale = 100 if restated and restated["percent"] else 1
+    return repr(scale * int(number["number"]) / int(number["total"]))
 
 
 def _json_fields(line: str) -> Parsed | None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from papertune.adapters.program.reading import words
 from papertune.adapters.program.reading.choice import Candidates
 from papertune.adapters.program.reading.columns import Columns
 from papertune.adapters.program.reading.entries import Entry, Logged, Printed, Resumed
@@ -16,6 +15,7 @@ from papertune.adapters.program.reading.words import TEST, part_in, words_in
 _PLACING = ("ep", "step", "iter", "fold", "seed", "run", "train", "val", "test", "predict", "best")
 """A line with none of these, and no word of a metric's name, says nothing that matters."""
 
+_ALSO_MATTERS = r"\d/\d+\W*$|²"  # a counter alone; R²
 _MOST_NEAR = 6
 
 
@@ -28,21 +28,27 @@ class Observer:
     """
 
     def __init__(
-        self, names: Mapping[str, Name], test_metrics: Collection[str], epochs: int | None
+        self,
+        names: Mapping[str, Name],
+        test_metrics: Collection[str],
+        places: Places,
+        *,
+        has_epochs: bool,
     ) -> None:
-        has_epochs = epochs is not None
         self.candidates = {
             key: Candidates(name, has_epochs=has_epochs) for key, name in names.items()
         }
         self.near: dict[str, dict[str, str]] = {key: {} for key in names}
-        self.places = Places(epochs)
+        self.places = places
         self._unseen = set(names)
         self._test_metrics = test_metrics
         named = {word for name in names.values() for word in name.words}
-        self._columns = Columns(named - words.PARTS.keys() or named)
+        self._columns = Columns(named)
         self._has_pattern = any(name.pattern for name in names.values())
         self._words = sorted({*(word[:3] for word in named), *_PLACING})
-        self._matters = re.compile("|".join(map(re.escape, self._words)), re.IGNORECASE)
+        self._matters = re.compile(
+            "|".join([_ALSO_MATTERS, *map(re.escape, self._words)]), re.IGNORECASE
+        )
         self._entries = 0
 
     @property

@@ -66,14 +66,14 @@ class EpochFacts:
 
     Attributes:
         total: the 10 of "Epoch 3/10".
-        trained_in_zero: a line of epoch 0 spoke of training, so that epoch is not before it.
+        trained_in: which of epochs 0 and 1 have had a line that spoke of training.
     """
 
     seen: set[float] = field(default_factory=set)
     current: float | None = None
     total: int | None = None
     has_fractions: bool = False
-    trained_in_zero: bool = False
+    trained_in: set[float] = field(default_factory=set)
 
 
 class Places:
@@ -81,10 +81,13 @@ class Places:
 
     Args:
         epochs: those that it is to train for, if that is known.
+        inherits: a line without an epoch is of the last that was given, and not of the next.
     """
 
-    def __init__(self, epochs: int | None) -> None:
+    def __init__(self, epochs: int | None, *, inherits: bool = True) -> None:
         self._epochs = epochs
+        self._inherits = inherits
+        self._has_counter = False
         self.facts = EpochFacts()
         self.begin_attempt()
 
@@ -102,8 +105,8 @@ class Places:
         epoch, counter = own.epoch, own.counter
         is_progress = is_bar or own.has_batch or any(each.running_mean for each in line.fields)
         if counter and not is_progress and epoch is None and own.step is None:
-            if counter.total == self._epochs and self.facts.current in (None, _value(counter) - 1):
-                epoch, counter = counter, None  # "[3/10]"
+            if counter.total == self._epochs and (self.facts.current is None or self._has_counter):
+                epoch, counter, self._has_counter = counter, None, True  # "[3/10]"
             elif self.facts.current is None:
                 own.step, counter = int(_value(counter)), None
         is_progress |= counter is not None and (own.step is None or epoch is not None)
@@ -112,9 +115,9 @@ class Places:
         self._step = self._step if own.step is None else own.step
         self._fold = own.fold or self._fold
         self._follow_headings(line, own, is_progress=is_progress)
-        if self.facts.current == 0 and own.step != 0 and _speaks_of_training(line):
-            self.facts.trained_in_zero = True
-        at = _value(epoch) if epoch else self.facts.current
+        if self.facts.current in (0, 1) and own.step != 0 and _speaks_of_training(line):
+            self.facts.trained_in.add(self.facts.current)
+        at = _value(epoch) if epoch else self.facts.current if self._inherits else None
         place = Place(
             text=line.text,
             kind=_kind(is_progress, epoch is not None, own.step is not None, at is not None),
@@ -160,7 +163,7 @@ class Places:
             self._under_heading |= labels
             if names_test:  # the heading was for this line, which needs none
                 self._heading = ()
-        elif not labels and _is_heading(line.words):
+        elif not labels and _is_heading(line):
             self._heading, self._under_heading = line.words, set()
             if part_in(line.words) == TRAIN:
                 self._is_after_training = bool(words.ENDED.intersection(line.words))
@@ -187,6 +190,8 @@ class _Indices:
         is_present = not is_recalled and not each.number.lstrip("+-").isalpha()
         if key in words.EPOCHS:
             self.epoch = self.epoch or (each if is_present and _value(each) >= 0 else None)
+        elif key in words.STEPS and each.total and part_in(each.aside) not in ("", TRAIN):
+            self.has_batch, self.counter = True, each  # "Iter(val) [3/10]"
         elif key in words.STEPS and is_whole:
             self.step = int(_value(each)) if self.step is None and is_present else self.step
         elif key in words.BATCHES and is_whole:
@@ -195,8 +200,8 @@ class _Indices:
             self.fold += f"{key}{each.number} " if is_present else ""
         elif key in words.RANKS and is_whole:
             self.rank = self.rank or f"{key}{each.number}"
-        elif each.total is not None and is_whole and (not key or part_in(words_in(key)[-1:])):
-            self.counter = self.counter or each
+        elif each.total is not None and is_whole and _labels_nothing(key):
+            self.counter = each
         elif key:
             self.scores.append(each)
 
@@ -223,6 +228,10 @@ def _is_recalled(index: Field, before: Field | None, text: str) -> bool:
     return is_in_brackets or bool(re.search(r"@|\b(at|in)\b", between))
 
 
+def _labels_nothing(key: str) -> bool:
+    return not key or key in words.FILLERS or bool(part_in(words_in(key)[-1:]))
+
+
 def _kind(is_progress: bool, has_own_epoch: bool, has_own_step: bool, has_epoch: bool) -> Kind:
     if is_progress:
         return Kind.PROGRESS
@@ -233,10 +242,15 @@ def _kind(is_progress: bool, has_own_epoch: bool, has_own_step: bool, has_epoch:
     return Kind.UNDER_EPOCH if has_epoch else Kind.ORDER
 
 
-def _is_heading(line_words: tuple[str, ...]) -> bool:
-    if len(line_words) > _LONGEST_HEADING or words.CHORES.search(" ".join(line_words)):
+def _is_heading(line: Parsed) -> bool:
+    is_setting = re.search(r"\w ?= ?\w|_\w+\W*: *\w", line.text)
+    if (
+        len(line.words) > _LONGEST_HEADING
+        or is_setting
+        or words.CHORES.search(" ".join(line.words))
+    ):
         return False
-    return bool(part_in(line_words) or {"best", "final"}.intersection(line_words))
+    return bool(part_in(line.words) or {"best", "final"}.intersection(line.words))
 
 
 def _speaks_of_training(line: Parsed) -> bool:

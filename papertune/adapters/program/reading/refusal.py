@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from papertune.adapters.program.reading import words
 from papertune.adapters.program.reading.choice import SEVERAL, TwoReadingsError
-from papertune.adapters.program.reading.fields import NUMBER
 from papertune.adapters.program.reading.places import Kind
 from papertune.adapters.program.reading.series import AGAIN, FOLDS, TWICE
 from papertune.adapters.program.reading.sightings import ORDINALS, PLAIN, Name, Sighting
+from papertune.adapters.program.reading.spelling import NUMBER
 from papertune.adapters.program.reading.words import words_in
 
 LONGEST_SHOWN = 200
@@ -40,7 +40,7 @@ def refusal(name: Name, flag: str, goal: str, error: TwoReadingsError) -> str:
             lines.append(f"      {flag} {_quoted(f'{better}:{goal}')}")
         elif pattern := _pattern_for(reading, others):
             lines.append(f"      --metric-pattern {shlex.quote(f'{name.text}={pattern}')}")
-        elif error.cause == TWICE and not name.pattern and reading.place.kind < Kind.ORDER:
+        elif error.cause == TWICE and not name.pattern and _is_placed(reading):
             lines.append(f"      {flag} {_quoted(f'{ORDINALS[index]} {name.text}:{goal}')}")
         else:
             continue
@@ -71,6 +71,10 @@ def shown(sighting: Sighting) -> str:
     begin = max(0, min(sighting.start + 40, len(text)) - LONGEST_SHOWN)
     part = " ".join(text[begin : begin + LONGEST_SHOWN].split())
     return f"{'… ' if begin else ''}{part}{' …' if begin + LONGEST_SHOWN < len(text) else ''}"
+
+
+def _is_placed(reading: Sighting) -> bool:
+    return reading.place.epoch is not None or reading.place.kind == Kind.STEP
 
 
 def _name_for(name: Name, reading: Sighting, others: Sequence[Sighting]) -> str:

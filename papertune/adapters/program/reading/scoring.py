@@ -17,11 +17,11 @@ from papertune.adapters.program.reading.curve import (
 )
 from papertune.adapters.program.reading.entries import Ended, Entry
 from papertune.adapters.program.reading.observer import Observer
-from papertune.adapters.program.reading.places import Kind
+from papertune.adapters.program.reading.places import Kind, Places
 from papertune.adapters.program.reading.refusal import LONGEST_SHOWN, joined_refusal, refusal, shown
 from papertune.adapters.program.reading.series import MOST_POINTS, Series
 from papertune.adapters.program.reading.sightings import Name, Sighting
-from papertune.adapters.program.reading.words import TEST, words_in
+from papertune.adapters.program.reading.words import TEST, part_in, words_in
 from papertune.spec.errors import DivergedError, TrialError
 from papertune.spec.metrics import Metric
 from papertune.spec.reading import Counting, Point, Reading
@@ -67,7 +67,8 @@ class Scoring:
         self._wanted, self._example = wanted, example
         self._selecting = wanted.metrics[0]
         names = {m.name: Name(m.name, wanted.patterns.get(m.name)) for m in wanted.metrics}
-        self.observer = Observer(names, wanted.test_metrics, wanted.epochs)
+        places = Places(wanted.epochs, inherits=not example or example.unit != "evaluation")
+        self.observer = Observer(names, wanted.test_metrics, places, has_epochs=bool(wanted.epochs))
         hidden = () if may_test else wanted.test_metrics
         self._others = [name for name in list(names)[1:] if name not in hidden]
         self._companions: dict[str, Companions] = {}
@@ -223,7 +224,8 @@ class Scoring:
 
     def _remarks(self, series: Series, reading: Reading) -> list[str]:
         name, remarks = self._selecting.name, []
-        if TEST in series.label:
+        headings = {part_in(each.place.heading) for each in (series.points[0], series.points[-1])}
+        if TEST in series.label or (headings == {TEST} and TEST not in words_in(name)):
             remarks.append(
                 f"The winner was selected on what the program calls a test score: it prints no "
                 f"other {name}. Its test scores are therefore optimistic."

@@ -35,6 +35,7 @@ class Series:
 
     Attributes:
         interrupted: the points of an earlier attempt, where nothing says which of them stand.
+        leading: a line of this label that came before any epoch was named.
     """
 
     def __init__(self, label: frozenset[str], first: Sighting) -> None:
@@ -45,6 +46,7 @@ class Series:
         self.is_counted = not self.has_epochs and not has_steps
         self.points: list[Sighting] = []
         self.interrupted: list[Sighting] = []
+        self.leading: Sighting | None = None
         self.clash: Clash | None = None
         self.has_overflowed = False
         self._positions: list[Position] = []

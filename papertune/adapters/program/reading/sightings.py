@@ -103,6 +103,8 @@ class Name:
     def _by_name(self, each: Field, before: Field | None, place: Place) -> Sighting | None:
         if not any(self._ends_at(each.tokens, index) for index in range(len(each.tokens))):
             return None
+        if each.key in words.INDICES and each.key not in self._all:
+            return None
         phrase = [*words_in(" ".join(each.tokens)), *each.aside]
         if before and before.key in words.SUBSETS and before.number.isdecimal():
             phrase.append(f"{before.key}{before.number}")
@@ -111,24 +113,27 @@ class Name:
         if missing and not self._is_around(missing, each, [*context, *place.heading], phrase):
             return None
         qualifiers = set(phrase) - self._all - words.FILLERS
+        recalling = (words.RECALLING - words.EXTREMES).intersection(each.context) - self._all
+        if place.kind not in (Kind.EPOCH, Kind.STEP):  # "Epoch 3 [best]" only marks that epoch
+            qualifiers |= recalling
         label = self._label(qualifiers, phrase, each, before, place)
         is_mean = place.kind == Kind.PROGRESS and each.running_mean
-        number = each.running_mean if is_mean else each.number
+        number = each.running_mean if is_mean else each.share or each.number
         return Sighting(
             number=number,
             value=number_in(number),
             place=place,
             phrase=" ".join(each.tokens),
             label=label,
-            extra=frozenset(qualifiers - label - words.PARTS.keys()),
+            extra=frozenset((qualifiers | recalling) - label - words.PARTS.keys()),
             context=(*each.aside, *context),
             is_indirect=bool(missing),
             start=each.start,
         )
 
     def _ends_at(self, tokens: tuple[str, ...], index: int) -> bool:
-        """The name's last token ends the phrase, or comes before a preposition."""
-        if index + 1 < len(tokens) and tokens[index + 1].lower() not in words.PREPOSITIONS:
+        """The name's last token ends the phrase, or comes before a word such as "on" or "score"."""
+        if index + 1 < len(tokens) and tokens[index + 1].lower() not in words.FOLLOWERS:
             return False
         token = words_in(tokens[index])
         starts = range(len(self.words) - len(token) + 1)
@@ -161,9 +166,9 @@ class Name:
             part = part or each.part
         if part and part != self.part:
             label.add(part)
-        nearby = qualifiers | set(each.context) - self._all
+        is_new = words.NEW.intersection([*qualifiers, *each.context])
         follows_best_epoch = before and before.key == "best_epoch" and place.kind != Kind.EPOCH
-        if (words.RECALLING & nearby and not words.NEW & nearby) or follows_best_epoch:
+        if (words.RECALLING & qualifiers and not is_new) or follows_best_epoch:
             label.add(RECALLED)
         return frozenset(label)
 

@@ -1,6 +1,7 @@
 """The words that training logs are written in."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -23,9 +24,9 @@ PARTS = {
 }
 """The part of the data that each word speaks of."""
 
-RECALLING = _set(
-    "best previous prev old min max minimum maximum lowest highest initial untrained "
-    "baseline before sanity target"
+EXTREMES = _set("min max minimum maximum lowest highest")
+RECALLING = EXTREMES | _set(
+    "best previous prev old initial untrained baseline before sanity target"
 )
 """A score with one of these is not that of the model as it is now, unless it is also `NEW`."""
 
@@ -33,9 +34,12 @@ NEW = _set("new improved")
 AVERAGES = _set("mean average avg overall median")
 PREPOSITIONS = _set("on of for over at in after across")
 
+FOLLOWERS = PREPOSITIONS | PARTS.keys() | _set("score value reached")
+"""These may stand between a name and its number."""
+
 FILLERS = PREPOSITIONS | _set(
     "a an and the is was with set data dataset subset current info debug warning root "
-    "s ms sec secs second seconds minutes h it mb gb"
+    "all score value reached s ms sec secs second seconds minutes h it mb gb"
 )
 """These say nothing about which score is meant."""
 
@@ -45,7 +49,7 @@ STEPS = _set(
     "iter_num total_timesteps"
 )
 BATCHES = _set("batch minibatch batch_idx")
-FOLDS = _set("fold split run seed repeat repetition trial")
+FOLDS = _set("fold cv split run seed repeat repetition trial subject")
 RANKS = _set("rank local_rank global_rank gpu worker process proc replica")
 SUBSETS = _set("class label top task client dataloader layer")
 """With a number, as in "class 3", each of these names another score."""
@@ -75,7 +79,8 @@ def words_in(text: str) -> tuple[str, ...]:
     (('valid', '1', 'loss', 'total'), ('rank0', 'acc@1'))
     """
     words: list[str] = []
-    for word in re.findall(r"(?:[^\W_]|@)+", re.sub(r"'s\b", "", text.lower())):
+    plain = re.sub(r"'s\b", "", unicodedata.normalize("NFKC", text).lower())
+    for word in re.findall(r"(?:[^\W_]|[@^])+", plain):
         if word.isdecimal() and words and words[-1] in FOLDS | RANKS | SUBSETS:
             words[-1] += word
         else:
