@@ -209,6 +209,13 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for():
     assert are_gone(listed_processes())
 
 
+def test_epochs_are_still_found_amid_a_flood_of_lines():
+    flood = "yes 'step 5 of many, and some more text' | head -n 40000"
+    script = f"for e in 2 4; do echo Epoch $e/4; {flood}; echo loss=$e; done"
+    [record] = sweep(["sh", "-c", script], epochs=4)
+    assert [(point["epoch"], point["loss"]) for point in record.curve] == [(2, 2), (4, 4)]
+
+
 def test_memory_does_not_grow_with_the_output(capfd):
     program = "head -c 30000000 /dev/zero; yes 'some text' | head -n 100000; echo loss=1"
     job, _ = sweep_job(SweepOptions(metric=["loss:min"]), ["sh", "-c", program])

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 LONGEST_LINE = 65_536
@@ -24,6 +26,42 @@ class Line(NamedTuple):
     is_bar: bool
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """Keeps up with a program that prints millions of lines. Its words are in lower case.
+
+    Attributes:
+        scoring: every line with one of these is kept.
+        placing: for each of these, only the last line with it before such a line, or the end.
+    """
+
+    scoring: Collection[str]
+    placing: Collection[str]
+
+    def lines(self, text: bytes) -> list[bytes]:
+        lower = text.lower()
+        scoring = {
+            lower.rfind(b"\n", 0, found.start()) + 1
+            for word in map(str.encode, self.scoring)
+            if word in lower
+            for found in re.finditer(re.escape(word), lower)
+        }
+        placing = [word for word in map(str.encode, self.placing) if word in lower]
+        starts = set(scoring)
+        for begin, end in pairwise([0, *sorted(scoring), len(text)]):
+            places = (lower.rfind(word, begin, end) for word in placing)
+            starts |= {lower.rfind(b"\n", 0, place) + 1 for place in places if place >= 0}
+        ends = (text.find(b"\n", start) % (len(text) + 1) for start in sorted(starts))
+        return [text[start:end] for start, end in zip(sorted(starts), ends, strict=True)]
+
+
+def last_lines_of(output: bytes) -> list[str]:
+    """Of the end of a program's output, for a user whose trial has failed."""
+    reader = LineReader()
+    lines = [*reader.feed(output), *reader.close()]
+    return [line.text for line in lines if line.text.strip()][-LAST_LINES:]
+
+
 class LineReader:
     """Takes one stream in chunks, and holds no more than its unfinished line.
 
@@ -35,21 +73,12 @@ class LineReader:
         self._state = b""  # the last that was drawn over
         self._was_wiped = False
 
-    def feed(self, chunk: bytes, words: Collection[str] = ()) -> list[Line]:
-        """The lines that this chunk completes.
-
-        Args:
-            words: if given, a line with none of these is passed over, unless it is among the
-                chunk's last. That keeps up with a program that prints millions.
-        """
-        text = self._unfinished + chunk
-        *whole, rest = text.split(b"\n")
-        if words:
-            lower = text.lower()
-            present = [word for word in map(str.encode, words) if word in lower]
-            middle = whole[1:-LAST_LINES] if present else []
-            wanted = [raw for raw in middle if any(word in raw.lower() for word in present)]
-            whole = [*whole[:1], *wanted, *whole[1:][-LAST_LINES:]]
+    def feed(self, chunk: bytes, sieve: Sieve | None = None) -> list[Line]:
+        """The lines that this chunk completes, less those that the sieve takes out."""
+        ended, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
+        whole = sieve.lines(ended) if sieve else ended.split(b"\n") if newline else []
+        if newline and self._state and not (whole and ended.startswith(whole[0])):
+            whole.insert(0, ended.partition(b"\n")[0])  # it ends the bar that is held
         lines = [line for raw in whole for line in self._finish(raw)]
         drawn, redraw, _ = rest.rstrip(b"\r").rpartition(b"\r")
         if redraw:

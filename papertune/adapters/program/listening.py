@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from papertune.adapters.program.lines import LAST_LINES, Line, LineReader
+from papertune.adapters.program.lines import Line, LineReader, Sieve, last_lines_of
 from papertune.adapters.program.logged import CallbackLog, EventFiles
 from papertune.adapters.program.process import STDERR, STDOUT, Program
 from papertune.adapters.program.reading.entries import Entry, Printed
 from papertune.store.mirrored import MIRROR
+
+_END_KEPT = 200_000
+"""Bytes of the output, for its last lines."""
 
 
 class Listening:
@@ -33,22 +35,26 @@ class Listening:
             self._events = EventFiles([out, Path.cwd()], elsewhere)
         else:
             self._events = EventFiles([out], [Path.cwd(), *elsewhere])
-        self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
+        self._end = b""
 
-    def entries(
-        self, program: Program, words: Callable[[], Collection[str]]
-    ) -> Iterator[list[Entry]]:
+    @property
+    def last_lines(self) -> list[str]:
+        whole_lines = self._end if len(self._end) < _END_KEPT else self._end.partition(b"\n")[2]
+        return list(map(self._mask, last_lines_of(whole_lines)))
+
+    def entries(self, program: Program, sieve: Callable[[], Sieve | None]) -> Iterator[list[Entry]]:
         """A batch at a time, until the program has exited.
 
         Args:
-            words: a line with none of these may be passed over, unless there are none.
+            sieve: asked for each chunk.
         """
         for stream, chunk in program.output():
             printed: list[Entry] = []
             if chunk:
                 with suppress(OSError), open(stream, "wb", closefd=False) as log:
                     log.write(chunk)
-                printed = self._printed(self._readers[stream].feed(chunk, words()))
+                self._end = (self._end + chunk)[-_END_KEPT:]
+                printed = self._printed(self._readers[stream].feed(chunk, sieve()))
             yield [*self._callback.news(), *printed, *self._events.news(program.ids)]
         rest = [line for reader in self._readers.values() for line in reader.close()]
         events = self._events.news(program.ids, is_last=True)
@@ -56,9 +62,7 @@ class Listening:
 
     def _printed(self, lines: list[Line]) -> list[Entry]:
         now = time.time()
-        printed = [Printed(self._mask(text), is_bar, now) for text, is_bar in lines if text.strip()]
-        self.last_lines.extend(each.text for each in printed)
-        return list(printed)
+        return [Printed(self._mask(text), is_bar, now) for text, is_bar in lines if text.strip()]
 
 
 def _may_hold_logs(path: Path) -> bool:

@@ -94,7 +94,7 @@ class ProgramRun:
         selecting = observer.candidates[self.wanted.metrics[0].name]
         seen_earlier = selecting.seen
         for entries in listening.entries(
-            program, lambda: () if writer.is_whole else observer.words
+            program, lambda: None if writer.is_whole else observer.sieve
         ):
             writer.write(entries)
             for entry in entries:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from papertune.adapters.program.lines import Sieve
 from papertune.adapters.program.reading.choice import Candidates
 from papertune.adapters.program.reading.columns import Columns
 from papertune.adapters.program.reading.entries import Entry, Logged, Printed, Resumed
@@ -44,17 +45,16 @@ class Observer:
         self._test_metrics = test_metrics
         named = {word for name in names.values() for word in name.words}
         self._columns = Columns(named)
-        self._has_pattern = any(name.pattern for name in names.values())
-        self._words = sorted({*(word[:3] for word in named), *_PLACING})
-        self._matters = re.compile(
-            "|".join([_ALSO_MATTERS, *map(re.escape, self._words)]), re.IGNORECASE
-        )
+        self._patterns = [name.pattern for name in names.values() if name.pattern]
+        self._sieve = Sieve(sorted({word[:3] for word in named}), _PLACING)
+        words = map(re.escape, [*self._sieve.scoring, *_PLACING])
+        self._matters = re.compile("|".join([_ALSO_MATTERS, *words]), re.IGNORECASE)
         self._entries = 0
 
     @property
-    def words(self) -> list[str]:
-        """A line that matters has one of these, in any case. Empty if any line may matter."""
-        return [] if self._has_pattern or self._columns.has_header else self._words
+    def sieve(self) -> Sieve | None:
+        """None if no words tell which lines matter."""
+        return None if self._patterns or self._columns.has_header else self._sieve
 
     def add(self, entry: Entry) -> None:
         self._entries += 1
@@ -64,10 +64,14 @@ class Observer:
                 candidates.begin_attempt()
         elif isinstance(entry, Logged):
             self._add_logged(entry)
-        elif isinstance(entry, Printed) and (not self.words or self._matters.search(entry.text)):
+        elif isinstance(entry, Printed) and self._may_matter(entry.text):
             line = self._columns.row(entry.text) or parse(entry.text)
             place = self.places.place(line, is_bar=entry.is_bar)
             self._match(line, replace(place, number=self._entries, time=entry.time))
+
+    def _may_matter(self, text: str) -> bool:
+        patterns = (self._matters, *self._patterns)
+        return self._columns.has_header or any(pattern.search(text) for pattern in patterns)
 
     def _add_logged(self, entry: Logged) -> None:
         """Each scalar is a line of its own, whose label is its whole name."""
