@@ -17,5 +17,5 @@ def read_again(job: Job, folder: Folder, records: Mapping[str, Record]) -> dict[
     reread = Adapted.of(job.objective).read_again
     if not reread:
         return {}
-    again = {key: reread(r, folder.transcript(r.trial_id)) for key, r in records.items()}
+    again = {key: reread(record, folder) for key, record in records.items()}
     return {key: record for key, record in again.items() if record != records[key]}

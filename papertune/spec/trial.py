@@ -152,15 +152,15 @@ class Adapted:
         is_program: it runs another program, so the worker itself needs no GPU.
         is_trainable: it runs one of Tune's trainables, so its space is read as Tune reads it.
         gpus_per_trial: the default of a job that gives none, as `tune.with_resources` asks.
-        read_again: given a trial's record and the path of its transcript, the record that the
-            objective would make of that output.
+        read_again: given a trial's record and its run folder, the record that the objective
+            would make of the output that is kept there.
     """
 
     takes_epochs: bool = False
     is_program: bool = False
     is_trainable: bool = False
     gpus_per_trial: float = 0
-    read_again: Callable[[Any, Path], Any] | None = None
+    read_again: Callable[[Any, Any], Any] | None = None
 
     @classmethod
     def of(cls, objective: Objective) -> "Adapted":

@@ -3,18 +3,20 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 import tracemalloc
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import psutil
 import pytest
 
 from papertune import InputError, Options, Trial, open_run
+from papertune.store.records import encode
 from papertune.sweep import SweepOptions, sweep_job
 from tests.papertune.test_scripts import are_gone, wait_for
 from tests.papertune.toy import run_without_ray
@@ -77,6 +79,17 @@ def test_a_misspelt_test_metric_is_said_and_then_read_without_training():
     records = sweep(command, set=["x=1"], test_metric=["test acc:max"], confirm=1)
     assert [record.metrics.get("test acc") for record in records] == [None, 0.9]
     assert len(runs()) == 2
+
+
+def test_trials_that_an_earlier_version_misread_are_read_again_from_their_logs():
+    command = counting_runs("echo val acc: 0.$((9 - {x})); echo test acc: 0.{x}")
+    records = sweep(command, set=["x=1,2"], metric=["val acc:max"])
+    misread = [replace(r, read_as="", metrics={"val acc": r.params["x"] / 10}) for r in records]
+    Path("run/trials.jsonl").write_bytes(b"".join(map(encode, misread)))
+    shutil.rmtree("run/transcripts")
+    assert open_run("run").best() == {"x": 2}
+    sweep(command, set=["x=1,2"], metric=["val acc:max"])
+    assert open_run("run").best() == {"x": 1}
 
 
 RESUMING = """
