@@ -10,6 +10,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -44,8 +45,7 @@ class TrialWorker(tune.Trainable):
 
     def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
         guard_tune_report()
-        # Ray's handler would keep a multiprocessing pool from ending its processes.
-        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        _let_children_be_terminated()
         self._shares_disk = setup.disk_probe.exists()
         self._node = setup.node_name()
         self._work = setup.prepare()
@@ -129,6 +129,22 @@ def pack(value: Any) -> str:
 
 def unpack(text: str) -> Any:
     return pickle.loads(base64.b64decode(text))
+
+
+@cache
+def _let_children_be_terminated() -> None:
+    """Ray's handler of SIGTERM would keep a multiprocessing pool from ending its processes.
+
+    The signal is held back over the fork, since one that came before the reset would be lost.
+    """
+    release = partial(signal.pthread_sigmask, signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def reset() -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        release()
+
+    hold = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGTERM])
+    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=reset)
 
 
 def _release_memory() -> None:
