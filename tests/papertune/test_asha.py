@@ -239,6 +239,7 @@ def run_on_a_logical_gpu(folder):
     from papertune.runner.ray.local import local_ray
 
     job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
+    job = replace(job, shared=["."])  # or the first trial would go alone, in case it downloads
     flags = ["task=easy", "skill=0,1,2,3,4"]
     with scratch_folder() as scratch, local_ray(Node(5, 1), scratch, threads=1, dashboard=False):
         papertune.run(job, Options(out=folder / "run", set=flags, gpus_per_trial=0.25))
