@@ -222,6 +222,14 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for():
     assert are_gone(listed_processes())
 
 
+def test_a_data_folder_that_the_program_never_enters_is_no_input():
+    Path("data/other.csv").write_text("1")
+    Path("data/other.csv").read_text()
+    sweep(["echo", "loss=1"])
+    Path("data/other.csv").write_text("22")
+    assert sweep(["echo", "loss=1"]) == []
+
+
 def test_epochs_are_still_found_amid_a_flood_of_lines():
     flood = "yes 'step 5 of many, and some more text' | head -n 40000"
     script = f"for e in 2 4; do echo Epoch $e/4; {flood}; echo loss=$e; done"

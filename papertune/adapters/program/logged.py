@@ -86,14 +86,11 @@ class EventFiles:
     def _search(self, processes: set[int]) -> None:
         ids = set(map(str, processes))
         for root in (*self._own, *self._named):
-            for folder, _, names in os.walk(root):
-                for path in sorted(Path(folder, name) for name in names if "tfevents" in name):
-                    is_ours = root in self._own or ids.intersection(path.name.split(".")[4:])
-                    if is_ours and path not in self._read and self._is_new(path):
-                        self._read[path] = 0
-                        self._origins[path] = os.path.relpath(
-                            folder, root.parent if folder == str(root) else root
-                        )
+            for path in sorted(_event_files_in(root)):
+                is_ours = root in self._own or ids.intersection(path.name.split(".")[4:])
+                if is_ours and path not in self._read and self._is_new(path):
+                    self._read[path] = 0
+                    self._origins[path] = str(path.parent.relative_to(root))
 
     def _is_new(self, path: Path) -> bool:
         try:
@@ -121,6 +118,18 @@ class EventFiles:
                 record = file.read(size)
                 self._read[path] = file.tell()
                 yield record[:-_FOOTER]
+
+
+def _event_files_in(root: Path) -> Iterator[Path]:
+    """`os.walk` would look where each link leads, and the link would count as used by the trial."""
+    folders = [str(root)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif "tfevents" in entry.name:
+                    yield Path(entry.path)
 
 
 def _scalars(record: bytes) -> tuple[int, dict[str, float]]:
