@@ -77,8 +77,8 @@ def mixed_epochs(snapshot: Snapshot, group: Group) -> str:
         return ""
     best = _epochs(record.best_epoch for record in trials)
     return (
-        f"The score is that of {best} for {group.metric.heading}, which was best there, but "
-        f"{listed(others)}, so they may be of different models."
+        f"The best {group.metric.heading} is that of {best}, but {listed(others)}, so they may "
+        "be of different models."
     )
 
 
@@ -93,4 +93,4 @@ def listed(items: Iterable[object]) -> str:
 
 def _epochs(of_each_seed: Iterable[float | None]) -> str:
     epochs = [whole_if_it_is(epoch) for epoch in of_each_seed if epoch is not None]
-    return f"epoch {epochs[0]}" if len(set(epochs)) == 1 else f"epochs {listed(epochs)}, by seed"
+    return f"epoch {epochs[0]}" if len(set(epochs)) == 1 else f"epochs {listed(epochs)} (by seed)"

@@ -270,7 +270,7 @@ def test_what_was_read_from_a_program_is_said_once_and_as_text(tmp_path, capsys)
     assert "\x1b[2J" not in said.terminal
     assert not re.search("<[ib]>", said.markup)
     for text in (said.first_screen, said.terminal, said.appendix):
-        assert text.count("The score is that of epoch 2") == 1
+        assert text.count("is that of epoch 2") == 1
         assert (
             "test loss came after epoch 4 and the saved model was last written after epoch 4"
             in text

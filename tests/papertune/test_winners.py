@@ -91,7 +91,7 @@ def test_a_score_and_a_model_from_different_epochs_are_remarked_on(
     run = open_run(tmp_path)
     origin = json.loads((run.model_folder() / "trial.json").read_text())
     assert origin.get("model_epoch") == model_epoch
-    assert ("The score is that of epoch 2" in run.write_report().read_text()) == bool(model_epoch)
+    assert ("is that of epoch 2" in run.write_report().read_text()) == bool(model_epoch)
 
 
 def test_groups_that_would_share_a_name_each_keep_their_model(tmp_path):

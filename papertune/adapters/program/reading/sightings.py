@@ -80,13 +80,14 @@ class Name:
             self.ordinal = 0 if self._is_plain else ORDINALS.index(first) + 1
         self.part = part_in(self.words)
         self._all = frozenset(self.words)
+        self._is_in = lru_cache(maxsize=1024)(self._ends_within)  # labels come again and again
 
     def sightings(self, line: Parsed, place: Place) -> list[Sighting]:
         if self.pattern:
             return list(self._by_pattern(self.pattern, line, place))
         found = []
         for before, each in zip([None, *line.fields], line.fields, strict=False):
-            if sighting := self._by_name(each, before, place):
+            if self._is_in(each.tokens) and (sighting := self._by_name(each, before, place)):
                 found.append(sighting)
         if self._is_plain:
             return [each for each in found if not each.label and not each.extra]
@@ -101,8 +102,6 @@ class Name:
         return bool(theirs) and (is_same_part or any(_are_alike(a, b) for a in own for b in theirs))
 
     def _by_name(self, each: Field, before: Field | None, place: Place) -> Sighting | None:
-        if not any(self._ends_at(each.tokens, index) for index in range(len(each.tokens))):
-            return None
         if each.key in words.INDICES and each.key not in self._all:
             return None
         phrase = [*words_in(" ".join(each.tokens)), *each.aside]
@@ -130,6 +129,9 @@ class Name:
             is_indirect=bool(missing),
             start=each.start,
         )
+
+    def _ends_within(self, tokens: tuple[str, ...]) -> bool:
+        return any(self._ends_at(tokens, index) for index in range(len(tokens)))
 
     def _ends_at(self, tokens: tuple[str, ...], index: int) -> bool:
         """The name's last token ends the phrase, or comes before a word such as "on" or "score"."""
