@@ -108,7 +108,7 @@ class Curve:
         return self._best, Scores(numbers, scores.extras, scores.bulky)
 
     def check_one_reading(self) -> None:
-        """Refuse a curve that was gone over again with other scores, so that no fold can win.
+        """Refuse a curve that was gone over again, so that no fold can win.
 
         One such report is let pass: that is a model scored again after its training.
         """
@@ -123,13 +123,14 @@ class Curve:
     def _repeat(self, epoch: float, scores: Scores) -> None:
         """The last epoch's scores may be replaced. A second pass over the epochs replaces none."""
         name, before = self._selecting.name, self._scores.get(epoch)
-        if not before or before.numbers[name] != scores.numbers[name]:
-            self._has_gone_back |= epoch < self.last_epoch
-            if len(self._second_scores) < 2:
-                self._second_scores.append(f"epoch {epoch} again after epoch {self.last_epoch}")
-            if self._has_gone_back:
-                return
-            self._best = None if epoch == self._best else self._best
+        differs = not before or before.numbers[name] != scores.numbers[name]
+        self._has_gone_back |= epoch < self.last_epoch
+        if (differs or self._has_gone_back) and len(self._second_scores) < 2:
+            self._second_scores.append(f"epoch {epoch} again after epoch {self.last_epoch}")
+        if differs and self._has_gone_back:
+            return
+        if differs and epoch == self._best:
+            self._best = None
         self._scores[epoch] = scores
         if self._best is not None:
             self._best = min(sorted([self._best, epoch]), key=self._cost)
