@@ -166,6 +166,14 @@ def test_a_listed_value_reaches_the_program_as_it_was_typed(values):
     assert arguments_received() == sorted([value] for value in values.split(","))
 
 
+@pytest.mark.parametrize(
+    ("values", "kept"), [("3.9,3.10", {"3.9", "3.10"}), ("1.25,1.50", {1.25, 1.5})]
+)
+def test_versions_stay_texts_in_the_records(values, kept):
+    records = sweep(["echo", "loss=1"], set=[f"v={values}"])
+    assert {record.params["v"] for record in records} == kept
+
+
 def test_values_arrive_unchanged_as_one_argument():
     values = ["a b; $HOME", "--x", "{}", "{v}", "007", "[64, 64]", "../up", "'q\" `id`"]
     sweep([*PYTHON, "-c", ECHO, "{v}", "model.v={v}", "{{v}}"], set=[f"v={','.join(values)}"])

@@ -23,6 +23,7 @@ BY_STEPS = [0.6667, 1.333, 2, 2.667, 3.333, 4]
         ("with_transformers.py {rate} {out}/history steps", "eval_loss", "test_loss", BY_STEPS),
         ("with_keras.py {rate} {out}/history", "val_loss", "test loss", WHOLE_EPOCHS),
         ("with_xgboost.py {rate} {out}/history", "valid-rmse", None, WHOLE_EPOCHS),
+        ("with_lightgbm.py {rate} {out}/history", "valid_1's l2", None, WHOLE_EPOCHS),
         ("with_hydra.py rate={rate} history={out}/history", "val loss", None, WHOLE_EPOCHS),
     ],
     ids=[
@@ -31,6 +32,7 @@ BY_STEPS = [0.6667, 1.333, 2, 2.667, 3.333, 4]
         "transformers by steps",
         "keras",
         "xgboost",
+        "lightgbm",
         "hydra",
     ],
 )

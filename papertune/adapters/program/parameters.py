@@ -80,12 +80,20 @@ def _add_list(read: Parameters, name: str, text: str) -> None:
     """Texts that are one number, as 3.1 and 3.10 are, show that the list holds no numbers."""
     texts = list(dict.fromkeys(split_values(text)))
     values: list[Value] = [_listed(each) for each in texts]
-    if len({key_of({name: value}) for value in values}) < len(values):
+    if len({key_of({name: value}) for value in values}) < len(values) or _are_versions(texts):
         values = list(texts)
     read.axes[name] = listed_axis(values)
     read.spellings[name] = dict(zip(values, texts, strict=True))
     if remark := comma_note(name, text, may_be_decimal=bool(re.match(r"0,\d+$", text))):
         read.remarks.append(remark)
+
+
+def _are_versions(texts: list[str]) -> bool:
+    """As 3.9 and 3.10 are. A table that printed 3.1 would name another one."""
+    found = [re.fullmatch(r"[1-9]\d*\.(0|[1-9]\d?)", text) for text in texts]
+    minors = [each[1] for each in found if each]
+    is_padded = len(set(map(len, minors))) == 1  # as 1.25 and 1.50 are
+    return all(found) and not is_padded and any(re.fullmatch(r"\d0", each) for each in minors)
 
 
 def _listed(text: str) -> Value:
