@@ -5,7 +5,10 @@ import shlex
 
 import pytest
 
+from papertune.adapters.program.lines import LineReader
+from papertune.adapters.program.reading.scoring import Scoring, Wanted
 from papertune.spec.errors import DivergedError, TrialError
+from papertune.spec.metrics import Metric
 from tests.papertune.logs import curve_of, read
 
 VALUES = [0.52, 0.31, 0.44]
@@ -235,6 +238,14 @@ def test_a_missing_test_metric_is_said_with_the_lines_that_come_near():
 
 def test_selecting_on_the_only_score_says_so_if_that_is_a_test_score():
     assert "calls a test score" in read("Test set: accuracy 0.9\n", "accuracy").remarks[0]
+
+
+def test_of_a_flood_the_scores_and_the_latest_epoch_and_step_are_kept():
+    wanted = Wanted(metrics=[Metric("loss", "min")])
+    sieve = Scoring(wanted, may_test=False).observer.sieve
+    flood = b"Epoch 1\nEpoch 2\nstep 1\nstep 2\nother\nloss=1\nother\nlast\nunfinished"
+    kept = [line.text for line in LineReader().feed(flood, sieve)]
+    assert kept == ["Epoch 2", "step 2", "loss=1", "last"]
 
 
 def test_an_epoch_that_is_not_finite_diverges():

@@ -30,6 +30,8 @@ class Line(NamedTuple):
 class Sieve:
     """Keeps up with a program that prints millions of lines. Its words are in lower case.
 
+    A chunk's last line is always kept, so nothing is lost of a program that prints slowly.
+
     Attributes:
         scoring: every line with one of these is kept.
         placing: for each of these, only the last line with it before such a line, or the end.
@@ -47,7 +49,7 @@ class Sieve:
             for found in re.finditer(re.escape(word), lower)
         }
         placing = [word for word in map(str.encode, self.placing) if word in lower]
-        starts = set(scoring)
+        starts = {*scoring, lower.rfind(b"\n") + 1}
         for begin, end in pairwise([0, *sorted(scoring), len(text)]):
             places = (lower.rfind(word, begin, end) for word in placing)
             starts |= {lower.rfind(b"\n", 0, place) + 1 for place in places if place >= 0}
@@ -76,7 +78,7 @@ class LineReader:
     def feed(self, chunk: bytes, sieve: Sieve | None = None) -> list[Line]:
         """The lines that this chunk completes, less those that the sieve takes out."""
         ended, newline, rest = (self._unfinished + chunk).rpartition(b"\n")
-        whole = sieve.lines(ended) if sieve else ended.split(b"\n") if newline else []
+        whole = (sieve.lines(ended) if sieve else ended.split(b"\n")) if newline else []
         if newline and self._state and not (whole and ended.startswith(whole[0])):
             whole.insert(0, ended.partition(b"\n")[0])  # it ends the bar that is held
         lines = [line for raw in whole for line in self._finish(raw)]

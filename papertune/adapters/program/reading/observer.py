@@ -13,10 +13,22 @@ from papertune.adapters.program.reading.places import Kind, Place, Places
 from papertune.adapters.program.reading.sightings import Name
 from papertune.adapters.program.reading.words import TEST, part_in, words_in
 
-_PLACING = ("ep", "step", "iter", "fold", "seed", "run", "train", "val", "test", "predict", "best")
+_PLACING = (
+    "epoch",
+    "step",
+    "iter",
+    "fold",
+    "seed",
+    "run",
+    "train",
+    "val",
+    "test",
+    "predict",
+    "best",
+)
 """A line with none of these, and no word of a metric's name, says nothing that matters."""
 
-_ALSO_MATTERS = r"\d/\d+\W*$|²"  # a counter alone; R²
+_ALSO_MATTERS = r"\d/\d+\W*$|\bep|²"  # a counter alone; "ep 3"; R²
 _MOST_NEAR = 6
 
 
