@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from papertune.runner.backend import Backend
 from papertune.runner.environment import restoring_environment
 from papertune.runner.session import Session
-from papertune.runner.signals import in_main_thread, on_stop_signals
+from papertune.runner.signals import in_main_thread, let_children_be_terminated, on_stop_signals
 from papertune.runner.trial.execute import Attempt, Work
 from papertune.search.stopping import PlainRungs, Rungs
 from papertune.search.task import Task
@@ -35,6 +35,7 @@ class InProcessBackend(Backend):
             session.interrupt()
             self._end_objective()
 
+        let_children_be_terminated()
         with on_stop_signals(interrupt), restoring_environment():
             if os.environ.get("PYTHONBREAKPOINT", "").startswith("ray."):  # ray.init sets that
                 del os.environ["PYTHONBREAKPOINT"]

@@ -1,9 +1,11 @@
 """Ctrl-C, SIGTERM and SIGHUP, which all mean the same: stop, so that the run can be continued."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _raised: list[KeyboardInterrupt] = []
@@ -46,6 +48,22 @@ def on_stop_signals(handle: Callable[[], None]) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+
+@cache
+def let_children_be_terminated() -> None:
+    """Our handler of SIGTERM, or Ray's, would keep a pool from ending its processes.
+
+    The signal is held back over the fork, since one that came before the reset would be lost.
+    """
+    release = partial(signal.pthread_sigmask, signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def reset() -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        release()
+
+    hold = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGTERM])
+    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=reset)
 
 
 def in_main_thread() -> bool:

@@ -3,14 +3,11 @@
 import base64
 import ctypes
 import gc
-import os
 import pickle
-import signal
 import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -19,6 +16,7 @@ from ray import tune
 
 from papertune.adapters.tune_session import guard_tune_report
 from papertune.runner.ray.worker_setup import WorkerSetup
+from papertune.runner.signals import let_children_be_terminated
 from papertune.runner.trial.execute import Attempt, Outcome
 from papertune.search.task import Task
 from papertune.spec.errors import TrialError
@@ -45,7 +43,7 @@ class TrialWorker(tune.Trainable):
 
     def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
         guard_tune_report()
-        _let_children_be_terminated()
+        let_children_be_terminated()
         self._shares_disk = setup.disk_probe.exists()
         self._node = setup.node_name()
         self._work = setup.prepare()
@@ -129,22 +127,6 @@ def pack(value: Any) -> str:
 
 def unpack(text: str) -> Any:
     return pickle.loads(base64.b64decode(text))
-
-
-@cache
-def _let_children_be_terminated() -> None:
-    """Ray's handler of SIGTERM would keep a multiprocessing pool from ending its processes.
-
-    The signal is held back over the fork, since one that came before the reset would be lost.
-    """
-    release = partial(signal.pthread_sigmask, signal.SIG_UNBLOCK, [signal.SIGTERM])
-
-    def reset() -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        release()
-
-    hold = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGTERM])
-    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=reset)
 
 
 def _release_memory() -> None:
