@@ -148,15 +148,8 @@ def _absent(record: Record) -> set[str]:
     """The fields that most trials have no use for, where this one has none."""
     optional = (
         *("extras", "first_epoch_seconds", "last_epoch_seconds", "libraries", "best_epoch"),
-        *(
-            "other_epochs",
-            "read_as",
-            "read_from",
-            "remarks",
-            "counting",
-            "checkpoint_epoch",
-            "fault",
-        ),
+        *("other_epochs", "read_as", "read_from", "remarks", "counting", "checkpoint_epoch"),
+        "fault",
     )
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 

@@ -57,11 +57,15 @@ class Sieve:
         return [text[start:end] for start, end in zip(sorted(starts), ends, strict=True)]
 
 
+def lines_of(output: bytes) -> list[Line]:
+    """Those of a whole output that are not blank."""
+    reader = LineReader()
+    return [line for line in (*reader.feed(output), *reader.close()) if line.text.strip()]
+
+
 def last_lines_of(output: bytes) -> list[str]:
     """Of the end of a program's output, for a user whose trial has failed."""
-    reader = LineReader()
-    lines = [*reader.feed(output), *reader.close()]
-    return [line.text for line in lines if line.text.strip()][-LAST_LINES:]
+    return [line.text for line in lines_of(output)[-LAST_LINES:]]
 
 
 class LineReader:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from papertune.adapters.program.lines import LineReader
+from papertune.adapters.program.lines import lines_of
 from papertune.adapters.program.reading.entries import Ended, Entry, Printed
 from papertune.adapters.program.reading.scoring import Scoring, Wanted
 from papertune.adapters.program.transcript import read_transcript
@@ -66,9 +66,8 @@ def _entries_in_log(log: Path, record: Record) -> list[Entry]:
     output = log.read_bytes() if log.is_file() else b""
     if b"\n[papertune: " in output or record.status not in ("completed", "stopped_early"):
         return []
-    reader, mask = LineReader(), known_secrets().mask
-    lines = [*reader.feed(output), *reader.close()]
-    printed: list[Entry] = [Printed(mask(text), is_bar) for text, is_bar in lines if text.strip()]
+    mask = known_secrets().mask
+    printed: list[Entry] = [Printed(mask(text), is_bar) for text, is_bar in lines_of(output)]
     return [*printed, Ended()] if printed and record.status == "completed" else printed
 
 
