@@ -3,7 +3,7 @@
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.search.pareto import costs_on
+from papertune.search.selection.pareto import costs_on
 from papertune.spec.params import file_name, varying
 
 

@@ -8,7 +8,7 @@ from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
-from papertune.search.pareto import costs_on
+from papertune.search.selection.pareto import costs_on
 from papertune.spec.metrics import Metric
 
 _MOST_PANELS_IN_A_COLUMN = 3

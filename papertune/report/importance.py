@@ -7,7 +7,7 @@ from papertune.report.effects import fair_scores
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.search.samplers import gp_results
+from papertune.search.samplers.choice import gp_results
 from papertune.spec.params import file_name, varying
 from papertune.stats.importance import importances
 from papertune.store.manifest import Manifest

@@ -10,7 +10,7 @@ from papertune.report.seeds import seed_noun
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import ranked
 from papertune.search.group import Group
-from papertune.search.rivals import Rival, rivals_of
+from papertune.search.selection.rivals import Rival, rivals_of
 from papertune.spec.metrics import format_number
 from papertune.spec.params import key_of, show_all
 

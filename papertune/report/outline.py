@@ -10,8 +10,8 @@ from pathlib import Path
 from papertune.console import count_of
 from papertune.report.seeds import seed_noun
 from papertune.search.configuration import Configuration, Records
-from papertune.search.finalists import finalist_trials
 from papertune.search.plan import Plan, make_plan, without_failures
+from papertune.search.selection.finalists import finalist_trials
 from papertune.search.strategies import strategy_of
 from papertune.spec.axes import show_values
 from papertune.spec.params import matches

@@ -10,7 +10,7 @@ from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration, in_running_order, ranked
 from papertune.search.costs import costs_of
 from papertune.search.group import Group
-from papertune.search.stopping import replay
+from papertune.search.schedulers.stopping import replay
 from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
 from papertune.store.records import Record

@@ -13,7 +13,7 @@ from papertune.report.paths import ShortPaths
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
-from papertune.search.rivals import Rival
+from papertune.search.selection.rivals import Rival
 from papertune.spec.compound import all_unwrapped
 from papertune.spec.params import Value
 from papertune.spec.reading import whole_if_it_is

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from papertune.runner.session import Session
 from papertune.runner.trial.execute import Work
-from papertune.search.stopping import Rungs
+from papertune.search.schedulers.stopping import Rungs
 from papertune.spec.schedule import Schedule
 
 

@@ -12,7 +12,7 @@ from papertune.runner.environment import restoring_environment
 from papertune.runner.session import Session
 from papertune.runner.signals import in_main_thread, let_children_be_terminated, on_stop_signals
 from papertune.runner.trial.execute import Attempt, Work
-from papertune.search.stopping import PlainRungs, Rungs
+from papertune.search.schedulers.stopping import PlainRungs, Rungs
 from papertune.search.task import Task
 from papertune.spec.schedule import Schedule
 from papertune.store.records import Record

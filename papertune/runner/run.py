@@ -12,7 +12,7 @@ from papertune.runner.trial.execute import Work
 from papertune.runner.winners import winners_to_retrain
 from papertune.runner.workspace import open_workspace
 from papertune.search.queue import TrialQueue
-from papertune.search.stopping import EarlyStopping
+from papertune.search.schedulers.stopping import EarlyStopping
 from papertune.spec.job import Job
 from papertune.spec.resources import Shares
 from papertune.store.continuing import Continuation

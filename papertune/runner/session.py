@@ -13,7 +13,7 @@ from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
 from papertune.runner.trial.execute import Outcome
 from papertune.search.queue import TrialQueue
-from papertune.search.stopping import EarlyStopping
+from papertune.search.schedulers.stopping import EarlyStopping
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
 from papertune.spec.reading import Point

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
-from papertune.search.edges import edges_of
-from papertune.search.finalists import (
+from papertune.search.group import Group
+from papertune.search.selection.edges import edges_of
+from papertune.search.selection.finalists import (
     finalist_trials,
     finalists_among,
     led_by_finalists,
     with_rival_to_finish,
 )
-from papertune.search.group import Group
-from papertune.search.pareto import front_of
+from papertune.search.selection.pareto import front_of
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import selecting_metric
 from papertune.spec.params import Params, key_of, trial_id

@@ -1,6 +1,6 @@
 """From the flags to how a search samples, stops and selects. A folder keeps what it began with."""
 
-from papertune.search.samplers import SAMPLERS
+from papertune.search.samplers.choice import SAMPLERS
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.job import Job

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from papertune.search.configuration import Configuration, Records, in_running_order, ranked
 from papertune.search.group import Group
-from papertune.search.pareto import front_of
 from papertune.search.plan import Plan, make_plan, plan_group, without_failures
+from papertune.search.selection.pareto import front_of
 from papertune.search.strategies import strategy_of
 from papertune.search.strategies.protocol import Sampler
 from papertune.search.task import Purpose, Task

@@ -11,7 +11,7 @@ from papertune.search.policy import (
     schedule_flags,
     schedule_for,
 )
-from papertune.search.starts import start_points
+from papertune.search.samplers.starts import start_points
 from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.assignments import comma_notes, parse_assignments

@@ -6,8 +6,8 @@ import math
 import pytest
 
 from papertune import InputError, Job, Metric, Options, Real
-from papertune.search.adaptive import AdaptiveRungs, Ended, expected_finals
 from papertune.search.resolve import resolve
+from papertune.search.schedulers.adaptive import AdaptiveRungs, Ended, expected_finals
 from papertune.spec.schedule import Schedule
 from papertune.store.manifest import read_manifest
 from tests.papertune.toy import run_without_ray

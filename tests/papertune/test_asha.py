@@ -17,7 +17,7 @@ from papertune.runner.scratch import scratch_folder
 from papertune.search.configuration import in_running_order
 from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
-from papertune.search.stopping import EarlyStopping, PlainRungs, replay
+from papertune.search.schedulers.stopping import EarlyStopping, PlainRungs, replay
 from papertune.search.task import Task
 from papertune.spec.resources import Node, share_out
 from papertune.spec.schedule import Schedule

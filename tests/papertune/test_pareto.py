@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from papertune import InputError, Metric, Options, Real, open_run
 from papertune.report import picture
 from papertune.search.configuration import Configuration
-from papertune.search.pareto import front_of
 from papertune.search.resolve import resolve
+from papertune.search.selection.pareto import front_of
 from papertune.store.records import Record
 from tests.papertune.toy import run_without_ray, toy_job
 

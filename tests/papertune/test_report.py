@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from benchmarks.report_paper import complaints_about
 from papertune import (
     Choice,
     InputError,
@@ -26,7 +27,6 @@ from papertune.report.latex import to_latex
 from papertune.report.latex_text import latex_text
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.runner.trial import usage
-from tests.benchmarks.report_paper import complaints_about
 from tests.papertune.toy import run_without_ray, toy_job
 
 SCORES = {"good": [0.90, 0.92], "close": [0.91, 0.89], "poor": [0.5, 0.52], "broken": [0.99]}

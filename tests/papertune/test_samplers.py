@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Real, Space
-from papertune.search import samplers
-from papertune.search.gp.cube import Cube
 from papertune.search.queue import TrialQueue
 from papertune.search.resolve import resolve
+from papertune.search.samplers import choice as samplers
+from papertune.search.samplers.gp.cube import Cube
 from papertune.spec.params import key_of
 from papertune.spec.space import contains
 from tests.papertune.toy import run_without_ray
@@ -81,7 +81,7 @@ def test_results_that_say_nothing_do_no_harm(tmp_path, loss):
 
 
 def test_auto_hands_over_to_tpe_and_gp_goes_on_with_a_part_of_the_results(tmp_path, monkeypatch):
-    from papertune.search.gp import sampler
+    from papertune.search.samplers.gp import sampler
 
     for module in (samplers, sampler):
         monkeypatch.setattr(module, "GP_MOST_RESULTS", 12)
@@ -121,5 +121,5 @@ def test_a_sampler_that_cannot_apply_is_refused(flags, message):
 
 
 def test_the_gaussian_process_loads_no_torch():
-    program = "import sys, papertune.search.gp.sampler; sys.exit('torch' in sys.modules)"
+    program = "import sys, papertune.search.samplers.gp.sampler; sys.exit('torch' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", program]) == 0

@@ -5,7 +5,7 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
-from papertune.search.stopping import Rungs, lenient_reduction
+from papertune.search.schedulers.stopping import Rungs, lenient_reduction
 from papertune.spec.schedule import Schedule
 
 

@@ -23,7 +23,7 @@ from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
 from papertune.runner.trial.execute import Work
-from papertune.search.stopping import Rungs
+from papertune.search.schedulers.stopping import Rungs
 from papertune.spec.resources import Node, Shares, gpus_to_reserve
 from papertune.spec.schedule import Schedule
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from papertune.search.configuration import Configuration, Records, are_settled, ranked
 from papertune.search.group import Grid
-from papertune.search.promotion import with_promotions
+from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.protocol import Layout, Strategy
-from papertune.search.windows import is_on_edge, is_refinable, window
 from papertune.spec.metrics import Metric
 from papertune.spec.params import Params, Value, key_of, matches
 from papertune.spec.seeds import search_seeds
@@ -20,6 +19,7 @@ from papertune.spec.space import (
     size_of,
     with_values,
 )
+from papertune.spec.windows import is_on_edge, is_refinable, window
 from papertune.store.manifest import Manifest
 from papertune.store.records import Stage
 

@@ -5,8 +5,13 @@ from collections.abc import Sequence
 
 from papertune.search.configuration import Configuration, Records
 from papertune.search.group import Group
-from papertune.search.promotion import with_promotions
-from papertune.search.samplers import GP_FEWEST_RESULTS, TPE_RANDOM_START, first_spread, gp_results
+from papertune.search.samplers.choice import (
+    GP_FEWEST_RESULTS,
+    TPE_RANDOM_START,
+    first_spread,
+    gp_results,
+)
+from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.drawing import shortfall_notes, wanted_in
 from papertune.search.strategies.protocol import Layout, Sampler, Strategy
 from papertune.spec.metrics import Metric
@@ -38,7 +43,7 @@ class OptunaSearch(Strategy):
         return len(groups_of(space)) * trials
 
     def sampler(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> Sampler:
-        from papertune.search.optuna_study import Suggester
+        from papertune.search.samplers.optuna_study import Suggester
 
         return Suggester(group, start_with, manifest)
 

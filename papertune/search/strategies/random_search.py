@@ -3,7 +3,7 @@
 from itertools import islice
 
 from papertune.search.configuration import Configuration, Records
-from papertune.search.promotion import with_promotions
+from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.drawing import shortfall_notes, wanted_in
 from papertune.search.strategies.protocol import Layout, Strategy
 from papertune.spec.draws import distinct_draws

@@ -1,0 +1,170 @@
+"""Uses a report's page in a headless browser with no network, at a laptop's width and a phone's.
+
+pip install playwright
+python -m benchmarks.report_page --chromium /usr/bin/chromium [--run RUN] [--pictures DIR]
+
+Without --chromium it takes the browser of `playwright install chromium`. Without --run it generates
+5,000 trials with curves. What the page shows is checked against the run's own records.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.report_speed import generate_large_run
+from papertune import open_run
+
+SCREENS = {
+    "laptop": {"viewport": {"width": 1366, "height": 768}},
+    "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
+}
+MOST_MEGABYTES = 15
+MOST_SECONDS = 3
+
+
+def drawn_in(page, plot):
+    """How many trials it draws, and whether one is drawn as selected."""
+    return page.evaluate(
+        """id => {
+            const sizes = document.getElementById(id).data.map(t => new Set(t.customdata).size);
+            return [sizes.slice(0, -1).reduce((a, b) => a + b), sizes.at(-1) === 1];
+        }""",
+        plot,
+    )
+
+
+def sort_filter_and_select(page, run):
+    trials, count = run.trials().set_index("trial_id"), page.locator("#count")
+    rows, selected = page.locator("#trial-table tbody tr"), page.locator("#selected")
+    expect(count).to_contain_text(f"{len(trials)} of {len(trials)} trials")
+
+    def select_first():
+        rows.first.locator("td").first.click()
+        return selected.locator("dd").first.inner_text()
+
+    scores = trials[run.summary()["groups"][0]["metric"]]
+    heading = page.locator("#colour-metric option").first.inner_text()
+    ends = []
+    for _ in range(2):
+        page.locator("#trial-table").get_by_role("button", name=heading).first.click()
+        ends.append(scores[select_first()])
+    assert max(ends) > scores.max() - 1e-4 * abs(scores.max())
+    assert min(ends) < scores.min() + 1e-4 * abs(scores.min())
+    assert drawn_in(page, "parallel")[1]
+
+    for status, alike in trials.groupby("status"):
+        page.get_by_label("Filter by status").select_option(status)
+        expect(count).to_contain_text(f"{len(alike)} of")
+        assert drawn_in(page, "parallel")[0] <= len(alike)
+        trial = select_first()
+        if status == "failed":
+            assert selected.locator("pre").text_content().strip() in run.log(trial)
+            expect(selected.locator("pre")).not_to_be_empty()
+        elif trials.loc[trial, "epochs"]:
+            assert drawn_in(page, "curves")[1]
+    page.get_by_role("button", name="Clear the filters").click()
+    page.get_by_label("Filter by seed", exact=True).fill("<1000")
+    expect(count).to_contain_text(f"{(trials['seed'] < 1000).sum()} of")
+    page.get_by_label("Filter by trial", exact=True).fill(trials.index[0])
+    assert rows.count() == drawn_in(page, "parallel")[0] == int(trials["seed"].iloc[0] < 1000)
+    page.get_by_role("button", name="Clear the filters").click()
+
+
+def brush(page):
+    """The lower half of the first axis."""
+    page.locator("#parallel").scroll_into_view_if_needed()
+    axis = page.locator("#parallel .shapelayer path").first.bounding_box()
+    before, bottom = page.locator("#count").inner_text(), axis["y"] + axis["height"]
+    page.mouse.move(axis["x"] - 10, bottom + 5)
+    page.mouse.down()
+    page.mouse.move(axis["x"] + 10, bottom - axis["height"] / 2, steps=4)
+    page.mouse.up()
+    expect(page.locator("#count")).not_to_have_text(before)
+
+
+def click_a_line(page, plot, shade):
+    """The end of a line selects the trial that the pointer's label names."""
+    page.locator(f"#{plot}").scroll_into_view_if_needed()
+    x, y = page.evaluate(
+        """([id, shade]) => {
+            const plot = document.getElementById(id), {x, y} = plot.data[shade];
+            const {xaxis, yaxis} = plot._fullLayout, {left, top} = plot.getBoundingClientRect();
+            const across = xaxis._offset + xaxis.d2p(x.at(-2));
+            return [left + across - 1, top + yaxis._offset + yaxis.d2p(y.at(-2))];
+        }""",
+        [plot, shade],
+    )
+    page.mouse.move(x, y)
+    label = page.locator(f"#{plot} .hovertext").text_content()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#selected dd").first).to_contain_text(label)
+
+
+def check(browser, run, screen, pictures):
+    page = browser.new_context(offline=True, **SCREENS[screen]).new_page()
+    complaints = []
+    page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    page.on(
+        "request", lambda it: it.url.startswith(("file:", "data:")) or complaints.append(it.url)
+    )
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable")
+    page.set_default_timeout(120_000)
+    expect.set_options(timeout=30_000)
+
+    def timed(what, action, selector):
+        def cpu_seconds():
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+
+        started, cpu_before = time.perf_counter(), cpu_seconds()
+        action()
+        page.wait_for_selector(selector, state="attached")
+        seconds = time.perf_counter() - started
+        print(
+            f"{screen}: {what} in {seconds:.1f} s, with {cpu_seconds() - cpu_before:.1f} s of CPU"
+        )
+        return seconds
+
+    address = (run.path / "report.html").resolve().as_uri()
+    seconds = timed("opened", lambda: page.goto(address), "#trial-table td")
+    if pictures:
+        page.screenshot(path=pictures / f"{screen}.png")
+    timed("drew the plots", page.locator(".plots").scroll_into_view_if_needed, "#parallel .js-line")
+    sort_filter_and_select(page, run)
+    if screen == "laptop":
+        brush(page)
+        click_a_line(page, "parallel", shade=5)
+        if page.locator("#curves").is_visible():
+            click_a_line(page, "curves", shade=1)
+    if pictures:
+        page.screenshot(path=pictures / f"{screen}-whole.png", full_page=True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert not complaints, complaints
+    print(f"{screen}: sorts, filters and selects with no error")
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--chromium", "--run", "--pictures"):
+        parser.add_argument(flag, type=Path)
+    flags = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        run = open_run(flags.run or generate_large_run(Path(scratch, "large")))
+        page = run.path / "report.html" if flags.run else run.write_report()
+        megabytes = page.stat().st_size / 1e6
+        print(f"{len(run.trials())} trials, {megabytes:.1f} MB")
+        browser = playwright.chromium.launch(executable_path=flags.chromium)
+        times = [check(browser, run, screen, flags.pictures) for screen in SCREENS]
+    assert megabytes < MOST_MEGABYTES
+    assert max(times) < MOST_SECONDS
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The CPU time of `papertune report`, beside that of other installations such as a release.
+
+python -m benchmarks.report_speed [OTHER_PAPERTUNE ...]
+
+It reports on three recorded runs, and on a generated one of 5,000 trials with 20 epochs each.
+Each is a fresh copy, so TensorBoard's events are written too.
+"""
+
+import json
+import math
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from papertune.spec.params import trial_id
+
+RECORDS = Path(__file__).parents[1] / "docs/results/records"
+EPOCHS = 20
+AXES = {
+    "rate": [float(f"{rate:.2g}") for rate in np.geomspace(1e-4, 1e-1, 10)],
+    "width": [16 * step for step in range(1, 11)],
+    "dropout": [step / 10 for step in range(10)],
+    "cell": ["lstm", "gru", "<b>a_b%</b>", "</script>", "=1+1 φ"],
+}
+
+
+def generate_large_run(folder):
+    """A grid of made-up curves, in format 1, which every release reads. One in 50 fails."""
+    kinds = {float: "real", int: "integer", str: "choice"}
+    axes = {
+        name: {"kind": kinds[type(values[0])], "values": values} for name, values in AXES.items()
+    }
+    manifest = {
+        "format": 1,
+        "job": "large",
+        "title": "5,000 generated trials",
+        "space": {"axes": axes, "group_by": []},
+        "usual": {},
+        "metrics": [{"name": "accuracy", "goal": "max"}],
+        "search": "grid",
+        "seeds": 1,
+        "confirm": 0,
+        "schedule": {"epochs": EPOCHS, "scheduler": "asha", "grace": 5, "reduction": 3},
+    }
+    folder.mkdir(parents=True)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    noise = np.random.default_rng(0)
+    points = [dict(zip(AXES, values, strict=True)) for values in product(*AXES.values())]
+    starts = noise.permutation(len(points)).tolist()
+    with (folder / "trials.jsonl").open("w") as file:
+        for start, params in zip(starts, points, strict=True):
+            top = 0.9 - 0.08 * (math.log10(params["rate"]) + 2.3) ** 2 - params["dropout"] ** 2 / 4
+            curve = [
+                {
+                    "epoch": epoch,
+                    "accuracy": top * (1 - 0.7**epoch) + noise.normal(0, 0.005),
+                    "loss": 1 - top + 0.7**epoch,
+                }
+                for epoch in range(1, EPOCHS + 1)
+            ]
+            record = {"trial_id": trial_id(params, 0), "stage": "search", "seed": 0}
+            record |= {"params": params, "started": 1.7e9 + start, "seconds": 1.0}
+            if start % 50:
+                metrics = {"accuracy": curve[-1]["accuracy"]}
+                record |= {"status": "completed", "metrics": metrics, "curve": curve}
+            else:
+                record |= {"status": "failed", "error": "ValueError: <b>made up</b> </script>"}
+            print(json.dumps(record), file=file)
+    return folder
+
+
+def cpu_seconds(program, run, scratch):
+    copy = shutil.copytree(run, Path(tempfile.mkdtemp(dir=scratch)) / run.name)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([program, "report", copy], check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def main(others):
+    programs = [str(Path(sys.executable).with_name("papertune")), *others]
+    print("CPU seconds of", ", ".join(programs))
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = [RECORDS / name for name in ("esn-search", "wnut-search", "meter-replay")]
+        for run in [*runs, generate_large_run(Path(scratch, "large"))]:
+            times = [f"{cpu_seconds(program, run, scratch):6.1f}" for program in programs]
+            print(f"{run.name:18}", *times, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
