@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from papertune.spec.params import trial_id
+from papertune.spec.spaces.params import trial_id
 
 RECORDS = Path(__file__).parents[1] / "docs/results/records"
 EPOCHS = 20

@@ -8,7 +8,6 @@ from papertune.adapters.tune import from_tune
 from papertune.command_line import exit_status, main
 from papertune.launch import run
 from papertune.results import Run, open_run
-from papertune.spec.axes import Choice, Integer, Real
 from papertune.spec.errors import DivergedError, InputError
 from papertune.spec.exhibits import (
     ClassReport,
@@ -20,10 +19,11 @@ from papertune.spec.exhibits import (
     Table,
     TracePlot,
 )
+from papertune.spec.flags.options import Options
 from papertune.spec.job import Input, Job, Setting
 from papertune.spec.metrics import Metric
-from papertune.spec.options import Options
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Choice, Integer, Real
+from papertune.spec.spaces.space import Space
 from papertune.spec.trial import FinishedTrial, Trial
 
 __all__ = [

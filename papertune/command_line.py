@@ -13,8 +13,8 @@ import tyro
 from papertune.launch import run
 from papertune.runner.signals import interruptible
 from papertune.spec.errors import InputError
+from papertune.spec.flags.options import Options
 from papertune.spec.job import Job
-from papertune.spec.options import Options
 from papertune.spec.secrets import Secrets, known_secrets, note_secrets
 
 _O = TypeVar("_O", bound=Options)

@@ -12,11 +12,11 @@ from shutil import rmtree
 from papertune.adapters.program.objective import ProgramObjective
 from papertune.adapters.program.sources import mentioned_in
 from papertune.console import make_console
-from papertune.report.outline import outline_lines
 from papertune.results import Run, open_run
 from papertune.runner.backend import Backend
 from papertune.runner.in_process import InProcessBackend
 from papertune.runner.machine import gpus_are_unusable, this_machine
+from papertune.runner.outline import outline_lines
 from papertune.runner.ray.backend import TuneBackend
 from papertune.runner.ray.cluster import joined_cluster
 from papertune.runner.ray.local import running_nodes
@@ -29,17 +29,17 @@ from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
 from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
-from papertune.spec.controls import Controls
+from papertune.spec.flags.controls import Controls
+from papertune.spec.flags.options import Options
+from papertune.spec.flags.resources import Node, Shares, share_out, threads_for
 from papertune.spec.job import Job
-from papertune.spec.options import Options
-from papertune.spec.params import file_name
-from papertune.spec.resources import Node, Shares, share_out, threads_for
 from papertune.spec.secrets import known_secrets
-from papertune.store.continuing import Continuation, continuation, end_rerun
-from papertune.store.fingerprint import fingerprint, scripts_of
+from papertune.spec.spaces.params import file_name
+from papertune.store.changes.continuing import Continuation, continuation, end_rerun
+from papertune.store.changes.fingerprint import fingerprint, scripts_of
+from papertune.store.changes.observed import Observed
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, read_manifest
-from papertune.store.observed import Observed
 from papertune.store.provenance import describe_invocation
 
 

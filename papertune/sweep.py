@@ -17,14 +17,14 @@ from papertune.adapters.program.reading.sightings import compiled_pattern
 from papertune.adapters.program.sources import sources_of
 from papertune.adapters.program.template import placeholders_in
 from papertune.command_line import run_to_status
-from papertune.spec.axes import Axis
 from papertune.spec.errors import InputError, unknown
+from papertune.spec.flags.options import Options
+from papertune.spec.flags.resources import threads_for
 from papertune.spec.job import Input, Job
 from papertune.spec.metrics import Metric
-from papertune.spec.options import Options
-from papertune.spec.resources import threads_for
 from papertune.spec.secrets import known_secrets, masked_arguments, masked_command, note_secrets
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Axis
+from papertune.spec.spaces.space import Space
 
 _ABOUT = """Tune any program, from the metrics that it prints. The program's command follows --:
 

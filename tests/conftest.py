@@ -65,7 +65,7 @@ def shared_ray():
     from papertune.runner.machine import cpu_count
     from papertune.runner.ray.local import local_ray
     from papertune.runner.scratch import scratch_folder
-    from papertune.spec.resources import Node
+    from papertune.spec.flags.resources import Node
 
     machine = Node(cpu_count(), gpus=0)
     with scratch_folder() as scratch, local_ray(machine, scratch, threads=1, dashboard=False):

@@ -13,7 +13,7 @@ from papertune import Integer, Job, Metric, Options, Real
 from papertune.launch import Command
 from papertune.runner.in_process import InProcessBackend
 from papertune.runner.trial.execute import Outcome
-from papertune.spec.resources import Node, Shares
+from papertune.spec.flags.resources import Node, Shares
 
 POLICIES = {
     "default": {},

@@ -8,15 +8,15 @@ from papertune.report.confirmation import held_out, mixed_epochs, shortfall
 from papertune.report.example_scores import interval_over_examples, show_interval
 from papertune.report.marks import scores_of
 from papertune.report.noise import by_chance, noise_in, shown
-from papertune.report.seeds import seed_noun
 from papertune.report.sheet import heading_on, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
-from papertune.spec.params import show_all
+from papertune.spec.spaces.params import show_all
 from papertune.stats.intervals import mean_of
+from papertune.store.labels import seed_noun
 
 Answer = list[str]
 """A short answer, and then the sentences that support it."""

@@ -10,7 +10,6 @@ from papertune.report.latex_text import breakable_latex
 from papertune.report.methods import methods
 from papertune.report.noise import noise_in, within_noise
 from papertune.report.overview import space_sheet
-from papertune.report.seeds import program_command, seed_noun
 from papertune.report.sheet import score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.report.software import software
@@ -18,7 +17,8 @@ from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
-from papertune.spec.params import show_all
+from papertune.spec.spaces.params import show_all
+from papertune.store.labels import program_command, seed_noun
 
 
 def appendix_latex(snapshot: Snapshot) -> str:

@@ -11,7 +11,7 @@ from papertune.report.pivot import distinguishing, key_on, label_of
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.spec.exhibits import ClassReport
-from papertune.spec.params import file_name
+from papertune.spec.spaces.params import file_name
 
 
 @dataclass(frozen=True)

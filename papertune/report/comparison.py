@@ -20,10 +20,10 @@ from papertune.report.sheet import Column, Entry, Sheet, heading_on, metric_head
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
-from papertune.spec.compound import all_unwrapped
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric, Stat, format_number
-from papertune.spec.params import Params
+from papertune.spec.spaces.compound import all_unwrapped
+from papertune.spec.spaces.params import Params
 from papertune.stats.intervals import Estimate, Scores, difference_of
 from papertune.stats.multiple import holm
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from papertune.console import count_of
-from papertune.report.seeds import seed_noun
 from papertune.report.sheet import metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.spec.metrics import Metric, format_together
 from papertune.spec.reading import whole_if_it_is
-from papertune.spec.space import RESERVED_NAMES
+from papertune.spec.spaces.space import RESERVED_NAMES
+from papertune.store.labels import seed_noun
 
 
 def held_out(snapshot: Snapshot, group: Group) -> list[Metric]:

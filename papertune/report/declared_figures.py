@@ -22,7 +22,7 @@ from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot, Source
 from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot, find_published
 from papertune.spec.metrics import Metric
-from papertune.spec.params import show
+from papertune.spec.spaces.params import show
 
 _MOST_CHARACTERS_IN_A_COLUMN = 45  # of the labels along an axis
 

@@ -9,7 +9,7 @@ from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Grid, Group
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Value, file_name, varying
+from papertune.spec.spaces.params import Value, file_name, varying
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 from papertune.report.scales import is_number, scale_of
 from papertune.report.sheet import metric_heading
 from papertune.report.snapshot import Snapshot
-from papertune.spec.axes import Axis
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Value, show, varying
 from papertune.spec.reading import whole_if_it_is
-from papertune.spec.space import RESERVED_NAMES
+from papertune.spec.spaces.axes import Axis
+from papertune.spec.spaces.params import Value, show, varying
+from papertune.spec.spaces.space import RESERVED_NAMES
 from papertune.store.records import Record
 
 # These keep the page small, however large the run.

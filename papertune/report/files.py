@@ -40,7 +40,7 @@ from papertune.report.winners import winners_sheet
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.exhibits import ClassReport, LinePlot, StripPlot, TracePlot
-from papertune.spec.params import file_name
+from papertune.spec.spaces.params import file_name
 from papertune.store.events import Events
 from papertune.store.files import write_whole
 from papertune.store.labels import TrialLabels

@@ -2,12 +2,12 @@
 
 from papertune.console import count_of
 from papertune.report.marks import mark_notes, rank
-from papertune.report.seeds import seed_noun
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import ranked
 from papertune.search.group import Group
-from papertune.spec.params import file_name, varying
+from papertune.spec.spaces.params import file_name, varying
+from papertune.store.labels import seed_noun
 
 
 def finalists_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from papertune.report.sheet import Entry, Sheet
-from papertune.spec.params import Value, show
+from papertune.spec.spaces.params import Value, show
 
 
 def markdown_text(text: str) -> str:

@@ -4,7 +4,7 @@ from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_hea
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.search.selection.pareto import costs_on
-from papertune.spec.params import file_name, varying
+from papertune.spec.spaces.params import file_name, varying
 
 
 def front_sheet(snapshot: Snapshot, group: Group) -> Sheet | None:

@@ -7,8 +7,7 @@ from papertune.report.effects import fair_scores
 from papertune.report.sheet import Column, Entry, Sheet
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.search.samplers.choice import gp_results
-from papertune.spec.params import file_name, varying
+from papertune.spec.spaces.params import file_name, varying
 from papertune.stats.importance import importances
 from papertune.store.manifest import Manifest
 
@@ -34,7 +33,7 @@ def _is_confounded(manifest: Manifest) -> bool:
 
     In a short search an idle one can then take all the credit, and in a long one a little.
     """
-    return manifest.search == "optuna" and gp_results(manifest) > 0
+    return manifest.uses_gaussian_process
 
 
 def importance_in(snapshot: Snapshot, group: Group) -> Importance | None:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from papertune.console import count_of
 from papertune.report.confirmation import listed
-from papertune.report.seeds import seed_noun
 from papertune.report.snapshot import Snapshot
-from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
-from papertune.spec.params import key_of
 from papertune.spec.schedule import Schedule
+from papertune.spec.spaces.params import key_of
+from papertune.store.labels import seed_noun
 from papertune.store.records import Record
 
 _FATES = {"stopped_early": "stopped early", "diverged": "diverged", "failed": "failed"}
@@ -46,7 +45,7 @@ def _search(snapshot: Snapshot) -> list[str]:
     seeds = " or ".join([*map(str, counts[:-1]), count_of(counts[-1], seed_noun(manifest))])
     sentences = [
         f"We tried {count_of(len(tried), 'configuration')}{across}, using "
-        f"{strategy_of(manifest).method_in(manifest)}, with {seeds} each."
+        f"{manifest.method}, with {seeds} each."
     ]
     statuses = Counter(config.status for config in tried)
     if fates := [f"{statuses[s]} {fate}" for s, fate in _FATES.items() if statuses[s]]:
@@ -85,8 +84,8 @@ def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:
     if any(record.best_epoch for record in records):
         sentences.append("A trial's validation score is that of its best epoch.")
     rungs = [rung for rung in schedule.rungs if rung <= longest]
-    if schedule.stops_early and rungs:
-        sentences.append(_stopping_rule(schedule, rungs))
+    if schedule.stops_early and (rungs or any(map(_was_stopped, records))):
+        sentences.append(stopping_rule(schedule, rungs))
         if not any(_was_stopped(record) for record in records):
             sentences.append("That stopped no trial.")
     return sentences
@@ -97,17 +96,10 @@ def _was_stopped(record: Record) -> bool:
     return record.status == "stopped_early" or (record.stage == "finalist" and record.seed == 0)
 
 
-def _stopping_rule(schedule: Schedule, rungs: Sequence[int]) -> str:
-    when = f"After {'epoch' if len(rungs) == 1 else 'epochs'} {listed(rungs)}"
-    if schedule.scheduler == "asha":
-        return (
-            f"{when}, ASHA (Li et al., 2020) stopped a trial whose best score so far was outside "
-            f"the best 1/{schedule.reduction} of those that had reached that epoch before it."
-        )
-    return (
-        f"{when}, we stopped a trial whose best score so far was behind that of the leading trial "
-        "at the same epoch, with exceptions that protect slow starters."
-    )
+def stopping_rule(schedule: Schedule, rungs: Sequence[int]) -> str:
+    if not rungs:
+        return f"{schedule.method[0].upper()}{schedule.method[1:]}."
+    return f"After {'epoch' if len(rungs) == 1 else 'epochs'} {listed(rungs)}, {schedule.method}."
 
 
 def _finalists(snapshot: Snapshot) -> list[str]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from papertune.console import count_of
 from papertune.report.marks import rank
-from papertune.report.seeds import seed_noun
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import ranked
 from papertune.search.group import Group
 from papertune.search.selection.rivals import Rival, rivals_of
 from papertune.spec.metrics import format_number
-from papertune.spec.params import key_of, show_all
+from papertune.spec.spaces.params import key_of, show_all
+from papertune.store.labels import seed_noun
 
 _DEVIATIONS = 2
 _MOST_SUGGESTED = 5

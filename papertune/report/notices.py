@@ -5,7 +5,7 @@ from collections import Counter
 from papertune.console import count_of
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.spec.params import Params, key_of, show_all
+from papertune.spec.spaces.params import Params, key_of, show_all
 from papertune.store.models import origin_of
 
 

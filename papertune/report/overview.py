@@ -6,7 +6,6 @@ from papertune.report.attached import left_out_if_malformed
 from papertune.report.marks import mark_notes, rank
 from papertune.report.noise import noise_in
 from papertune.report.pivot import pivot
-from papertune.report.seeds import seed_noun
 from papertune.report.sheet import (
     SEARCH_NOTE,
     Column,
@@ -18,9 +17,10 @@ from papertune.report.sheet import (
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
-from papertune.spec.axes import Choice, show_values
 from papertune.spec.exhibits import Facts, Table
-from papertune.spec.params import file_name, matches, show, show_all, varying
+from papertune.spec.spaces.axes import Choice, show_values
+from papertune.spec.spaces.params import file_name, matches, show, show_all, varying
+from papertune.store.labels import seed_noun
 
 
 def declared_sheets(snapshot: Snapshot) -> list[Sheet]:

@@ -12,7 +12,7 @@ from papertune.report.scales import scale_of
 from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.spec.params import varying
+from papertune.spec.spaces.params import varying
 
 _MOST_AXES_IN_A_COLUMN = 3
 

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from papertune.report.sheet import caption_of
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
-from papertune.spec.params import file_name
+from papertune.spec.spaces.params import file_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

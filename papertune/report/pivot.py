@@ -15,7 +15,7 @@ from papertune.report.snapshot import Snapshot, Source
 from papertune.search.configuration import Configuration
 from papertune.spec.exhibits import Published, Table, find_published
 from papertune.spec.metrics import Metric, Stat, format_number
-from papertune.spec.params import Params, Value, key_of, show, varying
+from papertune.spec.spaces.params import Params, Value, key_of, show, varying
 
 Key = tuple[Value | None, ...]
 

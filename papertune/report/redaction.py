@@ -12,18 +12,29 @@ from functools import cache
 from typing import Any
 
 from papertune.report.paths import ShortPaths
-from papertune.report.seeds import program_command
 from papertune.report.snapshot import Snapshot
-from papertune.spec.compound import Compound
-from papertune.spec.params import trial_id
 from papertune.spec.secrets import Secrets, known_secrets
+from papertune.spec.spaces.compound import Compound
+from papertune.spec.spaces.params import trial_id
+from papertune.store.labels import program_command
 from papertune.store.manifest import Manifest
 
 _LONGEST_TITLE = 200
 # The engine's own words, and names that it looks things up by.
 _KEPT_FIELDS = {
-    *("job", "search", "sampler", "schedule", "stage", "status", "kind", "trial_id", "sha256"),
-    *("metric", "metrics", "objectives", "pareto", "curve", "group_by", "on_edge", "of"),
+    *(
+        "job",
+        "search",
+        "sampler",
+        "schedule",
+        "method",
+        "stage",
+        "status",
+        "kind",
+        "trial_id",
+        "sha256",
+    ),
+    *("metric", "metrics", "objectives", "pareto", "curve", "group_by", "on_edge", "of", "method"),
 }
 
 

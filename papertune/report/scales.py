@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from papertune.spec.axes import Axis, Integer, Real
-from papertune.spec.params import Value, show
+from papertune.spec.spaces.axes import Axis, Integer, Real
+from papertune.spec.spaces.params import Value, show
 
 _MOST_TICKS = 8
 

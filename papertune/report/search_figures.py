@@ -25,7 +25,7 @@ from papertune.report.sheet import SEARCH_NOTE, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Grid, Group
-from papertune.spec.params import Value, show, varying
+from papertune.spec.spaces.params import Value, show, varying
 
 _MOST_MAPPED_AXES = 3
 _MOST_LABELLED_VALUES = 12

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from papertune.report.marks import TIE_MARK
 from papertune.search.configuration import Configuration
 from papertune.spec.metrics import Metric, Stat, format_number, format_together
-from papertune.spec.params import Value, show
+from papertune.spec.spaces.params import Value, show
 
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
 NO_SPREAD_NOTE = "An SD of 0 means only that the seeds agree; on other data the score would differ."

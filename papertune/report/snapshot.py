@@ -10,7 +10,7 @@ from papertune.search.group import Group
 from papertune.search.plan import Plan
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric, Stat
-from papertune.spec.params import Params, matches, show_all, varying
+from papertune.spec.spaces.params import Params, matches, show_all, varying
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from papertune.report.seeds import program_command
 from papertune.report.snapshot import Snapshot
+from papertune.store.labels import program_command
 
 
 def software(snapshot: Snapshot) -> list[str]:

@@ -3,16 +3,16 @@
 import random
 import statistics
 from collections.abc import Sequence
-from dataclasses import replace
 
+from papertune.report.methods import stopping_rule
+from papertune.report.replay import replay
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, metric_heading
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration, in_running_order, ranked
 from papertune.search.costs import costs_of
 from papertune.search.group import Group
-from papertune.search.schedulers.stopping import replay
-from papertune.spec.params import file_name
 from papertune.spec.schedule import Schedule
+from papertune.spec.spaces.params import file_name
 from papertune.store.records import Record
 
 _FEWEST_TIMED = 3  # with fewer reports, one delay would set the pace
@@ -45,13 +45,9 @@ def _savings(snapshot: Snapshot, schedule: Schedule) -> Sheet:
         shares = _percent(saved / max(1, used + saved)), Entry.plain(round(seconds))
         rows.append([Entry.plain(group.name), *map(Entry.plain, counts), *shares])
     labels = ["trials", "stopped", "epochs run", "without stopping", "saved (%)", "seconds saved"]
-    rungs = ", ".join(map(str, schedule.rungs)) or "none"
-    who = f"the best of every {schedule.reduction} go on"
-    if schedule.scheduler == "adaptive":
-        who = "a trial that is behind the leader may stop"
     notes = [
-        f"Rungs, at each of which {who}: {rungs}, of "
-        f"{schedule.epochs} epochs. The seconds are estimated from the pace of the epochs, "
+        f"{stopping_rule(schedule, schedule.rungs)} A whole training has {schedule.epochs} "
+        "epochs. The seconds are estimated from the pace of the epochs, "
         "without the trials' start-up.",
         *snapshot.manifest.notes,
     ]
@@ -100,9 +96,7 @@ def _replayed(snapshot: Snapshot, group: Group, schedule: Schedule) -> Sheet | N
 
     def outcome(order: Sequence[int], grace: int) -> tuple[float, Configuration]:
         """The share of the epochs used, and the winner."""
-        ends = replay(
-            [curves[place] for place in order], replace(schedule, scheduler="asha", grace=grace)
-        )
+        ends = replay([curves[place] for place in order], schedule.epochs, grace)
         kept = [configs[at] for at, end in zip(order, ends, strict=True) if end >= max(curves[at])]
         survivor = group.winner if group.winner in kept else ranked(kept, metric)[0]
         assert survivor

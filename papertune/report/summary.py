@@ -14,9 +14,9 @@ from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.selection.rivals import Rival
-from papertune.spec.compound import all_unwrapped
-from papertune.spec.params import Value
 from papertune.spec.reading import whole_if_it_is
+from papertune.spec.spaces.compound import all_unwrapped
+from papertune.spec.spaces.params import Value
 from papertune.store.models import saved_model
 from papertune.store.records import Record
 

@@ -5,7 +5,7 @@ import re
 from papertune.report.redaction import secrets_of
 from papertune.report.snapshot import Snapshot
 from papertune.spec.errors import InputError
-from papertune.spec.params import show_all
+from papertune.spec.spaces.params import show_all
 from papertune.store.logs import LAST_PRINTED, read_log
 
 _QUOTED_LOG = re.compile(rf"^{re.escape(LAST_PRINTED)}\n(?:  .*\n)*", re.MULTILINE)

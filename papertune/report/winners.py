@@ -3,13 +3,13 @@
 from papertune.report.answers import edge_finding
 from papertune.report.confirmation import held_out, mixed_epochs, shortfall
 from papertune.report.example_scores import INTERVAL_HEADING, INTERVAL_NOTE, interval_over_examples
-from papertune.report.seeds import seed_noun
 from papertune.report.sheet import SEARCH_NOTE, Column, Entry, Sheet, heading_on, score_entry
 from papertune.report.snapshot import Snapshot
 from papertune.search.group import Group
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import Metric
-from papertune.spec.params import varying
+from papertune.spec.spaces.params import varying
+from papertune.store.labels import seed_noun
 
 _MOST_TEST_METRICS = 2
 

@@ -4,7 +4,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable
 
-from papertune.spec.space import Space
+from papertune.spec.spaces.space import Space
 from papertune.spec.trial import FinishedTrial
 from papertune.store.records import Record
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from itertools import takewhile
 
-from papertune.spec.resources import Node
+from papertune.spec.flags.resources import Node
 
 
 def this_machine() -> Node:

@@ -15,9 +15,9 @@ from rich.console import Console
 from papertune.console import printable
 from papertune.search.queue import TrialQueue
 from papertune.search.task import Task
+from papertune.spec.flags.resources import Shares
 from papertune.spec.metrics import selecting_metric
-from papertune.spec.params import show_all
-from papertune.spec.resources import Shares
+from papertune.spec.spaces.params import show_all
 from papertune.store.labels import TrialLabels
 from papertune.store.logs import LAST_PRINTED, last_lines
 from papertune.store.records import Record

@@ -6,13 +6,13 @@ from dataclasses import replace
 from papertune.runner.trial.execute import Outcome
 from papertune.search.queue import TrialQueue
 from papertune.search.task import Task
+from papertune.store.changes.observed import Observed
 from papertune.store.checkpoints import Checkpoints, unzip_checkpoint
 from papertune.store.files import write_whole
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 from papertune.store.logs import close_log
 from papertune.store.manifest import write_manifest
-from papertune.store.observed import Observed
 from papertune.store.records import Record, RecordWriter
 
 

@@ -13,9 +13,9 @@ from papertune.runner.winners import winners_to_retrain
 from papertune.runner.workspace import open_workspace
 from papertune.search.queue import TrialQueue
 from papertune.search.schedulers.stopping import EarlyStopping
+from papertune.spec.flags.resources import Shares
 from papertune.spec.job import Job
-from papertune.spec.resources import Shares
-from papertune.store.continuing import Continuation
+from papertune.store.changes.continuing import Continuation
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from papertune.spec.metrics import Metric, Stat
-from papertune.spec.params import Params, trial_id
+from papertune.spec.spaces.params import Params, trial_id
 from papertune.store.records import Record, Stage
 
 Records = Mapping[str, Record]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, key_of, trial_id, varying
-from papertune.spec.space import Space
+from papertune.spec.spaces.params import Params, key_of, trial_id, varying
+from papertune.spec.spaces.space import Space
 from papertune.store.records import Record, Stage
 
 

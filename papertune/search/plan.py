@@ -20,9 +20,9 @@ from papertune.search.selection.finalists import (
 from papertune.search.selection.pareto import front_of
 from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import selecting_metric
-from papertune.spec.params import Params, key_of, trial_id
 from papertune.spec.seeds import fresh_seeds
-from papertune.spec.space import groups_of, narrowed
+from papertune.spec.spaces.params import Params, key_of, trial_id
+from papertune.spec.spaces.space import groups_of, narrowed
 from papertune.store.labels import group_names
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage

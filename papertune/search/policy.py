@@ -1,12 +1,13 @@
 """From the flags to how a search samples, stops and selects. A folder keeps what it began with."""
 
 from papertune.search.samplers.choice import SAMPLERS
+from papertune.search.schedulers.builtin import schedule_of
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.errors import InputError, unknown
+from papertune.spec.flags.options import Options, engine_flag, flag_or_default, whole_number
 from papertune.spec.job import Job
-from papertune.spec.options import Options, engine_flag, flag_or_default, whole_number
-from papertune.spec.params import Value
-from papertune.spec.schedule import Schedule, Scheduler, default_grace
+from papertune.spec.schedule import Schedule, SchedulerName, default_grace
+from papertune.spec.spaces.params import Value
 from papertune.spec.trial import Adapted
 from papertune.store.manifest import Manifest
 
@@ -30,7 +31,9 @@ def schedule_for(
         raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
     may_stop = bool(job.search) and not has_front
     usual = _usual_scheduler(options, strategy, earlier) if may_stop else "none"
-    schedule = Schedule(epochs, options.scheduler or usual, options.grace or default_grace(epochs))
+    schedule = schedule_of(
+        epochs, options.scheduler or usual, options.grace or default_grace(epochs)
+    )
     if schedule.stops_early and (options.seeds or 1) > 1:
         raise InputError(f"{schedule.rule} takes one seed: with --seeds, add --scheduler none")
     return schedule
@@ -74,7 +77,9 @@ def finishes_finalists(finalists: int, earlier: Manifest | None) -> bool:
     return finalists > 0
 
 
-def _usual_scheduler(options: Options, strategy: Strategy, earlier: Manifest | None) -> Scheduler:
+def _usual_scheduler(
+    options: Options, strategy: Strategy, earlier: Manifest | None
+) -> SchedulerName:
     """`--grace` alone means ASHA, under which no trial stops before it."""
     if earlier and earlier.schedule and earlier.schedule.stops_early:
         return earlier.schedule.scheduler

@@ -12,7 +12,7 @@ from papertune.search.strategies.protocol import Sampler
 from papertune.search.task import Purpose, Task
 from papertune.search.waiting import WaitingLine
 from papertune.spec.seeds import is_fresh, search_seeds
-from papertune.spec.space import contains
+from papertune.spec.spaces.space import contains
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record
 

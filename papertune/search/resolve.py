@@ -11,18 +11,19 @@ from papertune.search.policy import (
     schedule_flags,
     schedule_for,
 )
+from papertune.search.samplers.choice import gp_results
 from papertune.search.samplers.starts import start_points
 from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
-from papertune.spec.assignments import comma_notes, parse_assignments
-from papertune.spec.axes import Axis, Choice
 from papertune.spec.checks import check_job
-from papertune.spec.draws import distinct_draws
 from papertune.spec.errors import InputError, unknown
+from papertune.spec.flags.options import Options, flag_or_default, whole_number
 from papertune.spec.job import Job, Setting
-from papertune.spec.options import Options, flag_or_default, whole_number
-from papertune.spec.params import Params, Value, key_of, matches, show_all
-from papertune.spec.space import (
+from papertune.spec.spaces.assignments import comma_notes, parse_assignments
+from papertune.spec.spaces.axes import Axis, Choice
+from papertune.spec.spaces.draws import distinct_draws
+from papertune.spec.spaces.params import Params, Value, key_of, matches, show_all
+from papertune.spec.spaces.space import (
     MOST_TRIALS,
     Space,
     combinations_of,
@@ -109,6 +110,11 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         evaluate=families,
         exhibits=exhibits,
         notes=job.notes,
+    )
+    manifest = replace(
+        manifest,
+        method=strategy.method_in(manifest) if search else "",
+        uses_gaussian_process=search == "optuna" and gp_results(manifest) > 0,
     )
     return Request(manifest, [*notes, *skipped])
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from papertune.spec.params import Params, trial_id
 from papertune.spec.reading import Counting
+from papertune.spec.spaces.params import Params, trial_id
 from papertune.store.records import Record, Stage, Status
 
 Purpose = Literal["search", "promote", "finalist", "confirm", "evaluate", "retrain"]

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from collections.abc import Collection
 
 from papertune.search.task import Task
-from papertune.spec.params import trial_id
+from papertune.spec.spaces.params import trial_id
 
 
 class WaitingLine:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-from papertune.spec.axes import Axis, Choice
-from papertune.spec.compound import wrapped
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit, Facts, LinePlot, StripPlot, Table
 from papertune.spec.job import Job
-from papertune.spec.params import Params, Value, Where, allowed_values, show, show_all
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Axis, Choice
+from papertune.spec.spaces.compound import wrapped
+from papertune.spec.spaces.params import Params, Value, Where, allowed_values, show, show_all
+from papertune.spec.spaces.space import Space
 
 
 def check_job(job: Job) -> list[str]:

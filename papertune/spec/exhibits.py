@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from papertune.spec.params import Params, Value, Where, matches
+from papertune.spec.spaces.params import Params, Value, Where, matches
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, StoredParams, Where
-from papertune.spec.space import Space, job_space
+from papertune.spec.spaces.params import Params, StoredParams, Where
+from papertune.spec.spaces.space import Space, job_space
 from papertune.spec.trial import Adapted, FinishedTrial, Objective, Trial
 
 

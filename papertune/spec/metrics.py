@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from papertune.spec.errors import InputError
-from papertune.spec.params import Params, Where, matches, show_all
-from papertune.spec.space import RESERVED_NAMES
+from papertune.spec.spaces.params import Params, Where, matches, show_all
+from papertune.spec.spaces.space import RESERVED_NAMES
 
 
 @dataclass(frozen=True)

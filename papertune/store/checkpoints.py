@@ -10,8 +10,8 @@ import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from papertune.spec.params import file_name
 from papertune.spec.seeds import instance_of
+from papertune.spec.spaces.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
 from papertune.store.records import NO_METRIC, UNREADABLE, Record

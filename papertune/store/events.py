@@ -20,7 +20,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from papertune.spec.params import show
+from papertune.spec.spaces.params import show
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 from papertune.store.records import Record

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from papertune.spec.errors import InputError
-from papertune.spec.params import file_name
+from papertune.spec.spaces.params import file_name
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
 from papertune.store.manifest import Manifest, read_manifest
 from papertune.store.migrations import with_tidy_params

@@ -1,11 +1,11 @@
-"""Names that a person can read: for groups, and for the trials in TensorBoard and the dashboard."""
+"""Names that a person can read: for groups, for trials, and for their seeds."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from papertune.spec.params import Params, Value, key_of, show, varying
-from papertune.spec.space import groups_of
+from papertune.spec.spaces.params import Params, Value, key_of, show, varying
+from papertune.spec.spaces.space import groups_of
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record
 
@@ -61,3 +61,15 @@ def _spelt_out(group: Params) -> str:
         return json.dumps(value) if "," in show(value) else show(value)
 
     return ",".join(f"{name}={unmistakable(value)}" for name, value in group.items())
+
+
+def program_command(manifest: Manifest) -> str:
+    """A sweep's command, whole and with its placeholders; empty for any other job."""
+    command = manifest.inputs.get("command") if manifest.job == "sweep" else None
+    return command.source if command else ""
+
+
+def seed_noun(manifest: Manifest) -> str:
+    """Without {seed} in a sweep's command, a further "seed" is the same command, run again."""
+    command = program_command(manifest)
+    return "run" if command and "{seed}" not in command.replace("{{", "") else "seed"

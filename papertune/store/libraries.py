@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 
-from papertune.store.observed import notes_in
+from papertune.store.changes.observed import notes_in
 
 _TOP_MODULE = re.compile(r"^(\w+)(?:/__init__)?\.py,", re.MULTILINE)
 

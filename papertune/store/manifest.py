@@ -12,11 +12,11 @@ from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
-from papertune.spec.params import StoredParams, Value
 from papertune.spec.schedule import Schedule
-from papertune.spec.space import Space, tidy_params
+from papertune.spec.spaces.params import StoredParams, Value
+from papertune.spec.spaces.space import Space, tidy_params
 from papertune.store.files import write_whole
-from papertune.store.migrations import manifest_from_format_1, without_secrets
+from papertune.store.migrations import manifest_from_format_1, with_descriptions, without_secrets
 from papertune.store.records import first_problem
 
 FORMAT = 2
@@ -42,6 +42,7 @@ class Manifest:
     Attributes:
         default_group: the grouping axes that the job fixes by default, which names leave out.
         known_groups: those that the job declares or the folder has seen. No two share a name.
+        method: the kind of search. It completes "We tried 12 configurations, using ...".
         fingerprint: a hash for each part of the objective's code and of the data.
         is_watched: what its trials read is in observed.jsonl. A released folder's is not, and its
             fingerprint is of another kind.
@@ -62,6 +63,8 @@ class Manifest:
     known_groups: Sequence[StoredParams] = ()
     metrics: Sequence[Metric]
     search: str | None
+    method: str = ""
+    uses_gaussian_process: bool = False
     seeds: int
     confirm: int
     trials: int = 0
@@ -99,6 +102,8 @@ def read_manifest(path: Path) -> Manifest:
         content = json.loads(path.read_bytes())
         if content["format"] == 1:
             content = manifest_from_format_1(content)
+        if content["format"] == 2 and "method" not in content:
+            content = with_descriptions(content)
         if content["format"] != FORMAT:
             raise InputError(
                 f"{path}: has format {content['format']!r}, and this papertune reads formats up "

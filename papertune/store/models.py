@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from papertune.spec.compound import all_unwrapped
+from papertune.spec.spaces.compound import all_unwrapped
 from papertune.store.files import replacing_folder
 from papertune.store.folder import Folder
 from papertune.store.records import Record

@@ -13,10 +13,10 @@ from importlib import metadata
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from papertune.spec.resources import Node, Shares
+from papertune.spec.flags.resources import Node, Shares
 from papertune.spec.secrets import masked_command
 from papertune.spec.trial import Objective
-from papertune.store.fingerprint.files import is_a, unwrapped
+from papertune.store.changes.fingerprint.files import is_a, unwrapped
 from papertune.store.libraries import versions_of
 from papertune.store.manifest import Invocation
 

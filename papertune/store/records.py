@@ -10,8 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from papertune.spec.errors import InputError
-from papertune.spec.params import StoredParams
 from papertune.spec.reading import Counting, Point, Reading
+from papertune.spec.spaces.params import StoredParams
 
 Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]

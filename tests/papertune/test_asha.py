@@ -11,15 +11,16 @@ from hypothesis import strategies as st
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
+from papertune.report.replay import replay
 from papertune.runner.machine import cpu_count
 from papertune.runner.ray.asha import RayRungs
 from papertune.runner.scratch import scratch_folder
 from papertune.search.configuration import in_running_order
 from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
-from papertune.search.schedulers.stopping import EarlyStopping, PlainRungs, replay
+from papertune.search.schedulers.stopping import EarlyStopping, PlainRungs
 from papertune.search.task import Task
-from papertune.spec.resources import Node, share_out
+from papertune.spec.flags.resources import Node, share_out
 from papertune.spec.schedule import Schedule
 from papertune.store.records import read_records
 from tests.papertune.toy import run_without_ray, toy_job
@@ -83,7 +84,7 @@ def test_rays_asha_stops_what_the_replay_stops(curves, grace, report_every):
                 break
         records.append(record)
     costs = [{epoch: -score for epoch, score in curve} for curve in reports]
-    assert [record.epochs for record in records] == replay(costs, schedule)
+    assert [record.epochs for record in records] == replay(costs, 10, grace)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 11, 29])

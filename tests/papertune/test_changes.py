@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from papertune import Input, InputError, Metric, Real, Space, Table, open_run
-from papertune.spec.params import trial_id
-from papertune.store import continuing
+from papertune.spec.spaces.params import trial_id
+from papertune.store.changes import continuing
 from tests.papertune.test_observed import sweep
 from tests.papertune.toy import run_without_ray, toy_job
 

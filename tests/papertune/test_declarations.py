@@ -15,7 +15,7 @@ from papertune.search import strategies
 from papertune.search.configuration import Configuration
 from papertune.search.resolve import resolve
 from papertune.search.strategies.protocol import Layout, Strategy
-from papertune.spec.resources import Node, gpus_to_reserve, share_out
+from papertune.spec.flags.resources import Node, gpus_to_reserve, share_out
 from tests.papertune.toy import run_without_ray, toy_job
 
 AXES = {

@@ -1,7 +1,7 @@
 import pytest
 
 from papertune import InputError
-from papertune.spec.durations import seconds_in
+from papertune.spec.flags.durations import seconds_in
 
 
 @pytest.mark.parametrize(

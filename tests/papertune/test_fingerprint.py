@@ -24,7 +24,7 @@ from sklearn.linear_model import Ridge
 from traitlets.config import Config
 
 import papertune
-from papertune.store.fingerprint import changes, fingerprint, is_users_file
+from papertune.store.changes.fingerprint import changes, fingerprint, is_users_file
 
 SCRIPT = '''
 import argparse, contextlib, dataclasses, enum, functools, logging, threading, time
@@ -167,7 +167,7 @@ PROJECT = {
 }
 REPORT = """
 import json
-from papertune.store.fingerprint import fingerprint
+from papertune.store.changes.fingerprint import fingerprint
 print(json.dumps(fingerprint(objective, {"tags": TAGS, "model": Model(1)})))
 """
 

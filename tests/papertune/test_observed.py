@@ -186,8 +186,8 @@ def test_the_journal_of_a_killed_command_counts(monkeypatch):
     write(Path(), {"rate": "1"})
     command = (sys.executable, "-c", "print('loss=' + open('ra' 'te').read())", "{x}")
     with monkeypatch.context() as patch:
-        patch.setattr("papertune.store.observed.Observed.take", lambda *_: None)
-        patch.setattr("papertune.store.observed.Observed.end", lambda *_: None)
+        patch.setattr("papertune.store.changes.observed.Observed.take", lambda *_: None)
+        patch.setattr("papertune.store.changes.observed.Observed.end", lambda *_: None)
         sweep(*command)
     assert sweep(*command, dry_run=True) == []
     assert after(lambda: sweep(*command), {"rate": "2"}) == "rate has changed"

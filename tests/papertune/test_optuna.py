@@ -11,7 +11,7 @@ import pytest
 import papertune
 from papertune import Choice, InputError, Integer, Options, Real, Space
 from papertune.search.resolve import resolve
-from papertune.spec.params import key_of
+from papertune.spec.spaces.params import key_of
 from papertune.store.manifest import read_manifest
 from papertune.store.records import read_records
 from tests.papertune.test_asha import climbing_job

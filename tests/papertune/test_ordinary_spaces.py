@@ -12,8 +12,8 @@ from ray import tune
 import papertune
 from papertune import Choice, InputError, Integer, Metric, Options, Real, Setting, Space, open_run
 from papertune.search.resolve import resolve
-from papertune.spec.axes import span_of
-from papertune.spec.space import size_of
+from papertune.spec.spaces.axes import span_of
+from papertune.spec.spaces.space import size_of
 from tests.papertune.toy import run_without_ray, toy_job
 
 

@@ -13,8 +13,8 @@ from papertune.search.queue import TrialQueue
 from papertune.search.resolve import resolve
 from papertune.search.samplers import choice as samplers
 from papertune.search.samplers.gp.cube import Cube
-from papertune.spec.params import key_of
-from papertune.spec.space import contains
+from papertune.spec.spaces.params import key_of
+from papertune.spec.spaces.space import contains
 from tests.papertune.toy import run_without_ray
 
 MIXED = Space(

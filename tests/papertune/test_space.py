@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from papertune import Choice, InputError, Integer, Options, Real, Space
 from papertune.search.resolve import resolve
-from papertune.spec.assignments import parse_assignments
-from papertune.spec.params import file_name, trial_id
-from papertune.spec.space import groups_of, size_of
-from papertune.spec.windows import is_on_edge, window
+from papertune.spec.spaces.assignments import parse_assignments
+from papertune.spec.spaces.params import file_name, trial_id
+from papertune.spec.spaces.space import groups_of, size_of
+from papertune.spec.spaces.windows import is_on_edge, window
 from tests.papertune.toy import toy_job
 
 SPACE = Space(

@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import papertune
 from papertune import Choice, Job, Metric, Options, Space
+from papertune.store.changes.mirrored import users_path
 from papertune.store.logs import MOST_BYTES
-from papertune.store.mirrored import users_path
 from tests.papertune.toy import run_without_ray
 
 

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from papertune import Choice, Job, Metric, Options, Real, Space, open_run
 from papertune.launch import Command
 from papertune.runner.in_process import InProcessBackend
-from papertune.spec.resources import Node, Shares
+from papertune.spec.flags.resources import Node, Shares
 from papertune.store.records import Record
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ from papertune.adapters.program.lines import Line, LineReader, Sieve, last_lines
 from papertune.adapters.program.logged import CallbackLog, EventFiles
 from papertune.adapters.program.process import STDERR, STDOUT, Program
 from papertune.adapters.program.reading.entries import Entry, Printed
-from papertune.store.mirrored import MIRROR
+from papertune.store.changes.mirrored import MIRROR
 
 _END_KEPT = 200_000
 """Bytes of the output, for its last lines."""

@@ -11,7 +11,7 @@ from papertune.adapters.program.run import ProgramRun
 from papertune.adapters.program.template import filled
 from papertune.adapters.program.transcript import read_transcript
 from papertune.spec.errors import TrialError
-from papertune.spec.resources import thread_variables
+from papertune.spec.flags.resources import thread_variables
 from papertune.spec.secrets import Secrets, known_secrets
 from papertune.spec.trial import Adapted, Metrics, Trial
 from papertune.store.files import remove_folder

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from papertune.spec.assignments import RANGE, comma_note, name_and_values, range_axis
-from papertune.spec.axes import Axis, Integer, Real
 from papertune.spec.errors import InputError
-from papertune.spec.params import Value, key_of, split_values, without_noise
 from papertune.spec.secrets import masked_arguments
-from papertune.spec.shorthand import listed_axis
+from papertune.spec.spaces.assignments import RANGE, comma_note, name_and_values, range_axis
+from papertune.spec.spaces.axes import Axis, Integer, Real
+from papertune.spec.spaces.params import Value, key_of, split_values, without_noise
+from papertune.spec.spaces.shorthand import listed_axis
 
 _WHOLE = re.compile(r"-?(0|[1-9]\d*)")
 _REAL = re.compile(r"-?((0|[1-9]\d*)\.?\d*|\.\d+)([eE][-+]?\d+)?")

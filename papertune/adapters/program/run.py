@@ -18,8 +18,8 @@ from papertune.adapters.program.transcript import TranscriptWriter
 from papertune.spec.errors import TrialError
 from papertune.spec.secrets import Secrets, masked_command
 from papertune.spec.trial import Metrics, Trial
+from papertune.store.changes.mirrored import in_mirror, without_mirror
 from papertune.store.logs import LAST_PRINTED
-from papertune.store.mirrored import in_mirror, without_mirror
 from papertune.store.records import NO_METRIC, UNREADABLE
 
 _SECONDS_BEFORE_WARNING = 3

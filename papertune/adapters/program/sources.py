@@ -10,8 +10,8 @@ from os.path import isfile  # an argument may be too long for pathlib
 from pathlib import Path
 
 from papertune.spec.job import Input
-from papertune.store.fingerprint import file_hash, parse
-from papertune.store.observed import Note
+from papertune.store.changes.fingerprint import file_hash, parse
+from papertune.store.changes.observed import Note
 
 _CODE_AND_CONFIGURATION = (
     *(".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua"),

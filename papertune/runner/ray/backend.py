@@ -24,7 +24,7 @@ from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
 from papertune.runner.trial.execute import Work
 from papertune.search.schedulers.stopping import Rungs
-from papertune.spec.resources import Node, Shares, gpus_to_reserve
+from papertune.spec.flags.resources import Node, Shares, gpus_to_reserve
 from papertune.spec.schedule import Schedule
 
 _SECONDS_BETWEEN_LOOKS = 0.25

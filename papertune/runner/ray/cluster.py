@@ -11,7 +11,7 @@ from papertune.runner.ray.local import QUIET_SWITCHES, running_nodes
 from papertune.runner.ray.shipping import stage_code
 from papertune.runner.scratch import scratch_folder
 from papertune.spec.errors import InputError
-from papertune.spec.resources import thread_variables
+from papertune.spec.flags.resources import thread_variables
 
 _SECONDS_TO_CONNECT = 5
 

@@ -24,7 +24,7 @@ from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
 from papertune.runner.trial.execute import Outcome, Work
 from papertune.search.task import Task
-from papertune.spec.resources import Shares
+from papertune.spec.flags.resources import Shares
 
 # The run folder's record replaces Tune's own logs and experiment state.
 _TUNE_SETTINGS = {

@@ -14,7 +14,7 @@ from typing import Any
 
 from papertune.runner.environment import environment
 from papertune.runner.scratch import MARKER
-from papertune.spec.resources import Node, thread_variables
+from papertune.spec.flags.resources import Node, thread_variables
 
 # Ray reads these as it is imported.
 QUIET_SWITCHES = {

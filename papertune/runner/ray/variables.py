@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
-from papertune.spec.resources import thread_variables
+from papertune.spec.flags.resources import thread_variables
 
 # These describe a machine, a login on it, or its place in the cluster. Each node keeps its own.
 _OF_A_NODE = (

@@ -27,7 +27,7 @@ from papertune.spec.json_values import json_value, plain_text
 from papertune.spec.metrics import Metric, selecting_metric
 from papertune.spec.reading import Point, ProgramChannel
 from papertune.spec.secrets import Secrets, known_secrets
-from papertune.spec.space import Space
+from papertune.spec.spaces.space import Space
 from papertune.spec.trial import Adapted, Metrics, Objective, Trial
 from papertune.store.libraries import program_libraries
 from papertune.store.records import NO_METRIC, UNREADABLE, Record, Status, with_reading

@@ -9,8 +9,8 @@ from pathlib import Path
 from papertune.runner.trial.scores import BadMetricsError
 from papertune.spec.errors import TrialError
 from papertune.spec.json_values import plain_text
-from papertune.store.fingerprint import is_users_file
-from papertune.store.mirrored import without_mirror
+from papertune.store.changes.fingerprint import is_users_file
+from papertune.store.changes.mirrored import without_mirror
 
 _ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from papertune.runner.environment import restoring_environment
 from papertune.runner.trial.torch_switches import restoring_torch_switches
-from papertune.store.fingerprint import is_users_file
+from papertune.store.changes.fingerprint import is_users_file
 
 
 @contextmanager

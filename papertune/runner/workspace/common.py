@@ -15,8 +15,8 @@ from pathlib import Path
 from papertune.runner.workspace.kinds import DATA_FOLDERS
 from papertune.runner.workspace.mirror import Mirror, remove
 from papertune.runner.workspace.snapshot import Snapshot
+from papertune.store.changes.mirrored import users_path
 from papertune.store.files import PARTIAL_SUFFIX
-from papertune.store.mirrored import users_path
 
 
 class NewCommonFolders:

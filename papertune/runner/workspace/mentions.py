@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from papertune.store.mirrored import SCRIPT_SUFFIXES
+from papertune.store.changes.mirrored import SCRIPT_SUFFIXES
 
 _SUFFIXES = (*SCRIPT_SUFFIXES, ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".ipynb")
 _BYTES_OF_A_FILE = 200_000

@@ -19,7 +19,7 @@ from typing import BinaryIO, NamedTuple
 from papertune.runner.workspace.kinds import BYTECODE
 from papertune.runner.workspace.mirror import remove
 from papertune.runner.workspace.snapshot import Copy, Link, Snapshot
-from papertune.store.mirrored import names_program
+from papertune.store.changes.mirrored import names_program
 
 MOST_FILES = 2_000
 MOST_BYTES = 100_000_000

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from papertune.runner.workspace import kinds
 from papertune.runner.workspace.mentions import Mentions, is_code
 from papertune.runner.workspace.snapshot import Alias, Copy, Entry, Folder, Link, Snapshot
-from papertune.store.mirrored import names_program
+from papertune.store.changes.mirrored import names_program
 
 LARGEST_FILE = 100_000_000
 MOST_BYTES = 500_000_000

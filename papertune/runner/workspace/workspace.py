@@ -23,8 +23,8 @@ from papertune.runner.workspace.visit import Visit
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.trial import Adapted
+from papertune.store.changes.mirrored import MIRROR
 from papertune.store.files import write_whole
-from papertune.store.mirrored import MIRROR
 
 _SECONDS_OF_A_SHORT_TRIAL = 1
 _TICK_NS = 12_000_000

@@ -2,8 +2,8 @@
 
 import math
 
-from papertune.spec.axes import span_of
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import span_of
+from papertune.spec.spaces.space import Space
 from papertune.store.manifest import Manifest
 
 SAMPLERS = ("auto", "gp", "tpe")

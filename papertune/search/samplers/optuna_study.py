@@ -25,10 +25,10 @@ from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.samplers.choice import TPE_RANDOM_START, first_spread, gp_results
 from papertune.search.samplers.gp.cube import Cube
-from papertune.spec.axes import Axis, Integer, Real, span_of
-from papertune.spec.draws import distinct_draws, printable_draw
-from papertune.spec.params import Params, Value, key_of, matches
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Axis, Integer, Real, span_of
+from papertune.spec.spaces.draws import distinct_draws, printable_draw
+from papertune.spec.spaces.params import Params, Value, key_of, matches
+from papertune.spec.spaces.space import Space
 from papertune.store.files import replacing
 from papertune.store.manifest import Manifest
 

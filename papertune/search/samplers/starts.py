@@ -1,11 +1,11 @@
 """A job's `start_with`, as whole configurations of the space that the flags leave."""
 
-from papertune.spec.axes import show_values
 from papertune.spec.checks import check_params
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
-from papertune.spec.params import Params, matches, show, show_all
-from papertune.spec.space import (
+from papertune.spec.spaces.axes import show_values
+from papertune.spec.spaces.params import Params, matches, show, show_all
+from papertune.spec.spaces.space import (
     Space,
     can_draw,
     combinations_of,

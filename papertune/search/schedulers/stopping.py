@@ -15,8 +15,9 @@ from typing import Protocol
 from papertune.search.costs import Costs, cost_at, costs_of
 from papertune.search.group import Group
 from papertune.search.schedulers.adaptive import AdaptiveRungs
-from papertune.spec.params import matches
+from papertune.search.schedulers.builtin import REDUCTION
 from papertune.spec.schedule import Schedule
+from papertune.spec.spaces.params import matches
 from papertune.store.records import Record
 
 
@@ -104,22 +105,9 @@ class EarlyStopping:
         return decisions
 
 
-def replay(curves: Sequence[Costs], schedule: Schedule) -> list[int]:
-    """The epoch at which each trial would end, had they run one after another under ASHA."""
-    rungs = PlainRungs(schedule)
-    ends = []
-    for number, costs in enumerate(curves):
-        end = max(costs)
-        for rung, epoch in _arrivals(costs, schedule):
-            if epoch <= end and rungs.stops(str(number), rung, cost_at(costs, rung)):
-                end = epoch
-        ends.append(math.ceil(end))
-    return ends
-
-
 def lenient_reduction(schedule: Schedule) -> float:
     """A hair less than the schedule's, so that rounding never stops a tie with the cutoff."""
-    return schedule.reduction - 1e-9
+    return REDUCTION - 1e-9
 
 
 def _arrivals(costs: Costs, schedule: Schedule) -> list[tuple[int, float]]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from papertune.search.configuration import Configuration
-from papertune.spec.axes import Axis, Choice, span_of
-from papertune.spec.params import Params, Value
-from papertune.spec.space import Space, parents_in
-from papertune.spec.windows import is_on_edge, is_refinable
+from papertune.spec.spaces.axes import Axis, Choice, span_of
+from papertune.spec.spaces.params import Params, Value
+from papertune.spec.spaces.space import Space, parents_in
+from papertune.spec.spaces.windows import is_on_edge, is_refinable
 
 _NEAR_THE_END = 0.05  # of a range
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from papertune.search.configuration import Configuration, Records, ranked
 from papertune.search.selection.rivals import rivals_of
 from papertune.spec.metrics import Metric
-from papertune.spec.params import key_of
 from papertune.spec.seeds import finalist_seeds
+from papertune.spec.spaces.params import key_of
 from papertune.store.manifest import Manifest
 
 

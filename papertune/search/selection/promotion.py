@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from papertune.search.configuration import Configuration, are_settled
 from papertune.search.costs import cost_at, costs_of
+from papertune.search.schedulers.builtin import REDUCTION
 from papertune.spec.metrics import Metric
-from papertune.spec.schedule import REDUCTION
 
 
 def with_promotions(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:

@@ -1,8 +1,8 @@
 """What the searches that draw `--trials` configurations have in common."""
 
-from papertune.spec.axes import Choice, span_of
-from papertune.spec.params import show
-from papertune.spec.space import Space, groups_of, narrowed, size_of
+from papertune.spec.spaces.axes import Choice, span_of
+from papertune.spec.spaces.params import show
+from papertune.spec.spaces.space import Space, groups_of, narrowed, size_of
 from papertune.store.manifest import Manifest
 
 

@@ -8,9 +8,9 @@ from papertune.search.group import Grid
 from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.protocol import Layout, Strategy
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params, Value, key_of, matches
 from papertune.spec.seeds import search_seeds
-from papertune.spec.space import (
+from papertune.spec.spaces.params import Params, Value, key_of, matches
+from papertune.spec.spaces.space import (
     Space,
     branches_of,
     groups_of,
@@ -19,7 +19,7 @@ from papertune.spec.space import (
     size_of,
     with_values,
 )
-from papertune.spec.windows import is_on_edge, is_refinable, window
+from papertune.spec.spaces.windows import is_on_edge, is_refinable, window
 from papertune.store.manifest import Manifest
 from papertune.store.records import Stage
 

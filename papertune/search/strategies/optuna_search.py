@@ -15,10 +15,10 @@ from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.drawing import shortfall_notes, wanted_in
 from papertune.search.strategies.protocol import Layout, Sampler, Strategy
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params
-from papertune.spec.schedule import Scheduler
+from papertune.spec.schedule import SchedulerName
 from papertune.spec.seeds import search_seeds
-from papertune.spec.space import Space, contains, groups_of
+from papertune.spec.spaces.params import Params
+from papertune.spec.spaces.space import Space, contains, groups_of
 from papertune.store.manifest import Manifest
 
 
@@ -27,7 +27,7 @@ class OptunaSearch(Strategy):
 
     first_stage = "by Optuna"
     draws = True
-    scheduler: Scheduler = "adaptive"
+    scheduler: SchedulerName = "adaptive"
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """All that has been proposed within the space; lowering `--trials` discards none."""

@@ -7,9 +7,9 @@ from typing import Protocol
 from papertune.search.configuration import Configuration, Records
 from papertune.search.group import Grid, Group
 from papertune.spec.metrics import Metric
-from papertune.spec.params import Params
-from papertune.spec.schedule import Scheduler
-from papertune.spec.space import Space
+from papertune.spec.schedule import SchedulerName
+from papertune.spec.spaces.params import Params
+from papertune.spec.spaces.space import Space
 from papertune.store.manifest import Manifest
 
 
@@ -57,7 +57,7 @@ class Strategy(Protocol):
     is_random: bool = False
     follows_edges: bool = False
     finds_fronts: bool = True
-    scheduler: Scheduler = "asha"
+    scheduler: SchedulerName = "asha"
 
     def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
         """The configurations that these records call for, in the space of one group."""

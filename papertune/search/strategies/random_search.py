@@ -6,10 +6,10 @@ from papertune.search.configuration import Configuration, Records
 from papertune.search.selection.promotion import with_promotions
 from papertune.search.strategies.drawing import shortfall_notes, wanted_in
 from papertune.search.strategies.protocol import Layout, Strategy
-from papertune.spec.draws import distinct_draws
 from papertune.spec.metrics import Metric
 from papertune.spec.seeds import search_seeds
-from papertune.spec.space import Space, groups_of
+from papertune.spec.spaces.draws import distinct_draws
+from papertune.spec.spaces.space import Space, groups_of
 from papertune.store.manifest import Manifest
 
 

@@ -27,7 +27,7 @@ def start(journal: str, listens: bool = True) -> None:
 
 
 def note(kind: str, name: str) -> None:
-    """`papertune.store.observed` explains the kinds."""
+    """`papertune.store.changes.observed` explains the kinds."""
     if _journal and (kind, name) not in _noted:
         _noted.add((kind, name))
         if os.access(os.path.dirname(_journal), os.W_OK):  # a process may outlive its command

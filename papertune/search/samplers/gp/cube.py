@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from papertune.spec.axes import Axis, span_of
-from papertune.spec.draws import value_at
-from papertune.spec.params import Params, Value, key_of, matches
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Axis, span_of
+from papertune.spec.spaces.draws import value_at
+from papertune.spec.spaces.params import Params, Value, key_of, matches
+from papertune.spec.spaces.space import Space
 
 Array = NDArray[np.float64]
 

@@ -17,9 +17,9 @@ from papertune.search.samplers.choice import GP_FEWEST_RESULTS, GP_MOST_RESULTS
 from papertune.search.samplers.gp.cube import Array, Cube, near
 from papertune.search.samplers.gp.model import Surrogate
 from papertune.search.schedulers.adaptive import Ended, expected_finals
-from papertune.spec.params import Params
 from papertune.spec.schedule import Schedule
-from papertune.spec.space import Space
+from papertune.spec.spaces.params import Params
+from papertune.spec.spaces.space import Space
 
 _RANDOM_CANDIDATES = 100
 _RESULTS_BEFORE_PROBES = 14

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.errors import InputError
 from papertune.spec.secrets import hidden_constant
+from papertune.spec.spaces.axes import Axis, Choice, Integer, Real
 
 MOST_QUANTISED_VALUES = 10_000
 _LOG_SCALE_FROM = 100  # the ratio of the greatest value to the least

@@ -14,11 +14,21 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 from uuid import UUID
 
-from papertune.spec.options import Options
-from papertune.store.fingerprint.files import is_a, is_users, unwrapped
-from papertune.store.fingerprint.source import describe, outline
-from papertune.store.fingerprint.values import IGNORED_OPTIONS, RANDOM_STATES, Hasher, digest
-from papertune.store.fingerprint.variables import Action, Variable, mentions, statements_setting
+from papertune.spec.flags.options import Options
+from papertune.store.changes.fingerprint.files import is_a, is_users, unwrapped
+from papertune.store.changes.fingerprint.source import describe, outline
+from papertune.store.changes.fingerprint.values import (
+    IGNORED_OPTIONS,
+    RANDOM_STATES,
+    Hasher,
+    digest,
+)
+from papertune.store.changes.fingerprint.variables import (
+    Action,
+    Variable,
+    mentions,
+    statements_setting,
+)
 
 _OF_PYTHON = re.compile(r"(?!_member_map_)_.*_|_abc_impl")
 _STAMPS = (str, int, float, PurePath, date, UUID)

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
-from papertune.store.fingerprint.files import is_a, is_users, unwrapped
-from papertune.store.fingerprint.source import parse
+from papertune.store.changes.fingerprint.files import is_a, is_users, unwrapped
+from papertune.store.changes.fingerprint.source import parse
 
 Action = Literal["read", "look up", "fill", "grow", "assign"]
 """`f(x)`; `x[key]` or `key in x`; `x[key] = 1`; `x += 1` or `x.append(1)`; `x = 1`."""

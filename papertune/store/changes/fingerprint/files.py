@@ -9,7 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 _MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
-_NOT_THE_USERS = (Path(__file__).resolve().parents[2], Path(os.__file__).resolve().parent)
+_NOT_THE_USERS = (Path(__file__).resolve().parents[3], Path(os.__file__).resolve().parent)
 
 
 @functools.lru_cache(maxsize=4096)

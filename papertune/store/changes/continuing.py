@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from papertune.spec.controls import OnChange
 from papertune.spec.errors import InputError
+from papertune.spec.flags.controls import OnChange
 from papertune.spec.job import Input
 from papertune.spec.metrics import Metric, selecting_metric
-from papertune.spec.params import Params, Value, key_of, show
-from papertune.spec.space import groups_of
-from papertune.store import fingerprint
+from papertune.spec.spaces.params import Params, Value, key_of, show
+from papertune.spec.spaces.space import groups_of
+from papertune.store.changes import fingerprint
+from papertune.store.changes.observed import Note, Observed
 from papertune.store.checkpoints import Checkpoints
 from papertune.store.files import PARTIAL_SUFFIX, remove_folder
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest, read_manifest, write_manifest
-from papertune.store.observed import Note, Observed
 from papertune.store.records import NO_METRIC, UNREADABLE, Record, RecordWriter
 
 _WRITTEN_BY_A_RUN = (

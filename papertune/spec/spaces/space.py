@@ -6,12 +6,12 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from papertune.spec.axes import Axis, Choice, Integer, span_of
-from papertune.spec.compound import unwrapped, wrapped
-from papertune.spec.constraints import Constraint, parse_constraint
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.params import Params, Value, matches, show
-from papertune.spec.shorthand import as_tune_reads, flattened
+from papertune.spec.spaces.axes import Axis, Choice, Integer, span_of
+from papertune.spec.spaces.compound import unwrapped, wrapped
+from papertune.spec.spaces.constraints import Constraint, parse_constraint
+from papertune.spec.spaces.params import Params, Value, matches, show
+from papertune.spec.spaces.shorthand import as_tune_reads, flattened
 
 MOST_TRIALS = 100_000
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainSerializer
 
-from papertune.spec.compound import all_unwrapped, all_wrapped, wrapped
+from papertune.spec.spaces.compound import all_unwrapped, all_wrapped, wrapped
 
 Value = bool | int | float | str
 Params = Mapping[str, Value]

@@ -7,9 +7,9 @@ from typing import Any
 
 from simpleeval import EvalWithCompoundTypes
 
-from papertune.spec.compound import unwrapped
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.params import Params, show_all
+from papertune.spec.spaces.compound import unwrapped
+from papertune.spec.spaces.params import Params, show_all
 
 _FUNCTIONS = {f.__name__: f for f in (abs, float, int, len, max, min, round, sum)}
 

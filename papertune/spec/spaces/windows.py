@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from papertune.spec.axes import Axis, Choice, Integer, Real
-from papertune.spec.params import Value
+from papertune.spec.spaces.axes import Axis, Choice, Integer, Real
+from papertune.spec.spaces.params import Value
 
 
 def is_refinable(axis: Axis) -> bool:

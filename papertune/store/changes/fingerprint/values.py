@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from papertune.spec.options import Options
+from papertune.spec.flags.options import Options
 from papertune.spec.secrets import known_secrets
-from papertune.store.fingerprint.arrays import array_content
-from papertune.store.fingerprint.files import is_a, is_users
+from papertune.store.changes.fingerprint.arrays import array_content
+from papertune.store.changes.fingerprint.files import is_a, is_users
 
 RANDOM_STATES = (random.Random, np.random.RandomState)
 IGNORED_OPTIONS = Options.__dataclass_fields__.keys() - {"data", "vectors", "limit"}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from papertune.spec.axes import Axis, Choice, Integer, Real
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.params import split_values
-from papertune.spec.space import Space, with_values
+from papertune.spec.spaces.axes import Axis, Choice, Integer, Real
+from papertune.spec.spaces.params import split_values
+from papertune.spec.spaces.space import Space, with_values
 
 RANGE = re.compile(r"(?P<low>[^,]+?)\.\.(?P<high>[^,:]+)(?::(?P<scale>.*))?")
 _DECIMAL_COMMA = re.compile(r"^-?\d+,\d+(e-?\d+)?$|(^|,\s*)-?0,\d+(e-?\d+)?(,|$)")

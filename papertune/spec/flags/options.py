@@ -7,9 +7,9 @@ from typing import Annotated, Any, get_args
 
 import tyro
 
-from papertune.spec.durations import seconds_in
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.schedule import Scheduler
+from papertune.spec.flags.durations import seconds_in
+from papertune.spec.schedule import SchedulerName
 from papertune.spec.seeds import FIRST_FRESH_SEED
 
 MOST_SUGGESTIONS = 10_000
@@ -51,7 +51,7 @@ class Options:
     """Instances per configuration. A search takes one by default, and selects on their mean."""
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Fresh seeds for each winner; 0 skips the stage."""
-    scheduler: Annotated[Scheduler | None, tyro.conf.arg(metavar="adaptive|asha|none")] = None
+    scheduler: Annotated[SchedulerName | None, tyro.conf.arg(metavar="adaptive|asha|none")] = None
     """How to stop unpromising trials early. By default adaptive for Optuna, and otherwise asha."""
     grace: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Epochs before ASHA may stop a trial; by default a quarter of them."""
@@ -137,8 +137,8 @@ class Options:
             if value is not None and not low <= value <= high:
                 legal = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"{flag} {value} is out of range: it must be {legal}")
-        if self.scheduler not in (None, *get_args(Scheduler)):
-            raise unknown("--scheduler", str(self.scheduler), get_args(Scheduler))
+        if self.scheduler not in (None, *get_args(SchedulerName)):
+            raise unknown("--scheduler", str(self.scheduler), get_args(SchedulerName))
         if isinstance(self.set, str | dict):
             raise InputError(f'set takes a list of texts, as in set=["x=1,2"], not {self.set!r}')
         seconds_in("--time-budget", self.time_budget)

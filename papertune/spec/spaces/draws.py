@@ -4,10 +4,10 @@ import math
 import random
 from collections.abc import Iterator
 
-from papertune.spec.axes import Axis, Integer, span_of
 from papertune.spec.errors import InputError
-from papertune.spec.params import Params, Value, key_of, matches
-from papertune.spec.space import Space
+from papertune.spec.spaces.axes import Axis, Integer, span_of
+from papertune.spec.spaces.params import Params, Value, key_of, matches
+from papertune.spec.spaces.space import Space
 
 MOST_MISSES = 50_000
 """Draws in a row that break a constraint or repeat an earlier one, before a search gives up."""

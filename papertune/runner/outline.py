@@ -8,14 +8,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from papertune.console import count_of
-from papertune.report.seeds import seed_noun
 from papertune.search.configuration import Configuration, Records
 from papertune.search.plan import Plan, make_plan, without_failures
 from papertune.search.selection.finalists import finalist_trials
 from papertune.search.strategies import strategy_of
-from papertune.spec.axes import show_values
-from papertune.spec.params import matches
-from papertune.spec.resources import Shares
+from papertune.spec.flags.resources import Shares
+from papertune.spec.spaces.axes import show_values
+from papertune.spec.spaces.params import matches
+from papertune.store.labels import seed_noun
 from papertune.store.manifest import Manifest
 
 

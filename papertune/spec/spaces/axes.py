@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import PlainSerializer
 
-from papertune.spec.compound import Compound, unwrapped, wrapped
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.params import Value, Where, show, without_noise
+from papertune.spec.spaces.compound import Compound, unwrapped, wrapped
+from papertune.spec.spaces.params import Value, Where, show, without_noise
 
 
 class _Listed:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from papertune.spec.durations import seconds_in
 from papertune.spec.errors import InputError
+from papertune.spec.flags.durations import seconds_in
+from papertune.spec.flags.options import Options, engine_flag, flag_or_default, whole_number
 from papertune.spec.job import Job
-from papertune.spec.options import Options, engine_flag, flag_or_default, whole_number
 
 OnChange = Literal["refuse", "rerun", "keep"]
 

@@ -25,8 +25,8 @@ from typing import Any, NamedTuple
 from papertune.spec.errors import InputError
 from papertune.spec.secret_names import is_secret
 from papertune.spec.secrets import known_secrets
+from papertune.store.changes.fingerprint import digest, file_hash, is_users_file
 from papertune.store.files import remove_folder, write_whole
-from papertune.store.fingerprint import digest, file_hash, is_users_file
 
 Note = tuple[str, str]
 _BYTES_TO_HASH = 500_000_000  # in one command; further data is known by its size and date

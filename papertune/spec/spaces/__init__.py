@@ -1,0 +1,1 @@
+"""Parameters, their axes, and the space that these span."""

@@ -1,0 +1,166 @@
+"""decisions.jsonl: the append-only log of what a run's searches decided, and why.
+
+The runner appends to it. Everything else only reads it, so a rule can change without changing
+what an earlier run found. A decision about a search names its `group` by that group's parameters.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+from pydantic_core import to_json
+
+from papertune.spec.metrics import selecting_metric
+from papertune.spec.spaces.params import Params, StoredParams
+from papertune.spec.spaces.space import Space, narrowed
+from papertune.store.manifest import Manifest
+from papertune.store.records import Stage
+
+_SPACE = TypeAdapter(Space)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What a group's search is asked to do. On other terms, its winner is chosen again.
+
+    Attributes:
+        space: a hash of the group's part of it.
+        metric: the name and the goal of the one that selects.
+    """
+
+    space: str
+    search: str | None
+    search_seed: int
+    trials: int
+    seeds: int
+    metric: str
+    finalists: int
+    pareto: list[str]
+
+    @classmethod
+    def of(cls, manifest: Manifest, group: Params) -> "Terms":
+        metric = selecting_metric(manifest.metrics, group)
+        space = _SPACE.dump_python(narrowed(manifest.space, group), warnings=False)
+        axes = {n: {**axis, "others": ()} for n, axis in space["axes"].items()}
+        searched = to_json([axes, space["constraints"]], inf_nan_mode="constants")
+        return cls(
+            space=hashlib.sha256(searched).hexdigest()[:16],
+            search=manifest.search,
+            search_seed=manifest.search_seed,
+            trials=manifest.trials,
+            seeds=manifest.seeds,
+            metric=f"{metric.name}:{metric.goal}",
+            finalists=manifest.finalists,
+            pareto=list(manifest.pareto),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opened:
+    """A search begins, or goes on past its end. Its finalists and winner so far no longer count.
+
+    Attributes:
+        withdraws: nor do its proposals and grids so far. Their trials are reused if they return.
+    """
+
+    kind: Literal["opened"] = "opened"
+    group: StoredParams
+    terms: Terms
+    withdraws: bool = False
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    """One configuration is to be tried.
+
+    Attributes:
+        sampler: "random" in a random search. In Optuna's: "given", "gp", "tpe", or a class's name.
+    """
+
+    kind: Literal["proposed"] = "proposed"
+    group: StoredParams
+    params: StoredParams
+    sampler: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridProposed:
+    """Every configuration of a grid is to be tried: by default, the group's own grid.
+
+    Attributes:
+        centre: of a fine grid, whose other parameters stay at these values.
+        values: those that a fine grid gives to some axes.
+    """
+
+    kind: Literal["grid"] = "grid"
+    group: StoredParams
+    stage: Stage
+    centre: StoredParams = field(default_factory=dict)
+    values: Mapping[str, Sequence[int | float]] = field(default_factory=dict)
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Halted:
+    """A trial ends short of its epochs. A paused one keeps its checkpoint, to go on from.
+
+    It follows the trial's record, whose status is `stopped_early`. Without it, that record is
+    one of a trial that was interrupted.
+    """
+
+    kind: Literal["stopped", "paused"]
+    trial_id: str
+    epoch: int | float
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resumed:
+    """A halted trial trains on from `epoch`, so its record no longer counts.
+
+    Attributes:
+        purpose: it may be halted again only if that is "search".
+    """
+
+    kind: Literal["resumed"] = "resumed"
+    trial_id: str
+    epoch: int | float
+    purpose: Literal["search", "promote", "finalist"]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finalists:
+    """The winner is to be chosen among these, each on the seeds from 0 that `seeds` counts."""
+
+    kind: Literal["finalists"] = "finalists"
+    group: StoredParams
+    configs: Sequence[StoredParams]
+    seeds: int
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Winner:
+    """A search has ended.
+
+    Attributes:
+        podium: the winner; then, if there were finalists, the other ones in their order.
+        front: under `--pareto`, the configurations that no other beats.
+    """
+
+    kind: Literal["winner"] = "winner"
+    group: StoredParams
+    podium: Sequence[StoredParams]
+    front: Sequence[StoredParams] = ()
+    reason: str
+
+
+AboutGroup = Opened | Proposed | GridProposed | Finalists | Winner
+Decision = AboutGroup | Halted | Resumed
+
+DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator="kind")])

@@ -1,8 +1,0 @@
-"""Notices a change to an objective or its data between two runs."""
-
-from papertune.store.fingerprint.files import is_users_file
-from papertune.store.fingerprint.parts import changes, fingerprint, scripts_of
-from papertune.store.fingerprint.source import file_hash, parse
-from papertune.store.fingerprint.values import digest
-
-__all__ = ["changes", "digest", "file_hash", "fingerprint", "is_users_file", "parse", "scripts_of"]
