@@ -63,7 +63,7 @@ def write_derived(snapshot: Snapshot) -> Path:
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
     if strategy_of(snapshot.manifest).draws:
-        from papertune.search.samplers.optuna_study import write_studies
+        from papertune.search.optuna_export import write_studies
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 

@@ -1,47 +1,38 @@
 """Optuna's view of a group's search. Every study is rebuilt from the manifest and the records."""
 
-import math
-import sqlite3
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
-    CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
 )
-from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
+from papertune.search.optuna_trials import (
+    distribution_of,
+    frozen_trial,
+    open_names,
+    quiet,
+    study_of,
+)
 from papertune.search.samplers.choice import TPE_RANDOM_START, first_spread, gp_results
 from papertune.search.samplers.gp.cube import Cube
-from papertune.spec.spaces.axes import Axis, Integer, Real, span_of
+from papertune.spec.spaces.axes import Axis, Real, span_of
 from papertune.spec.spaces.draws import distinct_draws, printable_draw
 from papertune.spec.spaces.params import Params, Value, key_of, matches
 from papertune.spec.spaces.space import Space
-from papertune.store.files import replacing
 from papertune.store.manifest import Manifest
 
 _TPE_PROPOSALS = 6
 _START_DRAWS = 100
 _SEED_STRIDE = 100_003  # more than a run has trials
-_DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
-_STATES = {
-    "completed": TrialState.COMPLETE,
-    "stopped_early": TrialState.PRUNED,
-    "diverged": TrialState.FAIL,
-    "failed": TrialState.FAIL,
-}
 
 
 class Suggester:
@@ -61,8 +52,8 @@ class Suggester:
         self._random_draws = distinct_draws(group.space, self._seed, set())
         self._tpe_start = _random_start(group.space, self._seed)
         self._gp_results = gp_results(manifest) if _distributions(group.space) else 0
-        with _quiet():
-            self._study = _study(group, [])
+        with quiet():
+            self._study = study_of(group, [])
             for config in group.configs:
                 if config.missing_seeds:
                     self._ask_for(config.params)
@@ -73,7 +64,7 @@ class Suggester:
 
     def suggest(self) -> Params:
         """A new configuration. The space must have one left."""
-        with _quiet():
+        with quiet():
             if given := next(filter(self._is_new, self._start_with), None):
                 params = self._ask_for(given)
             elif self._results < self._gp_results:
@@ -91,7 +82,7 @@ class Suggester:
         """Take the result of a suggestion, all of whose seeds have run."""
         trial = self._asked.pop(key_of(config.params))
         self._results += 1
-        with _quiet():
+        with quiet():
             lesson = _as_lesson(config, self._group)
             for epoch, value in lesson.intermediate_values.items():
                 trial.report(value, epoch)
@@ -138,7 +129,7 @@ class Suggester:
         return next(filter(self._is_new, chain(candidates, self._random_draws)))
 
     def _ask_for(self, params: Params) -> Params:
-        names = _open(self._space, params)
+        names = open_names(self._space, params)
         self._study.enqueue_trial({name: params[name] for name in names})
         self._asked[key_of(params)] = trial = self._study.ask()
         for name in names:
@@ -169,101 +160,30 @@ def _printable(params: Params, space: Space) -> Params:
     return rounded
 
 
-def write_studies(path: Path, groups: Sequence[Group]) -> None:
-    """An SQLite file with a study per group, for optuna-dashboard."""
-    with replacing(path) as partial, _quiet():
-        # SQLAlchemy would read characters such as ? in a path as part of a URL.
-        opening = {"creator": lambda: sqlite3.connect(partial)}
-        storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=opening)
-        with storage.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA synchronous=OFF")
-        for group in groups:
-            _study(group, [config for config in group.configs if not config.missing_seeds], storage)
-        storage.remove_session()
-        storage.engine.dispose()
-
-
-def _study(group: Group, configs: Sequence[Configuration], storage: Any = None) -> optuna.Study:
-    metrics = group.objectives or [group.metric]
-    directions = [_DIRECTIONS[metric.goal] for metric in metrics]
-    study = optuna.create_study(study_name=group.name, directions=directions, storage=storage)
-    study.set_metric_names([metric.name for metric in metrics])
-    study.add_trials(_frozen(config, group) for config in configs)
-    return study
-
-
-def _frozen(config: Configuration, group: Group) -> FrozenTrial:
-    names, first = _open(group.space, config.params), config.finished[0]
-    stats = [config.stat(metric.name) for metric in group.objectives or [group.metric]]
-    values = [stat.mean for stat in stats if stat] if all(stats) else None
-    lacks_a_metric = config.status == "completed" and not values
-    trial = optuna.trial.create_trial(
-        state=TrialState.FAIL if lacks_a_metric else _STATES[config.status],
-        values=values,
-        params={name: config.params[name] for name in names},
-        distributions={name: _distribution(group.space.axes[name]) for name in names},
-        intermediate_values={} if group.objectives else _curve(config, group),
-        user_attrs={"trial_id": first.trial_id, "status": config.status},
-    )
-    trial.datetime_start = datetime.fromtimestamp(first.started)
-    trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
-    return trial
-
-
 def _as_lesson(config: Configuration, group: Group) -> FrozenTrial:
     """The result as a sampler should learn it.
 
     TPE passes over failed trials, so a region where trials diverge or fail would look unexplored
     and draw it in. It ranks a pruned trial without a curve below all others.
     """
-    trial = _frozen(config, group)
+    trial = frozen_trial(config, group)
     if trial.state == TrialState.FAIL:
         trial.state, trial.intermediate_values = TrialState.PRUNED, {}
     return trial
 
 
-def _curve(config: Configuration, group: Group) -> dict[int, float]:
-    """Optuna's steps are whole, so of the scores within an epoch it gets the last."""
-    curve = config.finished[0].curve
-    return {math.ceil(point["epoch"]): point[group.metric.name] for point in curve}
-
-
-def _open(space: Space, params: Params) -> list[str]:
-    """Those of the parameters that Optuna chooses."""
-    return [name for name in params if len(space.axes[name].values) > 1]
-
-
 def _distributions(space: Space) -> dict[str, BaseDistribution]:
-    return {name: _distribution(axis) for name, axis in space.axes.items() if len(axis.values) > 1}
-
-
-def _distribution(axis: Axis) -> BaseDistribution:
-    span = span_of(axis)
-    if span and isinstance(axis, Integer):
-        return IntDistribution(int(span[0]), int(span[1]), log=axis.log)
-    if span and isinstance(axis, Real):
-        return FloatDistribution(*span, log=axis.log)
-    return CategoricalDistribution(axis.values)
+    return {
+        name: distribution_of(axis) for name, axis in space.axes.items() if len(axis.values) > 1
+    }
 
 
 def _suggest(trial: optuna.Trial, name: str, axis: Axis) -> Any:
     if len(axis.values) == 1:
         return axis.values[0]
-    match _distribution(axis):
+    match distribution_of(axis):
         case IntDistribution(low=low, high=high, log=log):
             return trial.suggest_int(name, low, high, log=log)
         case FloatDistribution(low=least, high=most, log=log):
             return trial.suggest_float(name, least, most, log=log)
     return trial.suggest_categorical(name, axis.values)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
