@@ -1,16 +1,12 @@
-"""Reading what earlier releases wrote. Records are never rewritten; new ones follow them."""
+"""The manifest of formats 1 and 2, in today's terms."""
 
 import math
 import shlex
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from papertune.spec.job import Input
 from papertune.spec.secrets import Secrets, masked_command
-from papertune.spec.spaces.params import trial_id
-from papertune.spec.spaces.space import Space, tidy_params
-from papertune.store.records import Record
 
 
 def manifest_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -40,27 +36,6 @@ def without_secrets(content: dict[str, Any]) -> dict[str, Any]:
         content["title"] = command[:200]
     texts = ("title", "inputs", "notes", "caveats")
     return content | {key: secrets.mask_within(content[key]) for key in texts if key in content}
-
-
-def with_tidy_params(records: dict[str, Record], space: Space) -> dict[str, Record]:
-    """Let a record of 0.30000000000000004 count for 0.3, unless 0.3 has a result of its own.
-
-    The record keeps its `trial_id`, which names its files.
-    """
-    tidied = {}
-    for key, record in records.items():
-        params = tidy_params(space, record.params)
-        if params == record.params:
-            if key not in tidied or record.status != "failed":
-                tidied[key] = record
-            continue
-        tidy_key = trial_id(params, record.seed)
-        rival = records.get(tidy_key)
-        if rival is None or rival.status == "failed":
-            tidied[tidy_key] = replace(record, params=params)
-        elif record.status != "failed":
-            tidied[key] = record
-    return tidied
 
 
 def with_descriptions(content: dict[str, Any]) -> dict[str, Any]:
