@@ -1,12 +1,11 @@
 """The Gaussian process, and how much it expects a point to improve on the best so far."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtr
+from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -60,8 +59,7 @@ class Surrogate:
         def expected(candidates: Array) -> Array:
             mean, deviation = model.predict(candidates, return_std=True)
             z = (best - mean) / np.maximum(deviation, 1e-9)
-            density = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-            return np.asarray(deviation * (z * ndtr(z) + density))
+            return np.asarray(deviation * (z * norm.cdf(z) + norm.pdf(z)))
 
         return expected
 

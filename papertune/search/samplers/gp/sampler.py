@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from scipy.spatial.distance import cdist
-from scipy.special import ndtri
+from scipy.stats import norm, qmc, rankdata
 from threadpoolctl import ThreadpoolController
 
 from papertune.search.samplers.choice import GP_FEWEST_RESULTS, GP_MOST_RESULTS
@@ -149,10 +149,9 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
 
 def _first_points(cube: Cube, count: int, seed: int) -> Array:
     """The centre, where people put the values that they believe in, and a Latin hypercube."""
-    generator = np.random.default_rng(seed)
-    shape = (count - 1, cube.dimensions)
-    strata = np.argsort(generator.random(shape), axis=0)
-    return np.vstack([cube.centre, (strata + generator.random(shape)) / (count - 1)])
+    return np.vstack(
+        [cube.centre, qmc.LatinHypercube(cube.dimensions, seed=seed).random(count - 1)]
+    )
 
 
 def _probes(best_first: Array, axis: int, generator: np.random.Generator) -> Array:
@@ -188,11 +187,10 @@ def _scores(costs: Array) -> Array:
     Ranks tell bad trials from worse. Costs that are cut off above the median keep the shape of the
     optimum's basin.
     """
-    ordered = np.sort(costs)
-    ranks = (np.searchsorted(ordered, costs, "left") + np.searchsorted(ordered, costs, "right")) / 2
-    finite = ordered[np.isfinite(ordered)]
+    normal_ranks = norm.ppf((rankdata(costs) - 0.5) / len(costs))
+    finite = costs[np.isfinite(costs)]
     ceiling = np.quantile(finite, _CEILING_QUANTILE) if len(finite) else 0
-    views = _standardised(ndtri(ranks / len(costs))) + _standardised(np.minimum(costs, ceiling))
+    views = _standardised(normal_ranks) + _standardised(np.minimum(costs, ceiling))
     return _standardised(views) - _PESSIMISM
 
 
