@@ -1,5 +1,6 @@
 """Workers on a simulated clock, on which every epoch takes as long as any other."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +14,9 @@ class Tuner(Protocol):
 
     def end(self, handle, costs, finished):
         """Take the curve of a trial that is over."""
+
+    def diverge(self, handle):
+        """The trial's cost is no longer a number."""
 
 
 @dataclass
@@ -38,6 +42,10 @@ def simulate(tuner, problem, workers, trainings, seed=0):
         trial = running.pop(0)
         trial.epoch += 1
         spent += 1
+        if math.isnan(trial.curve[trial.epoch - 1]):
+            tuner.diverge(trial.handle)
+            history.append((spent, trial.params, None))
+            continue
         stops = tuner.report(trial.handle, trial.epoch, trial.curve[trial.epoch - 1])
         finished = trial.epoch == problem.epochs
         if finished or stops:

@@ -27,6 +27,9 @@ class RandomSearch:
     def end(self, handle, costs, finished):
         pass
 
+    def diverge(self, handle):
+        pass
+
 
 class _Optuna:
     def __init__(self, problem, seed):
@@ -52,6 +55,9 @@ class _Optuna:
             self._study.tell(trial, min(costs))
         else:
             self._study.tell(trial, state=self._pruned)
+
+    def diverge(self, trial):
+        self._study.tell(trial, state=self._pruned)
 
     @staticmethod
     def _suggest(trial, name, axis):
@@ -115,6 +121,10 @@ class RayAshaOptuna:
         self._scheduler.on_trial_complete(None, trial, result)
         self._searcher.on_trial_complete(trial.trial_id, result)
 
+    def diverge(self, trial):
+        self._scheduler.on_trial_error(None, trial)
+        self._searcher.on_trial_complete(trial.trial_id, error=True)
+
 
 class SyneTuneCQR:
     def __init__(self, problem, seed):
@@ -146,6 +156,9 @@ class SyneTuneCQR:
 
     def end(self, trial, costs, finished):
         self._scheduler.on_trial_remove(trial)
+
+    def diverge(self, trial):
+        self._scheduler.on_trial_error(trial)
 
 
 def _hasten_boosting():

@@ -4,6 +4,7 @@ LCBench and TaskSet are read from $PAPERTUNE_DATA/benchmarks (`papertune data fe
 """
 
 import json
+import math
 import os
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -28,6 +29,11 @@ class Range:
         else:
             value = self.low + share * (self.high - self.low)
         return round(value) if self.whole else float(value)
+
+    def share_of(self, value):
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
 
 
 class Problem:
@@ -78,7 +84,7 @@ class LCBench(Problem):
     def __init__(self, name):
         import onnxruntime
 
-        folder = _data() / "lcbench"
+        folder = data_folder() / "lcbench"
         self._task = json.loads((folder / "encoding.json").read_text())["OpenML_task_id"][name]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -116,14 +122,18 @@ class TaskSet(Problem):
     def __init__(self, name):
         from sklearn.ensemble import ExtraTreesRegressor
 
-        runs = json.loads((_data() / "taskset" / f"{name}.json").read_text())
+        settings, losses = self.runs(name)
+        forest = ExtraTreesRegressor(20, min_samples_leaf=2, random_state=0)
+        self._trees = [each.tree_ for each in forest.fit(self._logs(settings), losses).estimators_]
+
+    @staticmethod
+    def runs(name):
+        runs = json.loads((data_folder() / "taskset" / f"{name}.json").read_text())
         settings = [
             run["hp"] | {f"one_less_{beta}": 1 - run["hp"][beta] for beta in ("beta1", "beta2")}
             for run in runs
         ]
-        losses = np.fmin([run["valid"]["loss"][1:] for run in runs], 1)  # NaN counts as 1 too
-        forest = ExtraTreesRegressor(20, min_samples_leaf=2, random_state=0)
-        self._trees = [each.tree_ for each in forest.fit(self._logs(settings), losses).estimators_]
+        return settings, np.fmin([run["valid"]["loss"][1:] for run in runs], 1)  # NaN counts as 1
 
     def curves(self, configurations, seed=0):
         logs = self._logs(configurations)
@@ -205,5 +215,5 @@ def problem(family, name):
     return {"lcbench": LCBench, "taskset": TaskSet, "slow": SlowStarters}[family](name)
 
 
-def _data():
+def data_folder():
     return Path(os.environ["PAPERTUNE_DATA"], "benchmarks")

@@ -7,6 +7,7 @@ from itertools import product
 from benchmarks.search_quality.clock import simulate
 from benchmarks.search_quality.peers import PEERS
 from benchmarks.search_quality.problems import problem
+from benchmarks.search_quality.tables import TABLES, Table, runs_of
 
 CHOSEN_ON = {
     "lcbench": ["3945", "126026", "167104", "167168", "167190", "168330", "168908", "189862"],
@@ -18,7 +19,11 @@ CHOSEN_ON = {
     "slow": [f"{(5, 10, 25, 50)[seed // 10]}-{100 + seed}" for seed in range(40)],
     "fcnet": ["naval_propulsion", "protein_structure"],
     "hpobench": ["australian", "car", "kc1", "segment"],
+    "alexnet": ["even"],
+    "mlp": ["even"],
+    "translation": ["material-so-en", "robust19-en-ja", "ted-zh-en"],
 }
+CHOSEN_ON["text"] = CHOSEN_ON["taskset"]
 """The tasks that the default was designed on."""
 
 REPORTED_ON = {
@@ -31,9 +36,13 @@ REPORTED_ON = {
     "slow": [f"{(5, 10, 25, 50)[seed // 10]}-{200 + seed}" for seed in range(40)],
     "fcnet": ["parkinsons_telemonitoring", "slice_localization"],
     "hpobench": ["blood_transfusion", "credit_g", "phoneme", "vehicle"],
+    "alexnet": ["odd"],
+    "mlp": ["odd"],
+    "translation": ["material-sw-en", "robust19-ja-en", "ted-ru-en"],
 }
+REPORTED_ON["text"] = REPORTED_ON["taskset"]
 
-TRAININGS = {"lcbench": 20, "taskset": 20, "slow": 20, "fcnet": 50, "hpobench": 50}
+TRAININGS = dict.fromkeys(REPORTED_ON, 20) | {"fcnet": 50, "hpobench": 50}
 
 
 def read_searches(path):
@@ -55,9 +64,16 @@ def seed_of(task, search):
     return zlib.crc32(f"{task} {search}".encode()) % 100_000
 
 
+def problem_of(family, task, search):
+    if family in TABLES:
+        return Table(runs_of(family, task), seed_of(task, search))
+    return problem(family, task)
+
+
 def _search(search, policy, family, task, workers):
     """The leader's score each time that it changes, and what the first 20 trials came to."""
-    solved, seed, trainings = problem(family, task), seed_of(task, search), TRAININGS[family]
+    solved = problem_of(family, task, search)
+    seed, trainings = seed_of(task, search), TRAININGS[family]
     if policy in PEERS:
         history = simulate(PEERS[policy](solved, seed), solved, workers, trainings)
     else:
