@@ -14,7 +14,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 import papertune
-from tune_jobs import cli
+from papertune.cli import commands
 
 README = Path(__file__).parents[1] / "README.md"
 
@@ -41,8 +41,8 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
         entries = [_entry_of(name) for name in papertune.__all__]
         return "\n\n".join([markdown, "## Every name", *entries])
     if page.file.src_uri == "commands.md":
-        commands = [*cli.COMMANDS, *cli.JOB_COMMANDS]
-        entries = [f"### {name}\n\n```text\n{_help_of(name)}```" for name in commands]
+        names = commands.every_command()
+        entries = [f"### {name}\n\n```text\n{_help_of(name)}```" for name in names]
         return "\n\n".join([markdown, "## Every command", *entries])
     return markdown
 
@@ -59,7 +59,7 @@ def _entry_of(name: str) -> str:
 def _help_of(command: str) -> str:
     printed = io.StringIO()
     with patch.dict(os.environ, COLUMNS="80"), redirect_stdout(printed), suppress(SystemExit):
-        cli.main([command, "--help"])
+        commands.main([command, "--help"])
     if not printed.getvalue():
         raise RuntimeError(f"papertune {command} --help printed nothing")
     return printed.getvalue()

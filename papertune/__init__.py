@@ -5,7 +5,7 @@ others, is internal.
 """
 
 from papertune.adapters.tune import from_tune
-from papertune.command_line import exit_status, main
+from papertune.cli.program import exit_status, main
 from papertune.launch import run
 from papertune.results import Run, open_run
 from papertune.spec.errors import DivergedError, InputError

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import papertune
+from papertune.cli.commands import every_command
 from tests.papertune.toy import run_without_ray
-from tune_jobs.cli import COMMANDS, JOB_COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -52,7 +52,7 @@ def test_the_manual_lists_every_public_name():
 
 def test_the_manual_lists_every_command_and_shared_flag():
     manual = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert [name for name in COMMANDS | JOB_COMMANDS if f"`{name}`" not in manual] == []
+    assert [name for name in every_command() if f"`{name}`" not in manual] == []
     flags = [field.name.replace("_", "-") for field in fields(papertune.Options)]
     assert [flag for flag in flags if not re.search(rf"`--(no-)?{flag}[` ]", manual)] == []
 

@@ -7,7 +7,7 @@ from seqeval import metrics
 
 from analysis.entity_scores import entity_scores
 from analysis.state_scores import state_scores
-from tune_jobs.cli import main
+from papertune.cli.commands import main
 
 TAG = st.sampled_from(["O", "O", "B-x", "I-x", "B-y-z", "I-y-z"])
 

@@ -17,7 +17,7 @@ from data_prep.download import fetch
 from data_prep.errors import DataError
 from data_prep.vectors.named import download_named
 from data_prep.vectors.reader import read_vectors
-from tune_jobs.cli import main
+from papertune.cli.commands import main
 
 
 @pytest.fixture

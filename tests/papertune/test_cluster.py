@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import papertune
+from papertune.cli.sweep import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace
 from papertune.search.task import Task
 from papertune.store.records import read_records
-from papertune.sweep import SweepOptions, sweep_job
 from tests.papertune.toy import toy_job
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from papertune import open_run
+from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
-from tune_jobs.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 

@@ -143,7 +143,7 @@ def test_data_that_cannot_reach_the_workers(command, tmp_path):
 @pytest.mark.parametrize("arguments", [["--help"], ["status", str(FORMAT_1 / "run")]])
 def test_help_and_status_import_neither_ray_nor_torch(arguments):
     program = (
-        "import sys; from tune_jobs.cli import main; "
+        "import sys; from papertune.cli.commands import main; "
         "sys.exit(main(sys.argv[1:]) or ', '.join({'ray', 'torch'} & set(sys.modules)) or 0)"
     )
     command, plain = [sys.executable, "-c", program, *arguments], {"PYTHONIOENCODING": "ascii"}

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from papertune import Options, main, open_run
+from papertune.cli import commands as cli
 from papertune.runner.trial.capture import captured
 from papertune.spec.secrets import Secrets, masked_arguments, masked_command
 from tests.papertune.toy import run_without_ray, toy_job
-from tune_jobs import cli
 
 
 @pytest.fixture(autouse=True)

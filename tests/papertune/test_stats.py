@@ -9,13 +9,13 @@ from opda.nonparametric import EmpiricalDistribution
 from scipy import stats
 
 from papertune import Input, Metric, Setting, Table, open_run
+from papertune.cli.commands import main
 from papertune.stats.bootstrap import difference_over, score_over
 from papertune.stats.importance import importances
 from papertune.stats.intervals import difference_of, mean_of
 from papertune.stats.multiple import verdict_on
 from papertune.stats.tuning_curve import mean_best, median_best
 from tests.papertune.toy import run_without_ray, toy_job
-from tune_jobs.cli import main
 
 ONE, OTHER = [0.81, 0.84, 0.80, 0.86], [0.79, 0.83, 0.74, 0.82]
 

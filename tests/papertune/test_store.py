@@ -74,7 +74,7 @@ def test_everything_derived_is_rebuilt_without_ray_or_torch(tmp_path, monkeypatc
     for path in derived:
         path.unlink()
     code = (
-        "import sys; from tune_jobs.cli import main;"
+        "import sys; from papertune.cli.commands import main;"
         "assert main(['status', sys.argv[1]]) == main(['report', sys.argv[1]]) == 0;"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )

@@ -11,11 +11,11 @@ import pytest
 
 import papertune
 from papertune import InputError, Job, Metric, Options, from_tune
+from papertune.cli.sweep import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace, survey, turns
 from papertune.runner.workspace.mirror import Mirror
 from papertune.search.task import Task
 from papertune.store.records import UNREADABLE
-from papertune.sweep import SweepOptions, sweep_job
 from tests.papertune.toy import run_without_ray
 
 

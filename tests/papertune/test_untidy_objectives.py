@@ -230,7 +230,7 @@ def test_the_log_has_all_that_a_trial_printed_up_to_its_size(search):
 
 
 def test_the_logs_command_shows_the_last_failure(search, capsys):
-    from tune_jobs.cli import main
+    from papertune.cli.commands import main
 
     run, records, _ = search
     failed = [record for record in records.values() if record.status == "failed"]

@@ -3,7 +3,7 @@
 import json
 import random
 
-from tune_jobs.cli import main
+from papertune.cli.commands import main
 
 NAMES, PLACES = ["Ann", "Bo", "Cy"], ["Oslo", "Rome"]
 PARTS = {"train": 48, "dev": 8, "test": 9}

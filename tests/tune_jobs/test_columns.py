@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import tyro
 
-from tune_jobs.cli import main
+from papertune.cli.commands import main
 from tune_jobs.objectives.columns import ColumnOptions, read_part
 
 FORMAT_1 = Path(__file__).parent / "format-1"

@@ -13,8 +13,8 @@ from data_prep.dialogues.lexicon import Lexicon
 from data_prep.dialogues.variants import variants
 from models.candidate_tracker import CandidateTracker
 from papertune import open_run
+from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
-from tune_jobs.cli import main
 from tune_jobs.dstc_search import Options, make_job
 
 LEXICON = Lexicon(

@@ -8,12 +8,12 @@ import pytest
 from data_prep.encoders.source import EncoderSource
 from models.encoder_tagger import EncoderTagger
 from papertune import Trial, open_run
+from papertune.cli.commands import main
 from search_spaces import conll, wnut
 from tests.papertune.toy import run_without_ray
 from tests.tiny_encoder import save_tiny_encoder
 from tests.tune_jobs.tagged_data import PARTS, entities, predicted, write_posts
 from tune_jobs import conll_grid, wnut_search
-from tune_jobs.cli import main
 
 
 @pytest.fixture(scope="module")

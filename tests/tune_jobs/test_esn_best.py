@@ -9,11 +9,11 @@ import pytest
 from data_prep.roles.grammar import generate_corpus
 from data_prep.vectors.table import Vectors
 from papertune import Options, Trial, open_run
+from papertune.cli.commands import main
 from search_spaces.esn import BEST_KNOWN
 from tests.data_prep.test_roles import KUMAR
 from tests.papertune.toy import run_without_ray
 from tune_jobs import esn_grid
-from tune_jobs.cli import main
 from tune_jobs.objectives.esn.best import objective as best
 
 PARAMS = BEST_KNOWN[0] | {"words": "localist", "units": 40, "folds": 10}

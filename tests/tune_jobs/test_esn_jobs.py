@@ -18,12 +18,12 @@ from analysis import esn_tables
 from data_prep.roles.reader import read_corpus
 from data_prep.vectors.reader import read_vectors
 from papertune import Options, Trial, open_run
+from papertune.cli.commands import main
 from papertune.spec.cache import WorkCache
 from search_spaces.esn import SCL
 from tests.data_prep.test_roles import KUMAR
 from tests.papertune.toy import run_without_ray
 from tune_jobs import esn_experiments
-from tune_jobs.cli import main
 from tune_jobs.objectives.esn.data import load
 from tune_jobs.objectives.esn.objective import fit_labeller, objective
 
@@ -159,7 +159,8 @@ def test_a_folder_from_other_data_is_left_untouched(search, tmp_path, capsys):
 
 def test_a_dry_run_writes_nothing_and_loads_neither_ray_nor_torch(tmp_path):
     code = (
-        "import sys; from tune_jobs.cli import main; assert main(['esn-grid', '--dry-run']) == 0;"
+        "import sys; from papertune.cli.commands import main;"
+        "assert main(['esn-grid', '--dry-run']) == 0;"
         "assert main(['esn-grid', '--recipe', 'best', '--limit', '50', '--dry-run']) == 0;"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )

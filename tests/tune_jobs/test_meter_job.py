@@ -12,10 +12,10 @@ import torch
 from data_prep.splits import TEST
 from data_prep.verses.arabic import FATHA, LETTERS
 from papertune import Trial, open_run
+from papertune.cli.commands import main
 from papertune.store.records import read_records
 from search_spaces.meter import batch_size
 from tests.papertune.toy import run_without_ray
-from tune_jobs.cli import main
 from tune_jobs.meter_grid import make_job
 from tune_jobs.objectives.meter.data import Options
 

@@ -20,7 +20,7 @@ def test_every_job_script_is_registered_with_the_study_that_it_imports():
 def test_no_jobs_help_loads_ray_or_torch():
     program = """
 import contextlib, sys
-from tune_jobs.cli import main
+from papertune.cli.commands import main
 
 for job in sys.argv[1:]:
     with contextlib.suppress(SystemExit):

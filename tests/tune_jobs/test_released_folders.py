@@ -11,8 +11,8 @@ import pytest
 import tyro
 
 import papertune
+from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
-from tune_jobs.cli import main
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 SEARCHES = ["esn_grid", "meter_grid", "wnut_search", "dstc_search", "conll_grid"]

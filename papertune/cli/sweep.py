@@ -16,7 +16,7 @@ from papertune.adapters.program.reading.scoring import Wanted
 from papertune.adapters.program.reading.sightings import compiled_pattern
 from papertune.adapters.program.sources import sources_of
 from papertune.adapters.program.template import placeholders_in
-from papertune.command_line import run_to_status
+from papertune.cli.program import run_to_status
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.flags.options import Options
 from papertune.spec.flags.resources import threads_for

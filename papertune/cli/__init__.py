@@ -1,0 +1,1 @@
+"""The `papertune` command, and a job as a program of its own."""

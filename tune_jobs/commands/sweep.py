@@ -1,5 +1,0 @@
-"""papertune sweep [flags] -- COMMAND..."""
-
-from papertune.sweep import main
-
-__all__ = ["main"]
