@@ -119,7 +119,9 @@ class _Search:
         configs: list[Params] = list(space.grid())
         fixed = {*spaces.parents_in(space), *space.group_by}
         while len(grids) < _MOST_FINE_GRIDS and self._is_decided(configs):
-            best = self._ranked(configs, self.manifest.seeds)[0]
+            if not (ranking := self._ranked(configs, self.manifest.seeds)):
+                break
+            best = ranking[0]
             around = {
                 name: (axis, {params[name] for params in configs if name in params}, best[name])
                 for name, axis in space.axes.items()
@@ -162,15 +164,15 @@ class _Search:
         return [params for _, params in front]
 
     def _is_decided(self, configs: Sequence[Params]) -> bool:
-        seeds = self.manifest.seeds
-        if not self._have_run(configs, seeds) or not self._ranked(configs, seeds):
-            return False
-        return not (self.promotes and self._awaits_promotion(configs))
+        have_run = self._have_run(configs, self.manifest.seeds)
+        return have_run and not (self.promotes and self._awaits_promotion(configs))
 
     def _awaits_promotion(self, configs: Sequence[Params]) -> bool:
         """Whether a trial was stopped at an epoch where it led all that went further."""
         trials = [self.records[trial_id(params, 0)] for params in configs]
         stops = [r.epochs if r.status == "stopped_early" else None for r in trials]
+        if all(record.status != "completed" for record in trials):
+            return any(stop is not None for stop in stops)
         for epoch in {stop for stop in stops if stop is not None}:
             best = {True: math.inf, False: math.inf}  # by whether it was stopped there
             for record, stop in zip(trials, stops, strict=True):
