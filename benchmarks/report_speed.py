@@ -2,12 +2,14 @@
 
 python -m benchmarks.report_speed [OTHER_PAPERTUNE ...]
 
-It reports on three recorded runs, and on a generated one of 5,000 trials with 20 epochs each.
-Each is a fresh copy, so TensorBoard's events are written too.
+It reports on three recorded runs, and on three generated ones with 20 epochs a trial: 5,000 trials
+of a grid, the same of Optuna, and 200 trials of 100 parameters. Each is a fresh copy, so
+TensorBoard's events are written too.
 """
 
 import json
 import math
+import random
 import resource
 import shutil
 import subprocess
@@ -30,28 +32,42 @@ AXES = {
 }
 
 
-def generate_large_run(folder):
-    """A grid of made-up curves, in format 1, which every release reads. One in 50 fails."""
+def generate_large_run(folder, search="grid"):
+    points = [dict(zip(AXES, values, strict=True)) for values in product(*AXES.values())]
+    return generate_run(folder, search, AXES, points)
+
+
+def generate_wide_run(folder):
+    """Only rate and dropout have an effect."""
+    axes = AXES | {f"idle_{number}": list(range(20)) for number in range(100 - len(AXES))}
+    draw = random.Random(0)
+    points = [{name: draw.choice(values) for name, values in axes.items()} for _ in range(200)]
+    return generate_run(folder, "optuna", axes, points)
+
+
+def generate_run(folder, search, axes, points):
+    """Made-up curves, in format 1, which every release reads. One trial in 50 fails."""
     kinds = {float: "real", int: "integer", str: "choice"}
     axes = {
-        name: {"kind": kinds[type(values[0])], "values": values} for name, values in AXES.items()
+        name: {"kind": kinds[type(values[0])], "values": values} for name, values in axes.items()
     }
     manifest = {
         "format": 1,
         "job": "large",
-        "title": "5,000 generated trials",
+        "title": f"{len(points):,} generated trials",
         "space": {"axes": axes, "group_by": []},
         "usual": {},
         "metrics": [{"name": "accuracy", "goal": "max"}],
-        "search": "grid",
+        "search": search,
         "seeds": 1,
         "confirm": 0,
         "schedule": {"epochs": EPOCHS, "scheduler": "asha", "grace": 5, "reduction": 3},
     }
+    if search == "optuna":
+        manifest |= {"trials": len(points), "suggested": points}
     folder.mkdir(parents=True)
     (folder / "manifest.json").write_text(json.dumps(manifest))
     noise = np.random.default_rng(0)
-    points = [dict(zip(AXES, values, strict=True)) for values in product(*AXES.values())]
     starts = noise.permutation(len(points)).tolist()
     with (folder / "trials.jsonl").open("w") as file:
         for start, params in zip(starts, points, strict=True):
@@ -88,7 +104,8 @@ def main(others):
     print("CPU seconds of", ", ".join(programs))
     with tempfile.TemporaryDirectory() as scratch:
         runs = [RECORDS / name for name in ("esn-search", "wnut-search", "meter-replay")]
-        for run in [*runs, generate_large_run(Path(scratch, "large"))]:
+        runs += [generate_large_run(Path(scratch, f"5000-{s}"), s) for s in ("grid", "optuna")]
+        for run in [*runs, generate_wide_run(Path(scratch, "200-by-100"))]:
             times = [f"{cpu_seconds(program, run, scratch):6.1f}" for program in programs]
             print(f"{run.name:18}", *times, flush=True)
 
