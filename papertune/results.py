@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from papertune.report.findings.run import Findings
+from papertune.report.formats.summary import summarise
+from papertune.report.formats.trials import curve_rows, trial_rows
 from papertune.report.redaction import without_secrets
 from papertune.report.snapshot import Snapshot
-from papertune.report.summary import curve_rows, summarise, trial_rows
 from papertune.report.terminal import print_results
 from papertune.report.trial_log import find_trial, trial_log
 from papertune.search.configuration import Records
@@ -40,8 +42,11 @@ class Run:
 
     @cached_property
     def _shown(self) -> Snapshot:
-        """What every output is made from."""
         return without_secrets(self._snapshot)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings.of(self._shown)
 
     @property
     def path(self) -> Path:
@@ -70,17 +75,17 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
-        return summarise(self._shown)
+        return summarise(self._findings)
 
     def print_results(self) -> None:
         """Print the progress, each group's leaders, the confirmed scores and declared tables."""
-        print_results(self._shown)
+        print_results(self._findings)
 
     def write_report(self) -> Path:
         """Rebuild every derived file from the manifest and the records; return report.html."""
         from papertune.report.files import write_derived
 
-        page = write_derived(self._shown)
+        page = write_derived(self._findings)
         for problem in self._snapshot.problems.values():
             print(f"warning: {problem}", file=sys.stderr)
         return page

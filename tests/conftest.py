@@ -37,7 +37,7 @@ def render():
 
     Gives the real function. Jobs in processes of their own use that too.
     """
-    from papertune.report import picture
+    from papertune.report.figures import picture
 
     real = picture.render
     with pytest.MonkeyPatch.context() as patch:

@@ -21,7 +21,7 @@ SHOWN = [found for page in PAGES for found in TABLE.findall(page.read_text(encod
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    for drawing in ("_group_pictures", "_declared_pictures", "class_pictures"):
+    for drawing in ("_group_pictures", "declared_pictures", "class_pictures"):
         monkeypatch.setattr(f"papertune.report.files.{drawing}", lambda *_: [])
 
 

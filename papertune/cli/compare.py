@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 from papertune.console import make_console
-from papertune.report.comparison import Comparison, Contender
+from papertune.report.findings.comparison import Comparison, Contender
+from papertune.report.formats.summary import summarise_comparison
 from papertune.report.paths import ShortPaths
 from papertune.report.redaction import for_publication
+from papertune.report.tables.comparison import pairs_sheet, runs_sheet
 from papertune.report.terminal import print_sheets
 from papertune.results import open_run
 from papertune.spec.errors import InputError
@@ -34,9 +36,9 @@ def compare(
         metric: What to compare on. By default the first test score that all the runs have.
         group: Whose winner stands for each run. By default the one with the best search score.
     """
-    from papertune.report.comparison_figure import comparison_picture
+    from papertune.report.figures.comparison import comparison_picture
+    from papertune.report.figures.picture import drawing
     from papertune.report.files import write_pictures, write_sheets
-    from papertune.report.picture import drawing
 
     if len({path.resolve() for path in runs}) < max(2, len(runs)):
         raise InputError("compare takes two or more different run folders")
@@ -45,8 +47,8 @@ def compare(
     _check_is_free(out)
     shorten = ShortPaths(map(str, runs))
     comparison = Comparison([_contender(path, group, shorten) for path in runs], metric)
-    sheets = [comparison.runs_sheet(), comparison.pairs_sheet()]
-    write_whole(out / "summary.json", json.dumps(comparison.summary(), indent=2) + "\n")
+    sheets = [runs_sheet(comparison), pairs_sheet(comparison)]
+    write_whole(out / "summary.json", json.dumps(summarise_comparison(comparison), indent=2) + "\n")
     write_sheets(out / "tables", sheets)
     with drawing():
         write_pictures(out / "figures", [comparison_picture(comparison)])
@@ -87,7 +89,6 @@ def _contender(path: Path, group: str | None, shorten: ShortPaths) -> Contender:
     chosen = run._group(group)
     if not chosen.ranking:
         raise InputError(f"{path}: no configuration of {chosen.name} has completed")
-    public = for_publication(run._shown)
     place = next(at for at, each in enumerate(run._plan.groups) if each is chosen)
     best = run._shown.plan.groups[place].ranking[0].params
-    return Contender(shorten(str(path)), public, public.plan.groups[place], path, best)
+    return Contender(shorten(str(path)), for_publication(run._findings).groups[place], path, best)

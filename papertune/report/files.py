@@ -1,4 +1,4 @@
-"""Writing everything that is derived from a run's manifest and records."""
+"""Writing everything that is derived from a run's findings."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -7,39 +7,38 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
-from papertune.report.appendix import appendix_latex
-from papertune.report.attached import left_out_if_malformed
-from papertune.report.budget_figures import history_picture, tuning_curve_picture
-from papertune.report.class_figures import class_pictures
-from papertune.report.classes import class_sheet, confusions
-from papertune.report.declared_figures import line_plot, strip_plot, trace_plot
-from papertune.report.effects import effects_sheet
-from papertune.report.finalists import finalists_sheet
-from papertune.report.formats import csv_text, markdown_text, to_csv, to_markdown
-from papertune.report.front import front_sheet
-from papertune.report.front_figure import front_picture
-from papertune.report.importance import importance_sheet
-from papertune.report.latex import figure_latex, to_latex
-from papertune.report.notices import outdated_model
-from papertune.report.overview import (
-    compute_sheet,
-    declared_sheets,
-    leaders_sheet,
-    space_sheet,
-)
-from papertune.report.page import Section, page_html
-from papertune.report.parameter_figures import importance_picture, parallel_picture
-from papertune.report.picture import Picture, drawing
+from papertune.report.figures.classes import class_pictures
+from papertune.report.figures.declared import declared_pictures
+from papertune.report.figures.front import front_picture
+from papertune.report.figures.grids import effects_picture, heat_maps
+from papertune.report.figures.parameters import importance_picture, parallel_picture
+from papertune.report.figures.picture import Picture, drawing
+from papertune.report.figures.progress import curves_picture, history_picture, tuning_curve_picture
+from papertune.report.findings.classes import confusions
+from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.run import Findings
+from papertune.report.findings.sources import left_out_if_malformed
+from papertune.report.formats.appendix import appendix_latex
+from papertune.report.formats.latex import figure_latex, to_latex
+from papertune.report.formats.summary import summarise
+from papertune.report.formats.text import csv_text, markdown_text, to_csv, to_markdown
+from papertune.report.formats.trials import trial_rows
+from papertune.report.page.html import Section, page_html
 from papertune.report.redaction import for_publication
-from papertune.report.search_figures import effects, heat_maps, learning_curves
-from papertune.report.sheet import Sheet
 from papertune.report.snapshot import Snapshot
-from papertune.report.stopping import stopping_sheets
-from papertune.report.summary import summarise, trial_rows
-from papertune.report.winners import winners_sheet
-from papertune.search.group import Group
-from papertune.search.strategies import strategy_of
-from papertune.spec.exhibits import ClassReport, LinePlot, StripPlot, TracePlot
+from papertune.report.tables.declared import class_sheet, declared_sheets
+from papertune.report.tables.group import (
+    effects_sheet,
+    finalists_sheet,
+    front_sheet,
+    importance_sheet,
+    leaders_sheet,
+)
+from papertune.report.tables.run import compute_sheet, space_sheet
+from papertune.report.tables.sheet import Sheet
+from papertune.report.tables.stopping import stopping_sheets
+from papertune.report.tables.winners import winners_sheet
+from papertune.spec.exhibits import ClassReport
 from papertune.spec.spaces.params import file_name
 from papertune.store.events import Events
 from papertune.store.files import write_whole
@@ -50,24 +49,24 @@ _LEADERS = 10
 _INDEX = ".written"
 
 
-def write_derived(snapshot: Snapshot) -> Path:
+def write_derived(findings: Findings) -> Path:
     """Write the summary, tables, figures, events and page, and return the page's path.
 
     The files for programs keep the parameters' paths whole. Those for readers shorten every path.
     """
-    root = snapshot.folder.path
-    write_whole(root / "summary.json", json.dumps(summarise(snapshot), indent=2) + "\n")
-    for group in snapshot.plan.groups:
-        mark_outdated(snapshot.folder, group.name, outdated_model(snapshot, group))
+    snapshot, root = findings.snapshot, findings.snapshot.folder.path
+    write_whole(root / "summary.json", json.dumps(summarise(findings), indent=2) + "\n")
+    for found in findings.groups:
+        mark_outdated(snapshot.folder, found.group.name, found.outdated_model)
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
-    if strategy_of(snapshot.manifest).draws:
+    if snapshot.draws:
         from papertune.search.optuna_export import write_studies
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
 
-    public = for_publication(snapshot)
+    public = for_publication(findings)
     write_whole(root / "appendix.tex", appendix_latex(public))
     sections = _sections(public)
     write_sheets(root / "tables", [sheet for each in sections for sheet in each.sheets])
@@ -112,47 +111,30 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return taken
 
 
-def _sections(snapshot: Snapshot) -> list[Section]:
+def _sections(findings: Findings) -> list[Section]:
     """A user's exhibits come first, so that they keep their names."""
+    snapshot = findings.snapshot
     with drawing():
         class_sheets, class_plots = _class_reports(snapshot)
-        results = [*filter(None, [winners_sheet(snapshot)]), *declared_sheets(snapshot)]
-        plots = _declared_pictures(snapshot)
+        results = [*filter(None, [winners_sheet(findings)]), *declared_sheets(snapshot)]
+        plots = declared_pictures(snapshot)
         sections = [Section("Results", [*results, *class_sheets], [*plots, *class_plots])]
-        for group in snapshot.plan.groups:
-            sheets, pictures = _group_sheets(snapshot, group), _group_pictures(snapshot, group)
-            sections.append(Section(snapshot.titled("Search", group), sheets, pictures))
-    budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(snapshot)]
+        for found in findings.groups:
+            sheets = [front_sheet(found), finalists_sheet(found), leaders_sheet(found, _LEADERS)]
+            sheets += [importance_sheet(found), effects_sheet(found)]
+            heading = snapshot.titled("Search", found.group)
+            sections.append(Section(heading, list(filter(None, sheets)), _group_pictures(found)))
+    budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(findings)]
     return [*sections, Section("Space and compute", budget)]
 
 
-def _group_sheets(snapshot: Snapshot, group: Group) -> list[Sheet]:
-    sheets = [front_sheet(snapshot, group), finalists_sheet(snapshot, group)]
-    sheets.append(leaders_sheet(snapshot, group, _LEADERS))
-    sheets += [importance_sheet(snapshot, group), effects_sheet(snapshot, group)]
-    return list(filter(None, sheets))
-
-
-def _group_pictures(snapshot: Snapshot, group: Group) -> list[Picture]:
-    kinds = [front_picture, tuning_curve_picture, history_picture, learning_curves]
-    if strategy_of(snapshot.manifest).draws:
+def _group_pictures(found: GroupFindings) -> list[Picture]:
+    kinds = [front_picture, tuning_curve_picture, history_picture, curves_picture]
+    if found.snapshot.draws:
         kinds += [importance_picture, parallel_picture]
     else:
-        kinds += [effects, heat_maps]
-    return list(filter(None, (draw(snapshot, group) for draw in kinds)))
-
-
-def _declared_pictures(snapshot: Snapshot) -> list[Picture]:
-    pictures = []
-    for exhibit in snapshot.manifest.exhibits:
-        with left_out_if_malformed(exhibit, snapshot.problems):
-            if isinstance(exhibit, LinePlot):
-                pictures.append(line_plot(exhibit, snapshot))
-            elif isinstance(exhibit, TracePlot):
-                pictures.append(trace_plot(exhibit, snapshot))
-            elif isinstance(exhibit, StripPlot):
-                pictures.append(strip_plot(exhibit, snapshot))
-    return list(filter(None, pictures))
+        kinds += [effects_picture, heat_maps]
+    return list(filter(None, (draw(found) for draw in kinds)))
 
 
 def _class_reports(snapshot: Snapshot) -> tuple[list[Sheet], list[Picture]]:

@@ -1,4 +1,4 @@
-"""A snapshot without secrets, and one without absolute paths too, for what gets published.
+"""A snapshot without secrets, and its findings without absolute paths too, for what gets published.
 
 Texts are changed before any table or figure is made of them, so that none can be overlooked.
 """
@@ -11,6 +11,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
 
+from papertune.report.findings.run import Findings
 from papertune.report.paths import ShortPaths
 from papertune.report.snapshot import Snapshot
 from papertune.spec.secrets import Secrets, known_secrets
@@ -22,38 +23,31 @@ from papertune.store.manifest import Manifest
 _LONGEST_TITLE = 200
 # The engine's own words, and names that it looks things up by.
 _KEPT_FIELDS = {
-    *(
-        "job",
-        "search",
-        "sampler",
-        "schedule",
-        "method",
-        "stage",
-        "status",
-        "kind",
-        "trial_id",
-        "sha256",
-    ),
-    *("metric", "metrics", "objectives", "pareto", "curve", "group_by", "on_edge", "of", "method"),
+    *("job", "search", "sampler", "schedule", "method", "stage", "status", "kind", "trial_id"),
+    *("sha256", "metric", "metrics", "tests", "objectives", "pareto", "curve", "group_by"),
+    *("on_edge", "of", "snapshot"),
 }
 
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
     """A released folder holds its commands as they were typed, and errors that quote them."""
-    return _with_texts(snapshot, secrets_of(snapshot).mask)
+    return _with_texts(snapshot, _Rewriter(secrets_of(snapshot).mask))
 
 
-def for_publication(snapshot: Snapshot) -> Snapshot:
-    """Of a snapshot that is already without secrets."""
-    manifest = snapshot.manifest
+def for_publication(findings: Findings) -> Findings:
+    """Of those of a snapshot that is already without secrets. None is computed again."""
+    snapshot, manifest = findings.snapshot, findings.snapshot.manifest
     values = [value for _, value in _text_values(manifest)]
     values += [v for r in snapshot.records.values() for v in r.params.values() if type(v) is str]
     shorten = ShortPaths({*values, *manifest.inputs, *(i.source for i in manifest.inputs.values())})
-    public = _with_texts(snapshot, shorten)
+    rewrite = _Rewriter(shorten)
+    public, shortened = _with_texts(snapshot, rewrite), rewrite(findings)
     command = program_command(public.manifest)  # the stored title may end within a path
     title = textwrap.shorten(command, _LONGEST_TITLE, placeholder=" …") or public.manifest.title
     inputs = {shorten(name): given for name, given in public.manifest.inputs.items()}
-    return replace(public, manifest=replace(public.manifest, title=title, inputs=inputs))
+    public = replace(public, manifest=replace(public.manifest, title=title, inputs=inputs))
+    groups = [replace(found, snapshot=public) for found in shortened.groups]
+    return replace(shortened, snapshot=public, groups=groups)
 
 
 def secrets_of(snapshot: Snapshot) -> Secrets:
@@ -82,8 +76,7 @@ def _arguments(command: str) -> list[str]:
         return command.split()
 
 
-def _with_texts(snapshot: Snapshot, change: Callable[[str], str]) -> Snapshot:
-    rewrite = _Rewriter(change)
+def _with_texts(snapshot: Snapshot, rewrite: "_Rewriter") -> Snapshot:
     records = {}
     for key, record in snapshot.records.items():
         new = rewrite(record)

@@ -1,6 +1,5 @@
 """The results as a job, and `papertune status`, print them."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,40 +9,42 @@ from rich.table import Table
 from rich.text import Text
 
 from papertune.console import make_console, printable
-from papertune.report.answers import Answer, answers, read_from
-from papertune.report.finalists import finalists_sheet
-from papertune.report.front import front_sheet
-from papertune.report.marks import MARK_NOTES
-from papertune.report.notices import notices
-from papertune.report.overview import by_node, declared_sheets, leaders_sheet
-from papertune.report.sheet import NO_SPREAD_NOTE, SEARCH_NOTE, Sheet
+from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.marks import MARK_NOTES
+from papertune.report.findings.run import Findings
+from papertune.report.formats.answers import Answer, answers
 from papertune.report.snapshot import Snapshot
-from papertune.report.stopping import stopping_sheets
-from papertune.report.winners import winners_sheet
-from papertune.search.group import Group
+from papertune.report.tables.declared import declared_sheets
+from papertune.report.tables.group import finalists_sheet, front_sheet, leaders_sheet
+from papertune.report.tables.run import by_node
+from papertune.report.tables.sheet import NO_SPREAD_NOTE, Sheet
+from papertune.report.tables.stopping import stopping_sheets
+from papertune.report.tables.winners import winners_sheet
+from papertune.report.wording import SEARCH_NOTE, tally
 from papertune.spec.metrics import selecting_metric
 from papertune.store.labels import TrialLabels
 
 _LEADERS = 5
 
 
-def print_results(snapshot: Snapshot) -> None:
-    console, plan = make_console(), snapshot.plan
-    leaders = [leaders_sheet(snapshot, group, _LEADERS) for group in plan.groups]
-    fronts = [front_sheet(snapshot, group) for group in plan.groups]
-    finalists = [finalists_sheet(snapshot, group) for group in plan.groups]
-    sheets = [winners_sheet(snapshot), *fronts, *finalists, *leaders, *declared_sheets(snapshot)]
+def print_results(findings: Findings) -> None:
+    console, snapshot, groups = make_console(), findings.snapshot, findings.groups
+    sheets = [winners_sheet(findings), *map(front_sheet, groups), *map(finalists_sheet, groups)]
+    sheets += [leaders_sheet(found, _LEADERS) for found in groups]
+    sheets += [*declared_sheets(snapshot), *stopping_sheets(findings)]
     common = [*MARK_NOTES, NO_SPREAD_NOTE, SEARCH_NOTE, *snapshot.manifest.notes]
-    answered = {group.name: answers(snapshot, group) for group in plan.groups if group.ranking}
-    said_below = [text for each in answered.values() for a in each.values() for text in a[1:]]
-    sheets += stopping_sheets(snapshot)
+    answered = [(found, answers(found)) for found in groups if found.group.ranking]
+    said_below = [text for _, each in answered for answer in each.values() for text in answer[1:]]
     print_sheets(console, [_without(s, said_below) for s in sheets if s], said_last=common)
-    for group in plan.groups:
-        if group.ranking:
-            _print_answers(console, snapshot, group, answered[group.name])
-    for notice in filter(None, [*notices(snapshot), by_node(snapshot)]):
+    for found, each in answered:
+        _print_answers(console, found, each)
+    for notice in filter(None, [*findings.notices, by_node(snapshot)]):
         console.print(f"\n{printable(notice)}")
-    labels = TrialLabels(snapshot.manifest, snapshot.records.values())
+    _print_progress(console, snapshot)
+
+
+def _print_progress(console: Console, snapshot: Snapshot) -> None:
+    labels, plan = TrialLabels(snapshot.manifest, snapshot.records.values()), snapshot.plan
     for key, (_, record) in plan.trials.items():
         if record is None and (progress := snapshot.folder.progress(key)):
             metric = selecting_metric(snapshot.manifest.metrics, progress.params)
@@ -52,9 +53,7 @@ def print_results(snapshot: Snapshot) -> None:
             console.print(
                 f"Under way: {trial}, after epoch {progress.epochs}; {metric.heading} {score}"
             )
-    statuses = Counter(r.status.replace("_", " ") for _, r in plan.trials.values() if r)
-    counts = [f"{count} {status}" for status, count in statuses.items()]
-    state = "finished"
+    counts, state = tally(record.status for record in snapshot.ended), "finished"
     if plan.waiting:
         counts.append(f"{plan.waiting} waiting")
         running = snapshot.folder.is_in_use()
@@ -69,13 +68,12 @@ def _without(sheet: Sheet, sentences: Sequence[str]) -> Sheet:
     return replace(sheet, remarks=[n for n in sheet.remarks if not n.endswith(tuple(sentences))])
 
 
-def _print_answers(
-    console: Console, snapshot: Snapshot, group: Group, answered: Mapping[str, Answer]
-) -> None:
-    console.print(f"\n{_printable(snapshot.titled('In short', group))}", style="bold")
+def _print_answers(console: Console, found: GroupFindings, answered: Mapping[str, Answer]) -> None:
+    group = found.group
+    console.print(f"\n{_printable(found.snapshot.titled('In short', group))}", style="bold")
     for question, (short, *reasons) in answered.items():
         console.print(_printable(" ".join([question, f"{short}.", *reasons])))
-    if line := read_from(group):
+    if line := found.read_from:
         console.print(_printable(f"The winner's {group.metric.name} was read from: {line}"))
 
 

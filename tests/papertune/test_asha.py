@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
-from papertune.report.replay import replay
+from papertune.report.findings.replay import replay
 from papertune.runner.machine import cpu_count
 from papertune.runner.ray.asha import RayRungs
 from papertune.runner.scratch import scratch_folder
@@ -84,7 +84,9 @@ def test_rays_asha_stops_what_the_replay_stops(curves, grace, report_every):
                 break
         records.append(record)
     costs = [{epoch: -score for epoch, score in curve} for curve in reports]
-    assert [record.epochs for record in records] == replay(costs, 10, grace)
+    assert [record.epochs for record in records] == next(
+        replay(costs, 10, grace, [range(len(costs))])
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 11, 29])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from papertune import InputError, Metric, Options, Real, open_run
-from papertune.report import picture
+from papertune.report.figures import picture
 from papertune.search.configuration import Configuration
 from papertune.search.resolve import resolve
 from papertune.search.selection.pareto import front_of

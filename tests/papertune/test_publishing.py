@@ -10,9 +10,9 @@ import pytest
 
 from papertune import Choice, Input, Space, open_run
 from papertune.cli.commands import main
-from papertune.report.latex import figure_latex, to_latex
+from papertune.report.formats.latex import figure_latex, to_latex
 from papertune.report.paths import ShortPaths
-from papertune.report.sheet import Column, Entry, Sheet
+from papertune.report.tables.sheet import Column, Entry, Sheet
 from papertune.store.folder import Folder
 from tests.papertune.test_findings import Said, job_of, rewrite_records, sweep_of
 from tests.papertune.toy import run_without_ray

@@ -22,10 +22,10 @@ from papertune import (
     TracePlot,
     open_run,
 )
-from papertune.report import picture
-from papertune.report.latex import to_latex
-from papertune.report.latex_text import latex_text
-from papertune.report.sheet import Column, Entry, Sheet
+from papertune.report.figures import picture
+from papertune.report.formats.latex import to_latex
+from papertune.report.formats.latex_text import latex_text
+from papertune.report.tables.sheet import Column, Entry, Sheet
 from papertune.runner.trial import usage
 from tests.papertune.toy import run_without_ray, toy_job
 
@@ -155,7 +155,7 @@ def awkward_run(tmp_path_factory, render):
     path = tmp_path_factory.mktemp("awkward")
     run_without_ray(job, path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("papertune.report.picture.render", render)
+        patch.setattr("papertune.report.figures.picture.render", render)
         open_run(path).write_report()
     return path
 

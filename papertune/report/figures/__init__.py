@@ -1,0 +1,1 @@
+"""Findings drawn with matplotlib, which only a written report loads."""

@@ -1,0 +1,99 @@
+"""The figures of a search's progress."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from papertune.report.figures.picture import (
+    COLOURS,
+    CROSSES_NOTE,
+    GREY,
+    Picture,
+    finish,
+    legend_above,
+    panels,
+    plain_log_ticks,
+)
+from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.progress import best_so_far, tried_in, tuning_curve
+from papertune.report.wording import SEARCH_NOTE, heading_on, metric_heading
+from papertune.stats.tuning_curve import BAND_LEVEL
+
+
+def history_picture(found: GroupFindings) -> Picture | None:
+    group, tried = found.group, tried_in(found.group)
+    if not group.ranking or len(tried) < 2:
+        return None
+    figure, [[panel]] = panels(1, 1, 2.1)
+    scores = np.array([group.score(config) for config in tried])
+    stopped = np.array([group.score_when_stopped(config) for config in tried])
+    numbers = np.arange(1, len(tried) + 1)
+    size = 3 if len(tried) < 100 else 1.5
+    panel.step(numbers, best_so_far(group), where="post", color=COLOURS[1], label="best so far")
+    panel.plot(numbers, scores, "o", color=COLOURS[0], ms=size, mew=0, label="completed")
+    notes = ["It is this search's own course, and not the score to expect from another."]
+    if not np.isnan(stopped).all():
+        panel.plot(numbers, stopped, "x", color=GREY, ms=size, mew=0.6, label="stopped", zorder=1)
+        notes.append(CROSSES_NOTE)
+    panel.set(xlabel="configurations tried", ylabel=heading_on("validation", group.metric))
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    legend_above(figure)
+    if absent := int((np.isnan(scores) & np.isnan(stopped)).sum()):
+        notes.append(f"Not drawn, as diverged or failed: {absent}.")
+    title = "The best score so far"
+    return finish(figure, *found.labels("history", title, [*notes, SEARCH_NOTE]))
+
+
+def tuning_curve_picture(found: GroupFindings) -> Picture | None:
+    group, curve = found.group, tuning_curve(found.snapshot, found.group)
+    if not curve:
+        return None
+    figure, [[panel]] = panels(1, 1, 2.1)
+    panel.plot(curve.budgets, curve.mean, color=COLOURS[1], label="expected best")
+    panel.plot(curve.budgets, curve.median, "--", color=COLOURS[0], lw=1, label="median")
+    ends = np.concatenate(curve.band)
+    panel.update_datalim([(1, end) for end in ends[np.isfinite(ends)]])
+    panel.autoscale_view()
+    limits = panel.get_ylim()
+    band = np.clip(curve.band, *limits)
+    label = f"{BAND_LEVEL:.0%} band"
+    panel.fill_between(curve.budgets, *band, color=COLOURS[0], alpha=0.15, lw=0, label=label)
+    panel.set(xscale="log", xlim=(1, curve.budgets[-1]), ylim=limits)
+    panel.set(xlabel="random configurations", ylabel=heading_on("validation", group.metric))
+    plain_log_ticks(panel.xaxis)
+    legend_above(figure)
+    notes = [
+        f"The best score to expect from so many random configurations (Dodge et al., 2019), "
+        f"estimated from {curve.budgets[-1]}. The band holds the whole curve of the median with "
+        f"{BAND_LEVEL:.0%} confidence (Lourie et al., 2024); where it meets the frame, the draws "
+        "are too few to bound it."
+    ]
+    if curve.unscored:
+        notes.append(f"Counted as the worst score, as diverged or failed: {curve.unscored}.")
+    title = "The tuning curve"
+    return finish(figure, *found.labels("tuning-curve", title, [*notes, SEARCH_NOTE]))
+
+
+def curves_picture(found: GroupFindings) -> Picture | None:
+    """The first seed of each configuration, epoch by epoch."""
+    group = found.group
+    lines: dict[str, list[list[tuple[float, float]]]] = {}
+    for config in group.configs:
+        if config.finished and (curve := config.finished[0].curve):
+            kind = "completed" if config.status == "completed" else "ended early"
+            kind = "best" if group.ranking and config is group.ranking[0] else kind
+            points = [(p["epoch"], p[group.metric.name] * group.metric.scale) for p in curve]
+            lines.setdefault(kind, []).append(points)
+    if not lines:
+        return None
+    figure, [[panel]] = panels(1, 1, 2.1)
+    styles = {"ended early": (GREY, 0.4), "completed": (COLOURS[0], 0.5), "best": (COLOURS[1], 1.5)}
+    for kind, (colour, width) in styles.items():
+        if kind in lines:
+            panel.add_collection(LineCollection(lines[kind], color=colour, lw=width, label=kind))
+            ends = np.array([points[-1] for points in lines[kind]])
+            panel.plot(*ends.T, ".", color=colour, ms=2)  # a curve may have only one point
+    panel.set(xlabel="epoch", ylabel=metric_heading(group.metric))
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    legend_above(figure)
+    return finish(figure, *found.labels("curves", "Learning curves", [SEARCH_NOTE]))

@@ -1,0 +1,1 @@
+"""What a run shows: its numbers and verdicts, which every output words."""

@@ -1,0 +1,81 @@
+"""What a whole run shows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from papertune.console import count_of
+from papertune.report.findings.group import GroupFindings
+from papertune.report.snapshot import Snapshot
+from papertune.store.labels import program_command
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Computed once. The terminal, the page, summary.json and the appendix all word these.
+
+    Attributes:
+        failures: how many trials failed, and why; empty if none did.
+        cautions: what else a reader must know before any score. Each may have several lines.
+        software: the versions that the results came from: the trials' own, and the tuner's apart.
+    """
+
+    snapshot: Snapshot
+    groups: list[GroupFindings]
+    failures: str
+    cautions: list[str]
+    software: list[str]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Findings":
+        groups = [GroupFindings.of(snapshot, group) for group in snapshot.plan.groups]
+        cautions = [*_remarks(snapshot), *filter(None, (each.outdated_model for each in groups))]
+        return cls(snapshot, groups, _failures(snapshot), cautions, _software(snapshot))
+
+    @property
+    def notices(self) -> list[str]:
+        return list(filter(None, [self.failures, *self.cautions]))
+
+
+def _failures(snapshot: Snapshot) -> str:
+    records = snapshot.ended
+    causes = Counter(record.cause for record in records if record.status == "failed")
+    if not causes:
+        return ""
+    which = "The cause" if len(causes) == 1 else f"The commonest of {len(causes)} causes"
+    return (
+        f"{causes.total()} of {count_of(len(records), 'trial')} failed; the same command tries "
+        f"them again. {which}: {causes.most_common(1)[0][0]}"
+    )
+
+
+def _remarks(snapshot: Snapshot) -> list[str]:
+    """Of those that begin with the same line, one stands for all: each quotes its own trial."""
+    by_first_line: dict[str, str] = {}
+    for record in snapshot.ended:
+        for remark in record.remarks:
+            by_first_line.setdefault(remark.partition("\n")[0], remark)
+    return list(by_first_line.values())
+
+
+def _software(snapshot: Snapshot) -> list[str]:
+    """A sentence for each. Nothing is said of a program whose libraries were not observed."""
+    manifest, records = snapshot.manifest, snapshot.records.values()
+    drivers = [pair for each in manifest.invocations for pair in each.versions.items()]
+    tuners = ["papertune", "ray", *(["optuna"] if manifest.search == "optuna" else [])]
+    tuner = _named(pair for pair in drivers if pair[0] in tuners)
+    if program_command(manifest):
+        # Without "python", a record lists what the worker had loaded, and not the program.
+        observed = [r.libraries for r in records if "python" in r.libraries]
+        used = _named(pair for libraries in observed for pair in libraries.items())
+    else:
+        own = [pair for pair in drivers if pair[0] not in (*tuners, "optuna")]
+        used = _named([*own, *(pair for record in records for pair in record.libraries.items())])
+    sentences = [used and f"The trials ran with {used}.", tuner and f"The tuner was {tuner}."]
+    return list(filter(None, sentences))
+
+
+def _named(versions: Iterable[tuple[str, str]]) -> str:
+    """Python first."""
+    ordered = sorted(set(versions), key=lambda pair: (pair[0] != "python", pair[0].lower(), pair))
+    return ", ".join(f"{name} {version}" for name, version in ordered)

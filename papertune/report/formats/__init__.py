@@ -1,0 +1,1 @@
+"""Findings and sheets as prose, Markdown, CSV, LaTeX and JSON."""

@@ -1,0 +1,1 @@
+"""Findings laid out as sheets, in no format yet."""

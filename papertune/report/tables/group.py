@@ -1,0 +1,118 @@
+"""The tables that each group's search gets."""
+
+import statistics
+from collections.abc import Sequence
+from itertools import repeat
+
+from papertune.report.findings.effects import EFFECTS_TITLE
+from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.importance import IMPORTANCE_TITLE, NO_EFFECT
+from papertune.report.findings.marks import mark_notes, rank
+from papertune.report.tables.sheet import Column, Entry, Filled, Sheet, key, plain, score_entry
+from papertune.report.wording import SEARCH_NOTE, metric_heading, tally
+from papertune.search.configuration import Configuration, ranked
+from papertune.spec.metrics import Metric
+from papertune.spec.spaces.params import matches
+from papertune.store.labels import seed_noun
+
+
+def leaders_sheet(found: GroupFindings, most: int) -> Sheet:
+    """The group's best configurations, and an account of those without a score."""
+    group, manifest, leaders = found.group, found.snapshot.manifest, found.group.ranking[:most]
+    metrics = [
+        metric
+        for metric in manifest.metrics
+        if matches(group.params, metric.when) and any(c.stat(metric.name) for c in leaders)
+    ]
+    ranking = rank(found.snapshot, leaders, group.metric, of=len(group.ranking))
+    columns = [key("stage", (config.stage for config in leaders)), *_values(found, leaders)]
+    columns += [
+        _scores(leaders, m, ranking.marks if m == group.metric else ()) for m in metrics[:3]
+    ]
+    notes = [f"Configurations: {', '.join(tally(config.status for config in group.configs))}."]
+    if group.unsuggested:
+        notes.append(f"The sampler has {group.unsuggested} more to propose.")
+    if group.finalists and group.winner:
+        noun = seed_noun(manifest)
+        notes.append(f"The finalists come first, in the order of their means over more {noun}s.")
+    notes += [found.noise.advice, *mark_notes([ranking]), SEARCH_NOTE if leaders else ""]
+    return Sheet.of(columns, *found.labels("leaders", "Leaders", notes))
+
+
+def finalists_sheet(found: GroupFindings) -> Sheet | None:
+    finalists, metric = found.group.finalists, found.group.metric
+    if not finalists:
+        return None
+    configs = [*ranked(finalists, metric), *(c for c in finalists if not c.stat(metric.name))]
+    ranking = rank(found.snapshot, configs, metric)
+    columns = [*_values(found, configs), _scores(configs, metric, ranking.marks)]
+    seeds = found.snapshot.seeds(len(finalists[0].records), "validation")
+    notes = [f"Mean ± SD over {seeds}, the search's own among them.", *mark_notes([ranking])]
+    return Sheet.of(columns, *found.labels("finalists", "Finalists", [*notes, SEARCH_NOTE]))
+
+
+def front_sheet(found: GroupFindings) -> Sheet | None:
+    group, front = found.group, found.group.front
+    if not group.objectives:
+        return None
+    confirmations = [group.confirmation_of(config) for config in front]
+    columns = [key("point", range(1, len(front) + 1)), *_values(found, front)]
+    columns += [_scores(front, metric, span="search") for metric in group.objectives]
+    columns += [
+        _scores(confirmations, metric, span="confirmed")
+        for metric in found.snapshot.manifest.metrics
+        if any(each and each.stat(metric.name) for each in confirmations)
+    ]
+    notes = [f"No other of the {len(group.ranking)} completed configurations beats these on all."]
+    absent = ([m.name for m in group.objectives if not c.stat(m.name)] for c in group.ranking)
+    if lacking := list(filter(None, absent)):
+        notes = [f"Left out, as they gave no finite {' or '.join(lacking[0])}: {len(lacking)}."]
+    if not group.winner:
+        notes.append("The search is unfinished; this is its front so far.")
+    return Sheet.of(columns, *found.labels("front", "The Pareto front", [*notes, SEARCH_NOTE]))
+
+
+def importance_sheet(found: GroupFindings) -> Sheet | None:
+    if not found.importance:
+        return None
+    shares, no_effect = found.importance.shares, Entry(NO_EFFECT, mark=NO_EFFECT)
+    entries = [Entry(f"{share:.0f}", share) if share else no_effect for share in shares.values()]
+    columns = [key("parameter", shares), (Column("importance (%)"), entries)]
+    return Sheet.of(columns, *found.labels("importance", IMPORTANCE_TITLE, found.importance.notes))
+
+
+def effects_sheet(found: GroupFindings) -> Sheet | None:
+    effects, metric = found.effects, found.group.metric
+    if not effects:
+        return None
+    rows = []
+    for name in effects.names:
+        for value in effects.grid.space.axes[name].values:
+            configs = [c for c in effects.grid.configs if c.params.get(name) == value]
+            scores = effects.at(name, value)
+            completed = sum(config.status == "completed" for config in configs)
+            mean = Entry.number(statistics.fmean(scores), metric.percent) if scores else Entry()
+            best = score_entry(found.group.best_of(configs), metric)
+            rows.append([*map(Entry.plain, (name, value, len(configs), completed)), mean, best])
+    heading = "mean" if effects.epoch is None else f"mean at epoch {effects.epoch}"
+    columns = [
+        *(Column(label, is_key=True) for label in ("parameter", "value")),
+        *map(Column, ("configurations", "completed")),
+        *(Column(label, metric_heading(metric)) for label in (heading, "best")),
+    ]
+    name, title, notes = found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE])
+    return Sheet(name, title, columns, rows, notes)
+
+
+def _values(found: GroupFindings, configs: Sequence[Configuration]) -> list[Filled]:
+    return [plain(name, (config.params.get(name) for config in configs)) for name in found.varied]
+
+
+def _scores(
+    configs: Sequence[Configuration | None],
+    metric: Metric,
+    marks: Sequence[str] = (),
+    span: str = "",
+) -> Filled:
+    pairs = zip(configs, marks or repeat(""), strict=False)
+    return Column(metric_heading(metric), span), [score_entry(c, metric, mark) for c, mark in pairs]
