@@ -6,7 +6,7 @@ import secrets
 import site
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,8 @@ QUIET_SWITCHES = {
 RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # What a trial has started ends with its worker.
 _CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
+# Tune cannot use the workers that Ray would start ahead, since it asks for variables of its own.
+_NO_SPARE_WORKERS = {"RAY_prestart_worker_first_driver": "0", "RAY_enable_worker_prestart": "0"}
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,10 @@ def local_ray(
         marked = {MARKER: str(scratch), "SPT_NOENV": "1"}
         try:
             with (
-                environment(private_home | marked | _CLEAN_UP | thread_variables(threads)),
+                environment(private_home | marked | thread_variables(threads)),
+                environment(_CLEAN_UP | _NO_SPARE_WORKERS),
                 _own_process_groups(),
+                _without_idle_services(dashboard=dashboard),
             ):
                 context = ray.init(
                     address="local",
@@ -134,6 +138,18 @@ def _own_process_groups() -> Iterator[None]:
 
     with patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)):
         yield
+
+
+def _without_idle_services(*, dashboard: bool) -> AbstractContextManager[object]:
+    """Each is a Python that loads Ray, and `ray.init` has no argument to leave it out.
+
+    The log monitor serves `log_to_driver`. On one machine the autoscaler only informs the
+    dashboard, whose server otherwise runs only for usage statistics.
+    """
+    from unittest.mock import patch
+
+    idle = ["start_log_monitor", *([] if dashboard else ["start_monitor", "start_api_server"])]
+    return patch.multiple("ray._private.node.Node", **dict.fromkeys(idle, lambda *_, **__: None))
 
 
 def _token(private: Path) -> tuple[dict[str, str], str]:
