@@ -17,6 +17,30 @@ settings.load_profile("seeded")
 gc.disable()
 
 
+_NO_RAY = "a test that starts or uses Ray needs @pytest.mark.slow"
+_SLOW_FIXTURES = {"shared_ray", "own_process", "real_data"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is in the quick tier unless it is marked slow, or uses one of these fixtures."""
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Keep Ray from the quick tier, also in child processes.
+
+    Ray reads this port before it starts any process, and fails with the text as its message.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("slow"):
+            patch.setenv("GCS_SERVER_PORT", _NO_RAY)
+        return (yield)
+
+
 def pytest_collection_finish():
     gc.freeze()
     gc.set_threshold(20_000)

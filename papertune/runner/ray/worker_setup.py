@@ -3,20 +3,32 @@
 import os
 import socket
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import ray
 
 from papertune.runner.ray.payload import Payload
-from papertune.runner.ray.variables import adopt_variables, drivers_variables
 from papertune.runner.trial.devices import hide_gpus
 from papertune.runner.trial.execute import Work
 from papertune.runner.workspace import Workspace
 from papertune.spec.errors import InputError, TrialError
+from papertune.spec.flags.resources import thread_variables
 from papertune.spec.secrets import known_secrets
 from papertune.store.records import REFUSED
+
+# These describe a machine, a login on it, or its place in the cluster. Each node keeps its own.
+_OF_A_NODE = (
+    *("*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "CUDA_MPS_*", "*_SOCKET_IFNAME"),
+    *("RAY_*", "_RAY_*", "TUNE_*", "PAPERTUNE_SCRATCH", "SPT_NOENV"),
+    *("SLURM*", "PBS_*", "LSB_*", "PMI*", "OMPI_COMM_*", "KUBERNETES_*"),
+    *("HOST", "HOSTNAME", "HOME", "USER", "LOGNAME", "PWD", "OLDPWD", "SHLVL", "_"),
+    *("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "SSH_*", "DISPLAY", "DBUS_*", "KRB5CCNAME"),
+    *thread_variables(1),
+)
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,8 @@ class WorkerSetup:
     Attributes:
         payload: in the object store. It is fetched only once the import path is right.
         pack: the content of the workspace's files, on a cluster.
-        variables: the driver's environment.
+        variables: the driver's environment. Ray's `runtime_env` would show it, secrets and all,
+            in the dashboard and in Ray's logs.
         hidden_paths: what Ray puts on a worker's import path, where it would shadow other code.
         added_paths: what only the driver has on its own.
         drivers_paths: its whole import path.
@@ -115,3 +128,25 @@ class WorkerSetup:
 
 def _this_node() -> str:
     return str(ray.get_runtime_context().get_node_id())
+
+
+def drivers_variables() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not any(fnmatchcase(name, pattern) for pattern in _OF_A_NODE)
+    }
+
+
+def adopt_variables(variables: Mapping[str, str], own_place: Callable[[str], str]) -> None:
+    """In a search path the node's folders follow the driver's, which it may lack.
+
+    Args:
+        own_place: gives the place on this node of one of the driver's folders.
+    """
+    for name, value in variables.items():
+        if name in _SEARCH_PATHS:
+            folders = list(map(own_place, value.split(os.pathsep)))
+            folders += filter(None, os.environ.get(name, "").split(os.pathsep))
+            value = os.pathsep.join(dict.fromkeys(folders))
+        os.environ[name] = value

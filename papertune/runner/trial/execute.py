@@ -8,15 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from papertune.runner.trial.capture import captured
+from papertune.runner.trial.capture import captured, mask_files
 from papertune.runner.trial.devices import cuda_is_broken, device_for
 from papertune.runner.trial.ending import Ending, call_objective
 from papertune.runner.trial.failures import describe_failure
-from papertune.runner.trial.isolation import isolated, runs_users_code
-from papertune.runner.trial.masking import mask_files
+from papertune.runner.trial.isolation import isolated, runs_users_code, seeded
 from papertune.runner.trial.saves import SaveWatch
 from papertune.runner.trial.scores import Curve, Scores, read_scores
-from papertune.runner.trial.seeding import seeded
 from papertune.runner.trial.usage import Usage
 from papertune.runner.trial.watching import Watcher
 from papertune.runner.workspace import Workspace

@@ -1,17 +1,19 @@
-"""Undoing what an objective does to its process, so that the next trial starts clean.
+"""Starting each trial clean: with seeded generators, and without the last one's changes.
 
 Modules stay imported, and what they cache stays cached: that is why workers are reused.
 """
 
 import os
+import random
 import sys
 import threading
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from threadpoolctl import ThreadpoolController
 from papertune.runner.environment import restoring_environment
 from papertune.runner.trial.torch_switches import restoring_torch_switches
 from papertune.store.changes.fingerprint import is_users_file
+
+_running_seeds: list[int] = []
 
 
 @contextmanager
@@ -75,3 +79,31 @@ def _torch_threads() -> int | None:
 def _thread_pools(modules_loaded: int) -> list[Any]:
     """Finding them takes milliseconds, so it is done again only after an import."""
     return list(ThreadpoolController().lib_controllers)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Python's, numpy's and torch's generators; torch's also if the objective imports it."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    _running_seeds.append(seed)
+    if torch := sys.modules.get("torch"):
+        _seed_torch(torch)
+    else:
+        _seed_torch_once_imported()
+    try:
+        yield
+    finally:
+        _running_seeds.pop()
+
+
+@cache
+def _seed_torch_once_imported() -> None:
+    import wrapt
+
+    wrapt.register_post_import_hook(_seed_torch, "torch")
+
+
+def _seed_torch(torch: ModuleType) -> None:
+    if _running_seeds:
+        torch.manual_seed(_running_seeds[-1])

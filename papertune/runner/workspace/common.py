@@ -12,9 +12,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from papertune.runner.workspace.kinds import DATA_FOLDERS
 from papertune.runner.workspace.mirror import Mirror, remove
-from papertune.runner.workspace.snapshot import Snapshot
+from papertune.runner.workspace.snapshot import DATA_FOLDERS, Snapshot
 from papertune.store.changes.mirrored import users_path
 from papertune.store.files import PARTIAL_SUFFIX
 

@@ -1,19 +1,21 @@
 """One worker's private copy of a snapshot: building it, comparing it, and putting it right."""
 
+import ctypes
 import os
+import select
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from papertune.runner.workspace.kinds import BYTECODE
-from papertune.runner.workspace.snapshot import Alias, Copy, Entry, Folder, Link, Snapshot
-from papertune.runner.workspace.tripwire import Tripwire
+from papertune.runner.workspace.snapshot import BYTECODE, Alias, Copy, Entry, Folder, Link, Snapshot
 
 _Stamp = tuple[str, tuple[int, int, int]]
 """An entry's place, and its inode, mtime and ctime when it was as it should be."""
+_ANY_EVENT = 0xFFF
 
 
 @dataclass
@@ -194,3 +196,34 @@ def _keeps_access_times(root: Path) -> bool:
     os.utime(link, ns=(0, 0), follow_symlinks=False)
     link.stat()
     return link.lstat().st_atime_ns > 0
+
+
+class Tripwire:
+    """Shows that nothing was opened or changed, where a look takes 5 ms for each thousand files.
+
+    It is Linux's inotify. A user has only so many, and one that cannot be set counts as tripped.
+    """
+
+    def __init__(self, folders: Iterable[str]) -> None:
+        self._descriptor = -1
+        if sys.platform != "linux":
+            return
+        libc = ctypes.CDLL(None)
+        self._descriptor = libc.inotify_init1(os.O_CLOEXEC)
+        for folder in folders:
+            if libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _ANY_EVENT) < 0:
+                self.remove()
+                return
+
+    @property
+    def is_intact(self) -> bool:
+        if self._descriptor < 0:
+            return False
+        events = select.poll()
+        events.register(self._descriptor, select.POLLIN)
+        return not events.poll(0)
+
+    def remove(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self._descriptor = -1

@@ -16,9 +16,8 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from papertune.runner.workspace.kinds import BYTECODE
 from papertune.runner.workspace.mirror import remove
-from papertune.runner.workspace.snapshot import Copy, Link, Snapshot
+from papertune.runner.workspace.snapshot import BYTECODE, Copy, Link, Snapshot
 from papertune.store.changes.mirrored import names_program
 
 MOST_FILES = 2_000

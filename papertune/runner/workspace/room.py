@@ -7,10 +7,9 @@ from pathlib import Path
 
 from papertune.runner.workspace.common import NewCommonFolders
 from papertune.runner.workspace.homes import own_folder
-from papertune.runner.workspace.kinds import DATA_FOLDERS
 from papertune.runner.workspace.mirror import Difference, Mirror
 from papertune.runner.workspace.nodes import DriversInputs
-from papertune.runner.workspace.snapshot import Link, Snapshot
+from papertune.runner.workspace.snapshot import DATA_FOLDERS, Link, Snapshot
 from papertune.runner.workspace.turns import Turn
 from papertune.runner.workspace.watch import Watch
 

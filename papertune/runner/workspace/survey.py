@@ -6,17 +6,28 @@ entries are links, unless the user's code mentions them.
 
 import heapq
 import os
+import re
 import stat
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from papertune.runner.workspace import kinds
-from papertune.runner.workspace.mentions import Mentions, is_code
-from papertune.runner.workspace.snapshot import Alias, Copy, Entry, Folder, Link, Snapshot
-from papertune.store.changes.mirrored import names_program
+from papertune.runner.workspace.snapshot import (
+    BYTECODE,
+    Alias,
+    Copy,
+    Entry,
+    Folder,
+    Link,
+    Snapshot,
+    belongs_to_a_tool,
+    is_data_folder,
+    is_environment_or_run,
+)
+from papertune.store.changes.mirrored import SCRIPT_SUFFIXES, names_program
 
 LARGEST_FILE = 100_000_000
 MOST_BYTES = 500_000_000
@@ -30,6 +41,13 @@ _UNREADABLE = Link("it could not be read")
 _COMMON = Link(is_input=True)
 _TOOL = Link()
 _LEVELS_OF_NEIGHBOURS = 3
+_SUFFIXES = (*SCRIPT_SUFFIXES, ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".ipynb")
+_BYTES_OF_A_FILE = 200_000
+_BYTES_IN_ALL = 3_000_000
+
+_NAME = re.compile(r"""(?:\.\./|["'}]/?|\$\w+/|import |from )(?=(\w[\w.-]*))""")
+_NAME_ABOVE = re.compile(r"\.\./(\w[\w.-]*)")
+_DATA_PATH = re.compile(r"""data(?:sets)?(?:["'/]|$)""", re.MULTILINE)
 
 
 def take_snapshot(
@@ -56,14 +74,14 @@ def take_snapshot(
         for position, argument in enumerate(command)
         if names_program(command, position) and os.path.isfile(argument)  # noqa: PTH113
     ]
-    mentions = Mentions()
+    mentions = _Mentions()
     mentions.add("\n".join([*command, *texts]))
     mentions.read(scripts)
     survey.include_start()
     for script in scripts:
         survey.include_script(script)
     survey.open_folders()
-    mentions.read(sorted(filter(is_code, survey.files), key=lambda path: len(path.parts)))
+    mentions.read(sorted(filter(_is_code, survey.files), key=lambda path: len(path.parts)))
     survey.include_neighbours(mentions)
     survey.open_folders()
     survey.copy_files(pack)
@@ -76,6 +94,51 @@ def take_snapshot(
         may_download=bool(common) or mentions.has_data_path,
         taken_ns=taken_ns,
     )
+
+
+def _is_code(path: Path) -> bool:
+    """A script or a configuration."""
+    return path.name.endswith(_SUFFIXES) or path.name == "Makefile"
+
+
+class _Mentions:
+    """The names that the user's code mentions.
+
+    They decide only what is worth preparing: which neighbours of the start folder are copied, and
+    whether the first trial goes alone. A write to a neighbour that they miss is still noticed.
+
+    Attributes:
+        has_data_path: whether anything is written like a path to data or datasets.
+    """
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+        self._names_above: set[str] = set()
+        self.has_data_path = False
+        self._bytes_left = _BYTES_IN_ALL
+
+    def __contains__(self, path: Path) -> bool:
+        """Whether its name is imported, or is written like the start of a path.
+
+        Code names /tmp or /home for their absolute paths, so those count only after `../`.
+        """
+        return path.name in (self._names_above if len(path.parts) == 2 else self._names)
+
+    def add(self, text: str) -> None:
+        names = set(_NAME.findall(text))
+        self._names |= names | {name.partition(".")[0] for name in names}
+        self._names_above |= set(_NAME_ABOVE.findall(text))
+        self.has_data_path = self.has_data_path or bool(_DATA_PATH.search(text))
+
+    def read(self, paths: Iterable[Path]) -> None:
+        """The earlier ones first."""
+        for path in paths:
+            if self._bytes_left <= 0:
+                return
+            with suppress(OSError), path.open("rb") as file:
+                content = file.read(_BYTES_OF_A_FILE)
+                self._bytes_left -= len(content)
+                self.add(content.decode(errors="replace"))
 
 
 class _Survey:
@@ -106,12 +169,12 @@ class _Survey:
         if self._open_way_to(script):
             return
         self._include(script)
-        if script.parent not in self._script_folders and is_code(script):
+        if script.parent not in self._script_folders and _is_code(script):
             self._script_folders.add(script.parent)
-            for path in filter(is_code, self._children[script.parent]):
+            for path in filter(_is_code, self._children[script.parent]):
                 self._include(path)
 
-    def include_neighbours(self, mentions: Mentions) -> None:
+    def include_neighbours(self, mentions: _Mentions) -> None:
         """Those that are mentioned, in the nearest folders above the start folder or a script."""
         folders = {
             folder
@@ -136,7 +199,7 @@ class _Survey:
 
     def copy_files(self, pack: BinaryIO) -> None:
         """Code first, and then the smallest."""
-        in_order = sorted(self.files, key=lambda path: (not is_code(path), self.files[path]))
+        in_order = sorted(self.files, key=lambda path: (not _is_code(path), self.files[path]))
         for path in in_order[:MOST_ENTRIES]:
             if pack.tell() + self.files[path] > MOST_BYTES:
                 self.entries[path] = _TOO_MUCH
@@ -147,7 +210,7 @@ class _Survey:
         if folder in self._children:
             return
         self.entries[folder] = Folder(folder.stat().st_mtime_ns)
-        paths = (folder / name for name in sorted(names) if name != kinds.BYTECODE)
+        paths = (folder / name for name in sorted(names) if name != BYTECODE)
         self._children[folder] = [path for path in paths if not self._is_left_out(path)]
         for path in self._children[folder]:
             self.entries[path] = self._first_link(path)
@@ -158,9 +221,9 @@ class _Survey:
     def _first_link(self, path: Path) -> Link:
         if path in self._declared:
             return _COMMON
-        if kinds.is_data_folder(path):
+        if is_data_folder(path):
             return _COMMON if path.is_relative_to(self._start) else _TOOL
-        return _TOOL if kinds.belongs_to_a_tool(path) else _OUTSIDE
+        return _TOOL if belongs_to_a_tool(path) else _OUTSIDE
 
     def _open_way_to(self, path: Path) -> Link | None:
         """Open the folders above it. If one must stay closed, give the link that it then needs."""
@@ -173,7 +236,7 @@ class _Survey:
             way[folder] = names = _names_in(folder)
             if self.entries.get(folder) is _COMMON or folder in self._declared:
                 self._closed[folder] = _COMMON
-            elif kinds.belongs_to_a_tool(folder) or kinds.is_environment_or_run(names):
+            elif belongs_to_a_tool(folder) or is_environment_or_run(names):
                 self._closed[folder] = _TOOL
             elif not names or sum(map(len, way.values())) > self._room:
                 self._closed[folder] = _TOO_MANY
@@ -186,7 +249,7 @@ class _Survey:
 
     def _include(self, path: Path, crowding: int = 1) -> None:
         """`crowding` is the product of the numbers of entries in the folders on the way here."""
-        if self.entries.get(path) is _TOOL and kinds.is_data_folder(path):
+        if self.entries.get(path) is _TOOL and is_data_folder(path):
             self.entries[path] = _COMMON
         if self.entries.get(path) is not _OUTSIDE:
             return
@@ -212,14 +275,14 @@ class _Survey:
             self.entries[path] = link
             return
         self.entries[path] = Alias(target)
-        if is_code(target):
+        if _is_code(target):
             self.include_script(target)
         else:
             self._include(target, crowding)
 
     def _include_folder(self, path: Path, crowding: int) -> None:
         names = _names_in(path)
-        if kinds.is_environment_or_run(names):
+        if is_environment_or_run(names):
             self.entries[path] = _TOOL
         elif not os.access(path, os.R_OK | os.X_OK):
             self.entries[path] = _UNREADABLE

@@ -9,7 +9,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from papertune.runner.workspace import kinds
+from papertune.runner.workspace.snapshot import (
+    BYTECODE,
+    MARKS,
+    belongs_to_a_tool,
+    is_environment_or_run,
+)
 
 _MOST_ENTRIES = 200_000
 _QUICK_ENTRIES = 3_000
@@ -53,7 +58,7 @@ class Watch:
         return folder
 
     def _has_new_bytecode(self, folder: Path) -> bool:
-        bytecode = folder / kinds.BYTECODE
+        bytecode = folder / BYTECODE
         return bytecode.exists() and bytecode.stat().st_ctime_ns > self._since_ns
 
     def _walk(self, top: Path) -> Iterator[str]:
@@ -64,7 +69,7 @@ class Watch:
         folders = deque([top])
         while folders:
             folder = folders.popleft()
-            if kinds.is_environment_or_run(_marks_in(folder)):
+            if is_environment_or_run(_marks_in(folder)):
                 continue
             yield str(folder)
             with suppress(OSError), os.scandir(folder) as entries:
@@ -75,10 +80,10 @@ class Watch:
                         folders.append(Path(entry.path))
 
     def _matters(self, folder: Path) -> bool:
-        is_tools = folder.name == kinds.BYTECODE or kinds.belongs_to_a_tool(folder)
+        is_tools = folder.name == BYTECODE or belongs_to_a_tool(folder)
         return not is_tools and not self._is_common(folder)
 
 
 def _marks_in(folder: Path) -> list[str]:
     """Without listing it, which can take long."""
-    return [name for name in kinds.MARKS if os.access(folder / name, os.F_OK)]
+    return [name for name in MARKS if os.access(folder / name, os.F_OK)]
