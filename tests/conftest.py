@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from papertune.runner.ray.backend import TuneBackend
+
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -37,7 +39,8 @@ def pytest_runtest_protocol(item):
     """
     with pytest.MonkeyPatch.context() as patch:
         if not item.get_closest_marker("slow"):
-            patch.setenv("GCS_SERVER_PORT", _NO_RAY)
+            patch.setenv("RAY_GCS_SERVER_PORT", _NO_RAY)
+            patch.setattr(TuneBackend, "run", lambda *_: pytest.fail(_NO_RAY))
         return (yield)
 
 

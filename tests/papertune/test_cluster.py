@@ -116,10 +116,11 @@ def run_on_two_nodes(tmp_path):
         (home / name).write_text(text)
     blind = python_of_second_node(tmp_path, home)
 
-    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+    node = {"num_cpus": 1, "include_log_monitor": False}
+    cluster = Cluster(True, head_node_args=node | {"include_dashboard": False, "no_monitor": True})
     try:
         python, sys.executable = sys.executable, blind
-        second = cluster.add_node(num_cpus=1)
+        second = cluster.add_node(**node)
         sys.executable = python
         variables = os.environ | {"SIGNALS": str(tmp_path), "TMPDIR": str(home)}
         sweep_on_both(cluster, home, variables)
@@ -157,6 +158,8 @@ def test_trials_run_on_both_nodes_and_outlive_one(own_process, tmp_path, monkeyp
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    for name in ("prestart_worker_first_driver", "enable_worker_prestart"):  # Tune uses none
+        monkeypatch.setenv(f"RAY_{name}", "0")
     for name, value in {"period_ms": 500, "failure_threshold": 6, "timeout_ms": 2000}.items():
         monkeypatch.setenv(f"RAY_health_check_{name}", str(value))
     printed = own_process(run_on_two_nodes, tmp_path)

@@ -69,6 +69,7 @@ def test_cross_validation_with_a_front(tmp_path):
         assert point["confirmed"]["test_accuracy"]["mean"] > 0.8
 
 
+@pytest.mark.slow
 def test_the_lightning_callback_reports_epochs_and_is_stopped(tmp_path):
     job, flags = job_in("lightning_callback.py"), {"epochs": 4, "confirm": 0}
     [good] = run_without_ray(job, tmp_path, set=["learning_rate=0.05"], **flags)

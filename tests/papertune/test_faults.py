@@ -26,7 +26,7 @@ FORMAT_1 = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture
-def command(shared_ray, tmp_path, capsys):
+def command(tmp_path, capsys):
     """Run a search of 12 trials; give its exit status and all that it prints."""
 
     def call(*more, **changes):
@@ -60,7 +60,7 @@ def killed_once_at_1_and_always_at_4(trial):
     return bowl(trial)
 
 
-def test_a_killed_worker(command, tmp_path):
+def test_a_killed_worker(shared_ray, command, tmp_path):
     status, printed = command(objective=killed_once_at_1_and_always_at_4, data=tmp_path / "once")
     assert status == 0
     assert printed.count("lost its worker, and will run again") == 3
@@ -79,7 +79,7 @@ def test_an_objective_that_never_works(command, tmp_path, without_workers):
     assert_finishes(tmp_path)
 
 
-def test_a_full_disk(command, tmp_path, monkeypatch):
+def test_a_full_disk(shared_ray, command, tmp_path, monkeypatch):
     append, calls = records.RecordWriter.append, []
 
     def filling(writer, record):
@@ -92,7 +92,7 @@ def test_a_full_disk(command, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(records.RecordWriter, "append", filling)
-        status, printed = command()
+        status, printed = command("--concurrency", "1")
     assert status == 1
     assert "No space left on device. Make room, and run the same command to continue" in printed
     assert len(open_run(tmp_path / "run").trials()) == 3

@@ -243,6 +243,7 @@ def test_a_python_objective(objective, monkeypatch):
     assert refusal(run) == "$DECAY has changed"
 
 
+@pytest.mark.slow
 def test_watching_does_not_break_a_compiled_function_that_reads_a_variable():
     import torch
 

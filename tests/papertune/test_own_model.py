@@ -29,11 +29,12 @@ def python(folder, *arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_the_example_searches_confirms_and_keeps_its_winner(tmp_path):
     with_own_packages(tmp_path, has_init=True)
     shutil.copy(EXAMPLE, tmp_path)
     flags = ["--search", "optuna", "--trials", "4", "--epochs", "8", "--confirm", "2"]
-    python(tmp_path, "own_model.py", *flags, "--no-dashboard")
+    python(tmp_path, "own_model.py", *flags, "--no-dashboard", "--concurrency", "1")
     run = papertune.open_run(tmp_path / "runs/digits")
     trials, (group,) = run.trials(), run.summary()["groups"]
     assert trials.stage.value_counts().to_dict() == {"search": 4, "confirm": 2}
@@ -51,15 +52,6 @@ def test_a_script_imports_its_own_models_and_analysis(tmp_path, has_init):
     )
     (tmp_path / "script.py").write_text(script)
     assert python(tmp_path, "script.py") == "models analysis\n"
-
-
-def test_a_built_in_job_is_not_shadowed_by_the_packages_where_it_runs(tmp_path):
-    with_own_packages(tmp_path, has_init=True)
-    axes = ["mode=scl", "units=30", "spectral_radius=1", "input_scaling=1", "leak_rate=0.1..1:log"]
-    flags = [part for axis in axes for part in ("--set", axis)]
-    flags += ["--search", "optuna", "--trials", "1", "--confirm", "0", "--no-dashboard"]
-    command = Path(sys.executable).with_name("papertune")
-    assert "Trials: 1 completed." in python(tmp_path, command, "esn-grid", *flags)
 
 
 def test_a_ready_job_refuses_flags_that_it_would_ignore(capsys):

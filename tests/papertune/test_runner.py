@@ -1,6 +1,9 @@
 """The engine on real Ray."""
 
 import os
+import re
+import subprocess
+import sys
 
 import pytest
 
@@ -9,7 +12,7 @@ from papertune import InputError, Options
 from papertune.runner.machine import cpu_count
 from papertune.runner.ray.local import switches_after_import
 from papertune.store.records import read_records
-from tests.papertune.toy import bowl, run_without_ray, toy_job
+from tests.papertune.toy import ROOT, bowl, run_without_ray, toy_job
 
 
 def observed(trial):
@@ -56,3 +59,11 @@ def test_a_ray_that_the_script_has_imported_first_still_keeps_to_loopback(monkey
     assert services.get_node_ip_address() == "it probed"
     with switches_after_import():
         assert services.get_node_ip_address() == "127.0.0.1"
+
+
+def test_a_quick_test_can_start_no_ray_in_a_child_either(tmp_path):
+    program = "import papertune, tests.papertune.toy as toy; exit(papertune.main(toy.toy_job()))"
+    flags = ["--out", tmp_path, "--shared", "."]
+    result = subprocess.run([sys.executable, "-c", program, *flags], cwd=ROOT, capture_output=True)
+    assert result.returncode == 1
+    assert re.search(rb"Ray could not start.*needs @pytest.mark.slow", result.stderr)

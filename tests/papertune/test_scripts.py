@@ -82,6 +82,7 @@ sys.exit(main(make_job, Flags))
 """
 
 
+@pytest.mark.slow
 def test_a_script_keeps_its_own_flags_and_names_and_may_use_a_pool_and_a_late_torch(tmp_path):
     write(tmp_path, RELEASED, end="")
     result = python(tmp_path, "--debug", "3", "--sampler", "zipf", "--cpus-per-trial", "2")
@@ -138,6 +139,7 @@ def are_gone(processes):
     return wait_for(lambda: all(map(is_gone, processes)))
 
 
+@pytest.mark.slow
 def test_a_run_outlives_kill_9_ctrl_c_at_start_up_and_the_death_of_ray(tmp_path):
     write(tmp_path, HANGS)
     with started(tmp_path) as job:

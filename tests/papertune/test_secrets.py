@@ -107,7 +107,8 @@ def test_a_sweep_leaves_no_secret_and_another_token_is_no_change(tmp_path, monke
     Path("echoes.py").write_text(ECHOES)
     for values, token in (("1,2", "first-made-up"), ("1,2,3", "other-made-up")):
         arguments = shlex.split(
-            f"sweep --set x={values} --metric loss:min --confirm 0 --out {tmp_path}/run -- "
+            f"sweep --set x={values} --metric loss:min --confirm 0 --concurrency 1 "
+            f"--out {tmp_path}/run -- "
             f"{sys.executable} echoes.py {{x}} {{out}} --hf-token {token} ftp://me:pa55-word@host"
         )
         monkeypatch.setattr(sys, "argv", ["papertune", *arguments])

@@ -31,7 +31,7 @@ def rank(trial):
     return ORDER.index(trial.params["n"])
 
 
-@pytest.fixture(params=["in this process", "on Ray"])
+@pytest.fixture(params=["in this process", pytest.param("on Ray", marks=pytest.mark.slow)])
 def search(request, tmp_path):
     def call(job, **flags):
         if request.param == "on Ray":
@@ -55,7 +55,7 @@ def resists_being_stopped(trial):
         except:
             if way == "bare except":
                 continue
-            time.sleep({"plain": 0, "slow finally": 2.2, "hung finally": trial.params["hang"]}[way])
+            time.sleep(trial.params.get(way, 0))
             (trial.data / f"cleaned-{rank(trial)}").touch()
             raise
     return {"loss": rank(trial)}
@@ -63,10 +63,10 @@ def resists_being_stopped(trial):
 
 def test_a_stopped_trial_ends_however_it_resists(search, tmp_path, monkeypatch, request):
     monkeypatch.setattr(session, "SECONDS_TO_UNWIND", 4)
-    hang = 600 if "on Ray" in request.node.name else 0
-    space = Space({"n": Integer(range(6)), "hang": Integer([hang])})
+    slow, hang = (2.2, 600) if "on Ray" in request.node.name else (0, 0)  # Tune allows 2 s
+    space = Space({"n": Integer(range(6)), "slow finally": [slow], "hung finally": [hang]})
     job = job_of(resists_being_stopped, space=space, epochs=8, data=tmp_path)
-    search(job, set=[f"n={ORDER[0]}"])
+    run_without_ray(job, tmp_path / "run", set=[f"n={ORDER[0]}"])
     records = search(job)
     assert [(r.status, r.epochs) for r in records] == [("completed", 8)] + [
         ("stopped_early", 2)
@@ -88,19 +88,20 @@ def hangs(trial):
 
 def test_a_trial_that_hangs_is_named_and_timed_out(search, monkeypatch, capsys, request):
     monkeypatch.setattr(progress, "_SLOW_SECONDS", 0.5)
-    records = search(job_of(hangs), trial_timeout="2s")
     hung = 2 if "on Ray" in request.node.name else 1
+    records = search(job_of(hangs), trial_timeout=f"{hung}s")
     assert [record.status for record in records[:5]] == ["completed"] * 4 + ["failed"]
     causes = [record.cause for record in records if record.error]
     assert {record.node for record in records} == {socket.gethostname()}
-    assert causes == ["It timed out: --trial-timeout allows 2 s."] * hung
+    assert causes == [f"It timed out: --trial-timeout allows {hung} s."] * hung
     if hung == 2:  # either may have started first, and the line names the slower
         printed = capsys.readouterr().out
         assert any(f"slow: n={r.params['n']},seed=0 ({r.trial_id})" in printed for r in records[4:])
 
 
-def test_the_time_budget_ends_a_run_that_hangs(search, capsys):
-    assert search(job_of(lambda trial: time.sleep(600)), time_budget="4s") == []
+def test_the_time_budget_ends_a_run_that_hangs(search, capsys, request):
+    budget = "4s" if "on Ray" in request.node.name else "1s"
+    assert search(job_of(lambda trial: time.sleep(600)), time_budget=budget, concurrency=1) == []
     assert "Stopped at the time budget" in capsys.readouterr().out
 
 
@@ -131,7 +132,7 @@ def test_a_trial_that_tune_drops_without_a_callback_still_comes_back(
         reset(controller, trial, refusals.pop() if refusals else success)
 
     monkeypatch.setattr(TuneController, "_on_trial_reset", fails_once)
-    run = papertune.run(job_of(lambda trial: {"loss": 1}), Options(out=tmp_path))
+    run = papertune.run(job_of(lambda trial: {"loss": 1}), Options(out=tmp_path, concurrency=1))
     assert not refusals
     assert list(run.trials().status) == ["completed"] * 6
 

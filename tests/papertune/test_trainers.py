@@ -36,6 +36,7 @@ BY_STEPS = [0.6667, 1.333, 2, 2.667, 3.333, 4]
         "hydra",
     ],
 )
+@pytest.mark.slow
 def test_the_curve_is_the_trainers_history_and_a_poor_trial_is_stopped(
     program, metric, test_metric, epochs
 ):

@@ -169,7 +169,9 @@ def untidy_job():
     )
 
 
-@pytest.fixture(scope="module", params=["in this process", "on Ray"])
+@pytest.fixture(
+    scope="module", params=["in this process", pytest.param("on Ray", marks=pytest.mark.slow)]
+)
 def search(request, tmp_path_factory):
     """The run, its records by kind, and what the command printed."""
     path = tmp_path_factory.mktemp("untidy") / "a run"

@@ -78,6 +78,7 @@ for trial in range(2):
 """
 
 
+@pytest.mark.slow
 def test_a_switch_that_a_module_sets_at_its_import_stays_as_the_module_does(tmp_path):
     (tmp_path / "settings.py").write_text("import torch\ntorch.backends.cudnn.benchmark = True\n")
     (tmp_path / "trials.py").write_text(IMPORTS_TORCH_ITSELF)

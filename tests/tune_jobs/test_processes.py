@@ -16,18 +16,18 @@ import pytest
 
 from papertune import Options, open_run
 from papertune.runner.scratch import clear_abandoned
+from tests.papertune.test_own_model import with_own_packages
 from tests.papertune.toy import run_without_ray
 from tune_jobs.esn_grid import make_job
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 SCRIPT = Path(__file__).parents[2] / "tune_jobs" / "esn_grid.py"
 AXES = ["mode=scl", "units=150", "spectral_radius=1,2", "input_scaling=1,3", "leak_rate=0.1,0.3"]
 
 
-def command(out, *more):
-    axes = [part for axis in AXES for part in ("--set", axis)]
-    return [sys.executable, str(SCRIPT), "--out", str(out), "--confirm", "2", *axes, *more]
+def flags(out):
+    return ["--out", str(out), "--confirm", "2", *(f"--set={axis}" for axis in AXES)]
 
 
 def whole_lines(out):
@@ -56,7 +56,7 @@ def test_after_ctrl_c_and_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_pa
     out, kept = tmp_path / "run", []
     for stage, stop, status in (("coarse", os.killpg, 130), ("fine", os.kill, -9)):
         job = subprocess.Popen(
-            command(out, "--no-dashboard"),
+            [sys.executable, SCRIPT, *flags(out), "--no-dashboard"],
             cwd=cwd,
             start_new_session=True,
             stdout=subprocess.DEVNULL,
@@ -96,14 +96,20 @@ def test_after_ctrl_c_and_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_pa
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_a_run_with_the_dashboard_uses_no_address_but_loopback(tmp_path):
+    """It starts beside a user's packages, which have the names of those that the job imports."""
+    with_own_packages(tmp_path, has_init=True)
     log, home = tmp_path / "strace.log", tmp_path / "home"
     home.mkdir()
     trace = ["strace", "--seccomp-bpf", "-fqq", "-e", "trace=connect,bind,sendto,listen", "-o", log]
-    job = command(tmp_path / "run", "--search", "optuna", "--trials", "1")
+    job = [Path(sys.executable).with_name("papertune"), "esn-grid", *flags("run")]
+    job += ["--search", "optuna", "--trials", "1", "--concurrency", "1"]
     environment = {n: v for n, v in os.environ.items() if not n.startswith("RAY_AUTH")}
     environment["HOME"] = str(home)
-    result = subprocess.run([*trace, *job], env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        [*trace, *job], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
+    assert "Trials: 3 completed." in result.stdout
     assert "Ray dashboard: http://127.0.0.1:" in result.stdout
     assert (home / ".ray/auth_token").stat().st_mode & 0o077 == 0
     assert not (home / "ray_bootstrap_config.yaml").exists()
