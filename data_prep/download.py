@@ -22,9 +22,7 @@ from data_prep.vectors.table import Vectors
 
 _GITHUB = "https://raw.githubusercontent.com"
 _BUSY = (429, 500, 502, 503, 504)
-_RETRY = Retry(
-    total=5, connect=0, read=0, status_forcelist=_BUSY, backoff_factor=1, retry_after_max=120
-)
+_LONGEST_WAIT = 120  # seconds
 
 OnProgress = Callable[[str, int, int | None], object]
 """Is told a file's name, the bytes that have come, and its size if the server gives that."""
@@ -61,12 +59,18 @@ def fetch(data_set: DataSet, on_progress: OnProgress = lambda *_: None) -> list[
     return needed
 
 
+class _Retry(Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), _LONGEST_WAIT)
+
+
 def _download(url: str, target: Path, on_progress: Callable[[int, int | None], object]) -> None:
     """A busy server is asked again, after the time that it names."""
     target.parent.mkdir(parents=True, exist_ok=True)
+    retry = _Retry(total=5, connect=0, read=0, status_forcelist=_BUSY, backoff_factor=1)
     with requests.Session() as session, target.open("wb") as file:
         for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
         response = session.get(url, stream=True, timeout=60)
         response.raise_for_status()
         for chunk in response.iter_content(2**16):

@@ -26,8 +26,6 @@ MARK_UNDECODABLE = "papertune.nul"
 Source = Path | zipfile.Path
 
 _SAMPLE_BYTES = 4_000_000
-_UNICODE = ["utf_8", "utf_16", "utf_32"]
-_MOST_MESS = 1.0  # the library's own 0.2 refuses sound word lists that are rich in symbols
 codecs.register_error(
     MARK_UNDECODABLE, lambda error: (UNDECODABLE, cast(UnicodeDecodeError, error).end)
 )
@@ -62,6 +60,8 @@ def text_stream(path: Source, legacy: str | None = None) -> Iterator[IO[str]]:
         legacy: the code page to read it in, with a note, if it is not Unicode.
     """
     encoding = _encoding(path, legacy)
+    if encoding == legacy:
+        note(f"{path}: is not UTF-8, and was read as {legacy}. If that is wrong, save it as UTF-8")
     with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding, MARK_UNDECODABLE) as text:
         yield text
 
@@ -102,23 +102,12 @@ def _encoding(path: Source, legacy: str | None) -> str:
         sample = bytearray(stream.read(_SAMPLE_BYTES))
         while not sample[-1:].isascii() and (more := stream.read(4)):  # end on a whole character
             sample += more
-    # Unicode is asked for alone: beside a code page, sound UTF-8 with many symbols can lose.
-    unicode = from_bytes(sample, cp_isolation=_UNICODE).best()
-    if unicode and unicode.encoding != "utf_8":
-        return unicode.encoding
-    if unicode or not legacy or _is_damaged_utf8(sample):
-        return "utf-8-sig"
-    if from_bytes(sample, cp_isolation=[legacy], threshold=_MOST_MESS):
-        note(f"{path}: is not UTF-8, and was read as {legacy}. If that is wrong, save it as UTF-8")
-        return legacy
-    return "utf-8-sig"
-
-
-def _is_damaged_utf8(sample: bytearray) -> bool:
-    """A code page's bytes seldom make a character of UTF-8, and here they mostly do."""
-    text = sample.decode("utf-8", "replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return 2 * text.count("\ufffd") <= beyond_ascii
+    # With no chunk to score for plausibility, sound UTF-8 never loses to the code page.
+    known = ["utf_8", "utf_16", "utf_32", legacy or "utf_8"]
+    match = from_bytes(
+        sample, steps=1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:

@@ -63,10 +63,7 @@ class EncoderSource:
 
 def _require_transformers() -> None:
     if not find_spec("transformers"):
-        raise DataError(
-            "a pretrained encoder needs transformers. In papertune's folder, run: "
-            "pip install '.[encoders]'"
-        )
+        raise DataError("an encoder needs transformers. Run: pip install 'papertune[encoders]'")
 
 
 def _require_model(folder: Path, name: object) -> None:

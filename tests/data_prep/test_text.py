@@ -40,10 +40,22 @@ def test_a_code_page_is_named(tmp_path, capsys):
     assert "a.txt: is not UTF-8, and was read as cp1252" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("line", "legacy"), [("Muñoz B-PER", "cp1252"), ("قال له", "cp1256")])
-def test_damaged_utf8_is_refused_and_not_read_as_a_code_page(tmp_path, line, legacy):
+@pytest.mark.parametrize(
+    ("line", "encoding", "legacy"),
+    [
+        ("« » § ¶ O", "cp1252", "cp1252"),
+        ("قَالَ لَهُ", "cp1256", "cp1256"),
+        *(("قَالَ → ★", name, "cp1256") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
+        ("# coding: cp1252 é", "utf-8", "cp1252"),
+    ],
+)
+def test_every_documented_encoding_is_read(tmp_path, line, encoding, legacy):
+    assert lines_of(tmp_path / "a.txt", f"{line}\r\n".encode(encoding) * 2, legacy) == [line] * 2
+
+
+def test_a_bad_byte_is_refused_by_its_line_where_no_code_page_is_allowed(tmp_path):
     with pytest.raises(DataError, match="line 2: not UTF-8"):
-        lines_of(tmp_path / "a.txt", f"{line}\n".encode() + b"cut \xc3\n", legacy)
+        lines_of(tmp_path / "a.txt", "Muñoz\n".encode() + b"cut \xc3\n", legacy=None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -196,7 +196,7 @@ def test_a_split_by_poet_keeps_each_poet_in_one_part(tmp_path):
         (CLEAN + '"قال,الطويل,x\n', "line 62: broken quoting"),
         (CLEAN.replace("البحر", "Meter") + "قال,,x\n", "line 62: 'قال' has no label"),
         (CLEAN + "قال " * 200 + ",الطويل,x\n", "line 62: a verse may have 500"),
-        (CLEAN.encode() + b"\xff,x,y\n", "line 62: not UTF-8"),
+        (CLEAN + "\0,x,y\n", "line 62: not UTF-8"),
         (CLEAN.replace("البحر", "Meter") + "قال,الطوبل,x\n", "line 62: .* fewer than 3 verses"),
         ("Verse,Meter\n????,a\n???,b\n", "line 2: '.{4}' has no Arabic letter"),
         (as_csv([HEADER, *rows(5)]), "too few to split"),
