@@ -24,9 +24,8 @@ from models.recurrent import Recurrent
 from models.tracker import summed_loss
 from papertune import Options, Trial
 from search_spaces.dstc import EPOCHS, TEXT
-from tune_jobs.objectives.dstc.data import load
-from tune_jobs.objectives.dstc.objective import network, track
-from tune_jobs.objectives.dstc.scoring import part_scores
+from tune_jobs.objectives.dstc.data import load, part_scores
+from tune_jobs.objectives.dstc.paper import network, track
 from tune_jobs.objectives.training import train
 
 

@@ -16,9 +16,8 @@ import papertune
 from data_prep.catalog import locate
 from data_prep.errors import DataError
 from data_prep.roles.reader import read_corpus
-from tune_jobs.objectives.esn.best.predict import load_model
 from tune_jobs.objectives.esn.data import CORPUS_FILES
-from tune_jobs.objectives.esn.predict import label_file
+from tune_jobs.objectives.esn.predict import label_file, load_best_model
 
 ROLES = {"A": "agent", "O": "object", "R": "recipient"}
 
@@ -61,7 +60,7 @@ def main(run):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "sentence.txt")
         for group in ("word2vec", "localist"):
-            labeller = load_model(papertune.open_run(run).model_folder(group))
+            labeller = load_best_model(papertune.open_run(run).model_folder(group))
             for name, corpus in corpora.items():
                 rows = range(len(corpus))
                 print(group, name, dict(Counter(verdict(labeller, corpus, r, file) for r in rows)))

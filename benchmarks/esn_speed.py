@@ -21,7 +21,7 @@ from papertune import Options
 from papertune.spec.cache import WorkCache
 from tests.models.oracles import reservoirpy_states, role_targets
 from tune_jobs.objectives.esn.data import load
-from tune_jobs.objectives.esn.scoring import role_problem, score_folds, score_leave_one_out
+from tune_jobs.objectives.esn.paper import role_problem, score_folds, score_leave_one_out
 
 RIDGE = 1e-6
 

@@ -18,7 +18,7 @@ from data_prep.splits import TRAIN, VALIDATION
 from data_prep.verses.languages import LANGUAGES
 from papertune import Trial
 from tune_jobs.objectives.meter.data import Options, load
-from tune_jobs.objectives.meter.objective import objective
+from tune_jobs.objectives.meter.paper import objective
 
 USUAL = {"encoding": "one-hot", "batch_size": 64, "learning_rate": 0.003, "pooling": "last"}
 

@@ -18,7 +18,7 @@ from data_prep.vectors.table import Vectors
 from papertune import Trial
 from search_spaces.conll import space
 from tune_jobs.objectives.conll.data import Options, load
-from tune_jobs.objectives.conll.objective import objective
+from tune_jobs.objectives.conll.paper import objective
 
 
 def main():

@@ -17,9 +17,9 @@ from papertune import Options, Trial
 from search_spaces.esn import LOCALIST, SCL, SFL, WORD2VEC, experiment
 from tests.models.oracles import authors_folds, authors_network
 from tune_jobs.objectives.esn import experiments
-from tune_jobs.objectives.esn.objective import objective
-from tune_jobs.objectives.esn.scoring import (
+from tune_jobs.objectives.esn.paper import (
     classifier_problem,
+    objective,
     role_problem,
     score_folds,
     score_leave_one_out,

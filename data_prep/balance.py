@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from imblearn.over_sampling import SMOTE
 from numpy.typing import NDArray
 
 from data_prep.ragged import Ints
@@ -43,8 +44,6 @@ def balanced(
 
 def _synthetic(own: Features, count: int, generator: np.random.Generator) -> Any:
     """New examples of one class. Each class is taken alone, as a small one has fewer neighbours."""
-    from imblearn.over_sampling import SMOTE
-
     smote = SMOTE(
         sampling_strategy={1: len(own) + count},
         k_neighbors=min(_NEIGHBOURS, len(own) - 1),

@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from data_prep.errors import DataError, excerpt
-from data_prep.json_lines import examples
+from data_prep.json_files import examples
 from data_prep.text import raw_lines
 
 Names = Mapping[str, Sequence[str]]

@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.dropout import dropout
-from models.layers import on_device_of
+from models.layers import dropout, on_device_of
 from models.recurrent import Recurrent
 
 _INITIAL_SD = 0.03

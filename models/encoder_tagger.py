@@ -14,8 +14,7 @@ from torch.nn import functional
 
 from models.arrays import Ints
 from models.crf import Iob2Crf
-from models.dropout import dropout
-from models.layers import on_device_of
+from models.layers import dropout, on_device_of
 from models.recurrent import Recurrent
 
 _WORDS_FOR_STATISTICS = 10_000

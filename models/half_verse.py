@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from models.arrays import Ints
-from models.dropout import dropout
-from models.layers import on_device_of
+from models.layers import dropout, on_device_of
 from models.recurrent import Recurrent
 
 SPACE = 0

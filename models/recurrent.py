@@ -19,8 +19,8 @@ import torch
 from torch import Tensor, nn
 
 from models.arrays import Ints
-from models.dropout import dropout
 from models.gru import StepOrder, run_gru
+from models.layers import dropout
 
 _SATURATING = 1e4
 

@@ -14,8 +14,7 @@ from torch import Tensor, nn
 
 from models.arrays import Ints
 from models.crf import Iob2Crf
-from models.dropout import dropout
-from models.layers import glorot_linear, on_device_of
+from models.layers import dropout, glorot_linear, on_device_of
 from models.recurrent import Recurrent
 
 DROPOUT = 0.5

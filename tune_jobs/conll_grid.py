@@ -3,12 +3,26 @@
 import sys
 
 import papertune
-from analysis.conll_tables import exhibits
-from search_spaces.conll import EPOCHS, metrics, one_factor_at_a_time, space
-from tune_jobs.objectives.conll.best.job import best_job
-from tune_jobs.objectives.conll.data import CONLL_2003, Options, given_architecture
-from tune_jobs.objectives.conll.facts import data_facts
-from tune_jobs.objectives.conll.layers import check
+from analysis.conll_tables import best_table, exhibits
+from search_spaces.conll import (
+    BEST,
+    BEST_EPOCHS,
+    BEST_METRICS,
+    BEST_SPACE,
+    EPOCHS,
+    metrics,
+    one_factor_at_a_time,
+    space,
+)
+from tune_jobs.objectives.conll.data import (
+    CONLL_2003,
+    Options,
+    check,
+    data_facts,
+    given_architecture,
+)
+from tune_jobs.objectives.registry import study_of
+from tune_jobs.objectives.tagging.job import encoder_job
 
 
 def make_job(options: Options) -> papertune.Job:
@@ -19,22 +33,25 @@ def make_job(options: Options) -> papertune.Job:
     tagger on a pretrained --encoder instead.
     """
     if options.recipe == "best":
-        return best_job(options)
-    from tune_jobs.objectives.conll.study import STUDY
-
+        return encoder_job(
+            "conll_grid",
+            options,
+            space=BEST_SPACE,
+            start=BEST,
+            metrics=BEST_METRICS,
+            epochs=BEST_EPOCHS,
+            table=best_table,
+        )
     architecture = given_architecture(options)
-    data = STUDY.load(options)
+    study = study_of("conll_grid")
+    data = study.load(options)
     tags = data.dataset.corpus.tags
-    return papertune.Job(
+    return data.job(
         name="conll_grid",
         version="1",
         title=f"Window network: {data.name}",
-        data=data.dataset,
-        data_name=data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=space(architecture),
-        objective=STUDY.objective,
+        objective=study.objective,
         metrics=metrics(tags),
         epochs=EPOCHS,
         confirm=3,
@@ -42,8 +59,7 @@ def make_job(options: Options) -> papertune.Job:
         evaluate=one_factor_at_a_time(architecture),
         exhibits=[*exhibits(tags, data.benchmark == CONLL_2003), *data_facts(data)],
         check=check,
-        save_model=STUDY.save,
-        shared=["."],
+        save_model=study.save,
     )
 
 

@@ -3,12 +3,22 @@
 import sys
 
 import papertune
-from analysis.dstc_tables import exhibits, label_table
+from analysis.dstc_tables import best_exhibits, exhibits, label_table
 from data_prep.dialogues.coding import states_of
 from data_prep.dialogues.dialogue import SLOTS
-from search_spaces.dstc import EPOCHS, MEDIUM, METRICS, SETTINGS, SPACE
-from tune_jobs.objectives.dstc.best.job import best_job
-from tune_jobs.objectives.recipes import RecipeOptions
+from search_spaces.dstc import (
+    BEST_EPOCHS,
+    BEST_START,
+    EPOCHS,
+    MEDIUM,
+    METRICS,
+    SETTINGS,
+    SPACE,
+    best_space,
+)
+from tune_jobs.objectives.dstc.data import check, has_hypotheses
+from tune_jobs.objectives.registry import BEST, study_of
+from tune_jobs.objectives.study import RecipeOptions
 
 Options = RecipeOptions
 
@@ -21,31 +31,46 @@ def make_job(options: papertune.Options) -> papertune.Job:
     best, which searches a tracker of candidate values).
     """
     if isinstance(options, RecipeOptions) and options.recipe == "best":
-        return best_job(options)
-    from tune_jobs.objectives.dstc.study import STUDY
-
-    data = STUDY.load(options)
+        return _best_job(options)
+    study = study_of("dstc_search")
+    data = study.load(options)
     states = {name: states_of(part) for name, part in data.dataset.items()}
-    return papertune.Job(
+    return data.job(
         name="dstc_search",
         version="1",
         title=f"Dialogue state tracker: {data.name}",
-        data=data.dataset,
-        data_name=data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=SPACE,
         search="optuna",
         start_with=[MEDIUM],
-        objective=STUDY.objective,
+        objective=study.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,
         gpus_per_trial=0.25,
         evaluate=SETTINGS,
         exhibits=[*exhibits(data.benchmark), label_table(states, SLOTS, data.benchmark)],
-        save_model=STUDY.save,
-        shared=["."],
+        save_model=study.save,
+    )
+
+
+def _best_job(options: papertune.Options) -> papertune.Job:
+    study = study_of("dstc_search" + BEST)
+    data = study.load(options)
+    return data.job(
+        name="dstc_search" + BEST,
+        version="1",
+        title=f"Candidate state tracker: {data.name}",
+        space=best_space(has_hypotheses(data.dataset)),
+        search="optuna",
+        start_with=[BEST_START],
+        objective=study.objective,
+        metrics=METRICS,
+        epochs=BEST_EPOCHS,
+        confirm=3,
+        gpus_per_trial=0.25,
+        exhibits=best_exhibits(data.benchmark),
+        check=lambda params: check(params, data.dataset),
+        save_model=study.save,
     )
 
 

@@ -36,18 +36,13 @@ def make_job(options: Options) -> papertune.Job:
             thesis_corpus=experiments.has_thesis_corpus(data, CORPORA[number]),
             thesis_vectors=experiments.has_thesis_vectors(data, CORPORA[number]),
         )
-    return papertune.Job(
+    return data.job(
         name="esn_experiments",
         version="1",
         title="Word2Vec-ESN: the experiments of Kumar's thesis",
-        data=data.dataset,
-        data_name=data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=EXPERIMENT_SPACE,
         search=None,
         objective=experiments.objective,
-        shared=["."],
         metrics=METRICS,
         evaluate=families,
         exhibits=exhibits,

@@ -3,13 +3,12 @@
 import sys
 
 import papertune
-from analysis.esn_tables import role_outputs, search_exhibits
-from search_spaces.esn import METRICS, SPACE, THESIS_SETTINGS
-from tune_jobs.objectives.esn.best.job import best_job
+from analysis.esn_tables import best_table, role_outputs, search_exhibits
+from search_spaces.esn import BEST_KNOWN, BEST_METRICS, BEST_SPACE, METRICS, SPACE, THESIS_SETTINGS
+from tune_jobs.objectives.esn import best, paper
 from tune_jobs.objectives.esn.data import CORPUS_462, has_thesis_vectors
-from tune_jobs.objectives.esn.objective import READOUT_PARAMETERS, check
-from tune_jobs.objectives.esn.study import STUDY
-from tune_jobs.objectives.recipes import RecipeOptions
+from tune_jobs.objectives.registry import BEST, study_of
+from tune_jobs.objectives.study import RecipeOptions
 
 Options = RecipeOptions
 
@@ -22,31 +21,56 @@ def make_job(options: papertune.Options) -> papertune.Job:
     vectors are trained on the corpus. --recipe best searches a two-way network with Optuna.
     """
     if isinstance(options, RecipeOptions) and options.recipe == "best":
-        return best_job(options)
-    data = STUDY.load(options)
+        return _best_job(options)
+    study = study_of("esn_grid")
+    data = study.load(options)
     evaluate, exhibits = {}, []
     if data.benchmark == CORPUS_462:
         evaluate = {"thesis": THESIS_SETTINGS}
         exhibits = search_exhibits(thesis_vectors=has_thesis_vectors(data))
-    return papertune.Job(
+    return data.job(
         name="esn_grid",
         version="1",
         title=f"Word2Vec-ESN search: {data.name}",
-        data=data.dataset,
-        data_name=data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=SPACE,
         search="refine",
-        objective=STUDY.objective,
+        objective=study.objective,
         metrics=METRICS,
         evaluate=evaluate,
         exhibits=[*exhibits, role_outputs("confirm")],
-        check=lambda params: check(params, data.dataset.corpus, data.name),
-        save_model=STUDY.save,
-        shared=["."],
-        shares_work=READOUT_PARAMETERS,
+        check=lambda params: paper.check(params, data.dataset.corpus, data.name),
+        save_model=study.save,
+        shares_work=paper.READOUT_PARAMETERS,
         cache_mb=256,
+    )
+
+
+def _best_job(options: papertune.Options) -> papertune.Job:
+    study = study_of("esn_grid" + BEST)
+    data = study.load(options)
+    corpus = data.dataset.corpus
+    held_back = len(corpus) - len(best.searched_sentences(corpus))
+    exhibits = []
+    if data.benchmark == CORPUS_462:
+        exhibits = [best_table(thesis_vectors=has_thesis_vectors(data))]
+    return data.job(
+        name="esn_grid" + BEST,
+        version="1",
+        title=f"Two-way ESN search: {data.name}",
+        notes=[
+            *data.provenance.notes,
+            f"The search never sees {held_back:,} of the {len(corpus):,} sentences, "
+            "which give the test error.",
+        ],
+        space=BEST_SPACE,
+        search="optuna",
+        start_with=BEST_KNOWN,
+        confirm=5,
+        objective=study.objective,
+        metrics=BEST_METRICS,
+        exhibits=exhibits,
+        check=lambda params: best.check(params, corpus, data.name),
+        save_model=study.save,
     )
 
 

@@ -10,6 +10,7 @@ import tyro
 import papertune
 from analysis.wnut_tables import ablation_table
 from search_spaces.wnut import EPOCHS, METRICS, PAPER, ablation, space
+from tune_jobs.objectives.registry import study_of
 from tune_jobs.objectives.wnut import data as wnut
 
 
@@ -24,23 +25,18 @@ def make_job(options: Options) -> papertune.Job:
 
     --data and --vectors are as for wnut_search. --seeds and --set change every row.
     """
-    from tune_jobs.objectives.wnut.study import STUDY
-
     base = _best_params(options.winner) if options.winner else PAPER
-    data = STUDY.load(options)
+    study = study_of("wnut_ablation")
+    data = study.load(options)
     dataset = data.dataset
-    return papertune.Job(
+    return data.job(
         name="wnut_ablation",
         version="1",
         title=f"Multi-channel BiLSTM-CRF ablation: {data.name}",
-        data=dataset,
         data_name=f"{data.name}-winner" if options.winner else data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=space(dataset.has_syntax),
         search=None,
-        objective=STUDY.objective,
-        shared=["."],
+        objective=study.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,

@@ -4,11 +4,21 @@ import sys
 from dataclasses import dataclass
 
 import papertune
-from analysis.wnut_tables import search_table, team_table
-from search_spaces.wnut import EPOCHS, METRICS, PAPER, papers_choice, space
-from tune_jobs.objectives.encoder_tagging.options import EncoderOptions
+from analysis.wnut_tables import best_table, search_table, team_table
+from search_spaces.wnut import (
+    BEST,
+    BEST_EPOCHS,
+    BEST_SPACE,
+    EPOCHS,
+    METRICS,
+    PAPER,
+    papers_choice,
+    space,
+)
+from tune_jobs.objectives.registry import study_of
+from tune_jobs.objectives.tagging.data import EncoderOptions
+from tune_jobs.objectives.tagging.job import encoder_job
 from tune_jobs.objectives.wnut import data as wnut
-from tune_jobs.objectives.wnut.best.job import best_job
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,25 +34,28 @@ def make_job(options: Options) -> papertune.Job:
     pretrained --encoder instead.
     """
     if options.recipe == "best":
-        return best_job(options)
-    from tune_jobs.objectives.wnut.study import STUDY
-
-    data = STUDY.load(options)
+        return encoder_job(
+            "wnut_search",
+            options,
+            space=BEST_SPACE,
+            start=BEST,
+            metrics=METRICS,
+            epochs=BEST_EPOCHS,
+            table=best_table,
+        )
+    study = study_of("wnut_search")
+    data = study.load(options)
     dataset = data.dataset
     is_wnut_17 = data.benchmark == wnut.WNUT_17
     teams = [team_table(wnut.submission_scores(options))] if is_wnut_17 else []
-    return papertune.Job(
+    return data.job(
         name="wnut_search",
         version="1",
         title=f"Multi-channel BiLSTM-CRF search: {data.name}",
-        data=dataset,
-        data_name=data.name,
-        inputs=data.provenance.inputs,
-        notes=data.provenance.notes,
         space=space(dataset.has_syntax),
         search="optuna",
         start_with=[PAPER],
-        objective=STUDY.objective,
+        objective=study.objective,
         metrics=METRICS,
         epochs=EPOCHS,
         confirm=3,
@@ -50,8 +63,7 @@ def make_job(options: Options) -> papertune.Job:
         evaluate={"paper": papers_choice(dataset.training_sets, dataset.has_syntax)},
         exhibits=[search_table(is_wnut_17), *teams],
         check=lambda params: wnut.check(params, dataset),
-        save_model=STUDY.save,
-        shared=["."],
+        save_model=study.save,
     )
 
 

@@ -16,7 +16,7 @@ from data_prep.dialogues.dialogue import (
     ranked,
 )
 from data_prep.errors import DataError, excerpt
-from data_prep.json_file import load_json
+from data_prep.json_files import load_json
 from data_prep.text import numbered_lines
 
 

@@ -10,7 +10,7 @@ from data_prep.dialogues.calls import listed_calls
 from data_prep.dialogues.dialogue import NO_VALUE, SLOTS, Dialogue, Turn, checked
 from data_prep.dialogues.nbest import nbest_turn
 from data_prep.errors import DataError, excerpt
-from data_prep.json_file import load_json
+from data_prep.json_files import load_json
 from data_prep.parts import choose_parts
 from data_prep.text import Source
 

@@ -1,5 +1,1 @@
-"""Sentences with entity tags.
-
-A file is read in three steps: `grid` splits its lines into cells, `layout` decides from all of
-them what the columns are, and `reader` makes the sentences.
-"""
+"""Sentences with entity tags: reading them, and coding them for the taggers."""

@@ -5,11 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 from data_prep.errors import DataError, note
-from data_prep.tagged.evidence import counts_tokens, syntax_of
-from data_prep.tagged.grid import Grid, read_grid
-from data_prep.tagged.layout import find_layout
+from data_prep.tagged.columns.evidence import counts_tokens, syntax_of
+from data_prep.tagged.columns.grid import Grid, read_grid
+from data_prep.tagged.columns.layout import find_layout
+from data_prep.tagged.columns.schemes import PREFIXED, holds_tags
 from data_prep.tagged.reader import read_columns
-from data_prep.tagged.schemes import PREFIXED, holds_tags
 from data_prep.tagged.sentence import LONGEST_SENTENCE, OUTSIDE, TaggedSentence
 
 _FEWEST_ROWS = 3

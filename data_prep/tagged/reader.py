@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from data_prep.errors import DataError, excerpt
-from data_prep.json_lines import HOW_TO_NAME
-from data_prep.tagged import evidence, treebank
-from data_prep.tagged.grid import Grid, Row, read_grid
-from data_prep.tagged.layout import BOTH_FLAGS, Layout, find_layout, undecided
-from data_prep.tagged.schemes import holds_tags, notation_of, scheme_name
+from data_prep.json_files import HOW_TO_NAME
+from data_prep.tagged.columns import evidence, treebank
+from data_prep.tagged.columns.grid import Grid, Row, read_grid
+from data_prep.tagged.columns.layout import BOTH_FLAGS, Layout, find_layout, undecided
+from data_prep.tagged.columns.schemes import holds_tags, notation_of, scheme_name
 from data_prep.tagged.sentence import (
     BLANK_WORD,
     LONGEST_SENTENCE,
@@ -20,7 +20,6 @@ from data_prep.tagged.sentence import (
     TaggedSentence,
     to_iob2,
 )
-from data_prep.tagged.summary import summary
 
 _METADATA = re.compile(r"# ?[\w. -]+ = |# id \S{2}|#(begin|end) document")
 _REMARK = re.compile(r"#+(\s|$)|##|#[\w.-]+[=:]")
@@ -147,7 +146,7 @@ class _Reading:
             raise DataError(f"{path}: {cause}")
         self._check_numbering(sentences)
         facts = self._facts(scheme_name(taggings))
-        return TaggedFile(sentences, summary(self._grid, facts, sentences, self._passed_over))
+        return TaggedFile(sentences, _summary(self._grid, facts, sentences, self._passed_over))
 
     def _blocks(self) -> Iterator[_Block]:
         block: _Block = []
@@ -265,3 +264,26 @@ def _language_prefix(words: Counter[str]) -> str:
     if match and len(words) > 1 and all(word.startswith(match[0]) for word in words):
         return match[0]
     return ""
+
+
+def _summary(
+    grid: Grid, facts: Sequence[str], sentences: Sequence[TaggedSentence], passed_over: Counter[str]
+) -> str:
+    """The line that tells the user how a file was read.
+
+    `facts` name the columns. `passed_over` counts the lines that are no token, by kind.
+    """
+    counts = {"sentences": len(sentences)}
+    if sentences[0].tags:
+        counts["entities"] = sum(tag[0] == "B" for sentence in sentences for tag in sentence.tags)
+    if blanks := sum(sentence.words.count(BLANK_WORD) for sentence in sentences):
+        counts["blank tokens"] = blanks
+    if grid.is_json and (empty := len(set(grid.json_lines)) - len(sentences)):
+        counts["empty sentences passed over"] = empty
+    titles = sum(bool(grid.cells[line]) for line in grid.lines[: grid.start])
+    for kind, count in (Counter({"title lines": titles}) + passed_over).items():
+        counts[f"{kind} passed over"] = count
+    columns = f"columns between {grid.separator.name}" if grid.width > 1 else "column"
+    form = "JSON Lines" if grid.is_json else f"{grid.width} {columns}"
+    counted = ", ".join(f"{noun}: {count:,}" for noun, count in counts.items())
+    return "; ".join([f"{grid.path}: {form}", *facts, counted])

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from data_prep.errors import DataError
-from data_prep.tagged.evidence import is_nested
-from data_prep.tagged.grid import Grid, read_grid
-from data_prep.tagged.layout import Layout, checked_column, find_layout, undecided
+from data_prep.tagged.columns.evidence import is_nested
+from data_prep.tagged.columns.grid import Grid, read_grid
+from data_prep.tagged.columns.layout import Layout, checked_column, find_layout, undecided
+from data_prep.tagged.columns.schemes import only_inside
 from data_prep.tagged.reader import TaggedFile, only_tag_column, read_columns
-from data_prep.tagged.schemes import only_inside
 
 _FLAGS = "--tag-column for the gold tags and --predicted-column"
 

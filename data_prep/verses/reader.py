@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from data_prep.errors import DataError, excerpt, note
-from data_prep.json_lines import (
+from data_prep.json_files import (
     HOW_TO_NAME,
     NAME_FILES,
     class_name,

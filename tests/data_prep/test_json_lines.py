@@ -14,7 +14,7 @@ from data_prep.tagged.reader import read_tagged
 from data_prep.verses.collection import read_verses
 from data_prep.verses.reader import Columns
 from tests.data_prep.test_verses import CLEAN, read, rows
-from tune_jobs.objectives.tag_scores import score_tags
+from tune_jobs.objectives.tagging.scores import score_tags
 
 # What Dataset.to_json and DatasetInfo.write_to_directory of datasets 5.2 gave.
 NUMBERED = r"""{"id":"0","tokens":["Zo\u00eb","Orm","#","a\/b"],"chunk_tags":[1,2,3,0],"ner_tags":[1,2,0,0]}

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.dropout import dropout
+from models.layers import dropout
 from models.meter import MeterNetwork, class_weights
 from models.recurrent import Recurrent, lay_out
 

@@ -7,7 +7,7 @@ import pytest
 import tyro
 
 from papertune.cli.commands import main
-from tune_jobs.objectives.columns import ColumnOptions, read_part
+from tune_jobs.objectives.tagging.data import ColumnOptions, read_part
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 OFFSETS_FIRST = "0 3 Ann B-PER O\n4 7 ran O B-LOC\n"

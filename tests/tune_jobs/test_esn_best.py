@@ -14,7 +14,7 @@ from search_spaces.esn import BEST_KNOWN
 from tests.data_prep.test_roles import KUMAR
 from tests.papertune.toy import run_without_ray
 from tune_jobs import esn_grid
-from tune_jobs.objectives.esn.best import objective as best
+from tune_jobs.objectives.esn import best
 
 PARAMS = BEST_KNOWN[0] | {"words": "localist", "units": 40, "folds": 10}
 

@@ -25,7 +25,7 @@ from tests.data_prep.test_roles import KUMAR
 from tests.papertune.toy import run_without_ray
 from tune_jobs import esn_experiments
 from tune_jobs.objectives.esn.data import load
-from tune_jobs.objectives.esn.objective import fit_labeller, objective
+from tune_jobs.objectives.esn.paper import fit_labeller, objective
 
 
 def axes(**values):

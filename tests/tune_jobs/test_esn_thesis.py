@@ -18,8 +18,7 @@ from tune_jobs.objectives.esn.data import (
     has_thesis_vectors,
     load,
 )
-from tune_jobs.objectives.esn.objective import objective
-from tune_jobs.objectives.esn.scoring import classifier_problem, role_problem, score_folds
+from tune_jobs.objectives.esn.paper import classifier_problem, objective, role_problem, score_folds
 
 
 @pytest.fixture(scope="module")

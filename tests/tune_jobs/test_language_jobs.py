@@ -14,8 +14,8 @@ from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
 from tests.tune_jobs.tagged_data import NAMES, PARTS, PLACES, entities, predicted, write_posts
 from tune_jobs import conll_grid, dstc_search, wnut_ablation, wnut_search
-from tune_jobs.objectives.conll import objective as conll_objective
-from tune_jobs.objectives.wnut.objective import vocabulary
+from tune_jobs.objectives.conll import paper as conll_objective
+from tune_jobs.objectives.wnut.paper import vocabulary
 
 pytestmark = pytest.mark.usefixtures("without_ray")
 

@@ -11,8 +11,8 @@ import tyro
 
 import papertune
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.columns import Column
 from tune_jobs.objectives.registry import is_built_in, study_of
+from tune_jobs.objectives.tagging.data import Column
 
 
 @reading_input()

@@ -10,8 +10,8 @@ import tyro
 
 from data_prep.errors import note
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.columns import Column
-from tune_jobs.objectives.tag_scores import score_tags
+from tune_jobs.objectives.tagging.data import Column
+from tune_jobs.objectives.tagging.scores import score_tags
 
 
 @reading_input()

@@ -1,4 +1,5 @@
 """The built-in studies: a package for each, and what they share.
 
-`study.py` gives the shape that each has, and `registry.py` lists them.
+A study reads in this order: `data` loads what the flags name, `paper` and `best` each train and
+score one trial, and `predict` saves a winner and applies it. `registry.py` lists the studies.
 """

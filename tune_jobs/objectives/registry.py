@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from papertune import InputError
+
 if TYPE_CHECKING:
     from tune_jobs.objectives.study import Study
 
@@ -31,7 +33,9 @@ JOBS = {
 """By the job's name, which is also its script's, and is recorded in its run folders."""
 
 BEST = "_best"
-"""Under `--recipe best` a job's name ends in this, and its study is in the package `best`."""
+"""Under `--recipe best` a job's name ends in this, and its study is `BEST_STUDY`."""
+
+_STUDIES_EXTRA = ("torch", "torchcrf", "imblearn")
 
 
 def is_built_in(job: str) -> bool:
@@ -39,8 +43,16 @@ def is_built_in(job: str) -> bool:
 
 
 def study_of(job: str) -> "Study[Any, Any]":
-    """The study behind a built-in job. A neural one loads torch."""
-    package = f"tune_jobs.objectives.{JOBS[job.removesuffix(BEST)].study}"
-    module = import_module(f"{package}.best.study" if job.endswith(BEST) else f"{package}.study")
-    study: Study[Any, Any] = module.STUDY
+    """The study behind a built-in job. A neural one loads torch, or says how to install it."""
+    script = job.removesuffix(BEST)
+    try:
+        module = import_module(f"tune_jobs.objectives.{JOBS[script].study}.predict")
+    except ModuleNotFoundError as error:
+        if error.name not in _STUDIES_EXTRA:
+            raise
+        raise InputError(
+            f"{script} needs {error.name}, which is not installed. "
+            "Run: pip install 'papertune[studies]'"
+        ) from None
+    study: Study[Any, Any] = module.BEST_STUDY if job.endswith(BEST) else module.STUDY
     return study

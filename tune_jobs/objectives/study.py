@@ -1,15 +1,47 @@
-"""The shape that every built-in study has."""
+"""The shape that every built-in study has, and what a report must say about its data."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import papertune
-from tune_jobs.objectives.provenance import Provenance
+from data_prep.splits import sample
+
+_Example = TypeVar("_Example")
 
 _Options = TypeVar("_Options", bound=papertune.Options)
 _Dataset = TypeVar("_Dataset")
+_Other = TypeVar("_Other")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeOptions(papertune.Options):
+    recipe: Literal["paper", "best"] = "paper"
+    """Search the paper's model and space, or our strongest."""
+
+
+@dataclass
+class Provenance:
+    """The `inputs` and `notes` of a job, gathered as its data is read."""
+
+    inputs: dict[str, papertune.Input] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def note_sample(self, kept: int, total: int, noun: str) -> None:
+        """Say, before any other note, that --limit has left out some of the examples."""
+        self.notes.insert(0, f"Sampled data: {kept:,} of {total:,} {noun}.")
+
+
+def limited(
+    examples: Sequence[_Example], limit: int | None, noun: str, provenance: Provenance
+) -> Sequence[_Example]:
+    """A seeded sample of `limit` examples, which is noted; or all, if there are no more."""
+    if limit is None or limit >= len(examples):
+        return examples
+    provenance.note_sample(limit, len(examples), noun)
+    return [examples[row] for row in sample(len(examples), limit)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +61,31 @@ class StudyData(Generic[_Dataset]):
     provenance: Provenance
     benchmark: str | None = None
 
+    def with_dataset(self, dataset: _Other) -> "StudyData[_Other]":
+        """The same data, with what a recipe has made of it."""
+        return StudyData(
+            name=self.name, dataset=dataset, provenance=self.provenance, benchmark=self.benchmark
+        )
+
+    @property
+    def job(self) -> Callable[..., papertune.Job]:
+        """`papertune.Job`, for this data. Its trials use no file, so need no copy of the folder."""
+        return partial(
+            papertune.Job,
+            data=self.dataset,
+            data_name=self.name,
+            inputs=self.provenance.inputs,
+            notes=self.provenance.notes,
+            shared=["."],
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Study(Generic[_Options, _Dataset]):
     """A paper's model and data, joined. A job adds the space, the metrics and the tables.
 
-    Each study's package defines one, as `STUDY` in its own `study.py`. That module loads torch if
-    the model needs it, so a neural job imports it inside `make_job`, and `--help` stays quick.
+    A study's package defines one for each recipe, `STUDY` and `BEST_STUDY`, at the end of its
+    `predict.py`. Jobs get them from `registry.study_of`, so that `--help` loads no torch.
 
     Attributes:
         load: reads the data that the flags name. It raises InputError for bad input.

@@ -7,9 +7,12 @@ from typing import Any
 from data_prep.tagged.plain import read_new_text
 from data_prep.vectors.table import Vectors
 from papertune import Trial
-from tune_jobs.objectives.conll.objective import as_tags, classify, network, windows_of
+from tune_jobs.objectives.conll.data import load, read_corpus
+from tune_jobs.objectives.conll.paper import as_tags, classify, network, objective, windows_of
 from tune_jobs.objectives.model_files import reading_model, write_model
-from tune_jobs.objectives.tagging import predictions
+from tune_jobs.objectives.study import Study
+from tune_jobs.objectives.tagging.predict import encoder_study
+from tune_jobs.objectives.tagging.scores import predictions
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
 
@@ -31,3 +34,7 @@ def predict(
     with evaluating(model):
         answers = classify(model, windows_of(sentences, vectors, params))
     return predictions(sentences, as_tags(answers, sentences, tags))
+
+
+STUDY = Study(load=load, objective=objective, save=save, predict=predict)
+BEST_STUDY = encoder_study(read_corpus)

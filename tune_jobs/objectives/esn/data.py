@@ -18,8 +18,7 @@ from data_prep.vectors.table import Vectors
 from data_prep.vectors.word2vec import Training, train_on_corpus, train_on_text_then_corpus
 from papertune import Input, Options
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.provenance import Provenance
-from tune_jobs.objectives.study import StudyData
+from tune_jobs.objectives.study import Provenance, StudyData
 
 GENERATED = "generated"
 CORPUS_462 = "corpus-462"

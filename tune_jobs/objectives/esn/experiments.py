@@ -30,10 +30,9 @@ from tune_jobs.objectives.esn.data import (
     train_pipeline,
     vectors_for,
 )
-from tune_jobs.objectives.esn.objective import check as check_corpus
-from tune_jobs.objectives.esn.objective import cross_validate
-from tune_jobs.objectives.provenance import Provenance
-from tune_jobs.objectives.study import StudyData
+from tune_jobs.objectives.esn.paper import check as check_corpus
+from tune_jobs.objectives.esn.paper import cross_validate
+from tune_jobs.objectives.study import Provenance, StudyData
 
 EsnDatasets = Mapping[tuple[str, str], EsnDataset]
 """By the values of `corpus` and `vectors`, such as ("corpus-462", "thesis")."""

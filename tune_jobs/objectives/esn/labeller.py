@@ -1,4 +1,4 @@
-"""A trained network that says who did what to whom in new sentences."""
+"""Trained networks that say who did what to whom in new sentences."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from data_prep.roles.english import FUNCTION, NOUN, VERB, word_classes
 from data_prep.roles.labels import FIRST_ROLE
 from data_prep.vectors.table import Vectors
 from models.arrays import Floats
+from models.esn.kernel import KernelReadout
+from models.esn.pairs import TwoWayReservoir
 from models.esn.prefix_tree import build_tree
 from models.esn.reservoir import Reservoir
 from models.esn.tasks import decode_roles
@@ -139,3 +141,22 @@ class Labeller(BaseLabeller):
 
     def _role_outputs(self, inputs: Floats) -> Floats:
         return self._outputs(inputs).reshape(len(inputs), -1, self.verbs, len(self.role_letters))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairLabeller(BaseLabeller):
+    """It has room for any number of nouns and verbs, since one readout serves every pair."""
+
+    reservoirs: TwoWayReservoir
+    readout: KernelReadout
+
+    def predict(self, tokens: Sequence[str]) -> list[Clause]:
+        nouns, verbs = self.nouns_and_verbs(tokens)
+        inputs = self.vectors.unit_rows(self.symbols(tokens))
+        noun_at, verb_at = (1 + np.array([places], dtype=int) for places in (nouns, verbs))
+        pairs = self.reservoirs.pairs(np.arange(len(inputs))[None], inputs, noun_at, verb_at)
+        clauses: list[Clause] = [{"verb": tokens[verb]} for verb in verbs]
+        for pair, role in np.argwhere(decode_roles(self.readout.outputs(pairs.states))):
+            clause, noun = clauses[pairs.verb[pair]], tokens[nouns[pairs.noun[pair]]]
+            clause.setdefault(self._role_name(role), []).append(noun)
+        return clauses

@@ -1,6 +1,7 @@
 """Saving a winner's network, and naming the meter of new verses."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from data_prep.text import numbered_lines
 from data_prep.verses.collection import checked_verse
 from data_prep.verses.languages import LANGUAGES
 from papertune import Trial
-from tune_jobs.objectives.meter.objective import network
-from tune_jobs.objectives.meter.task import SCORING_BATCH
+from tune_jobs.objectives.meter import best, paper
+from tune_jobs.objectives.meter.data import load, load_best
 from tune_jobs.objectives.model_files import reading_model, write_model
+from tune_jobs.objectives.study import Study
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
 
 
@@ -30,16 +32,24 @@ def save(trial: Trial, folder: Path) -> None:
 def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
     with reading_model(folder) as (description, arrays):
         classes = len(description["classes"])
-        model = network(description["params"], description["language"], classes)
+        model = paper.network(description["params"], description["language"], classes)
         load_weights(model, arrays)
 
     def logits(verses: Ragged, cuts: NDArray[np.int16]) -> Tensor:
         return model.forward(verses.values, verses.lengths)
 
-    return named_meters(file, description, model, logits)
+    return _named_meters(file, description, model, logits)
 
 
-def named_meters(
+def predict_best(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
+    with reading_model(folder) as (description, arrays):
+        language = LANGUAGES[description["language"]]
+        model = best.network(description["params"], language, len(description["classes"]))
+        load_weights(model, arrays)
+    return _named_meters(file, description, model, partial(best.verse_scores, model, language))
+
+
+def _named_meters(
     file: Path,
     description: Mapping[str, Any],
     model: nn.Module,
@@ -64,7 +74,7 @@ def named_meters(
     values = np.frombuffer(b"".join(symbols), np.uint8)
     verses = Ragged.with_lengths(values, np.array([len(verse) for verse in symbols]))
     diacritics = description["params"].get("diacritics", False)
-    for rows in batches(np.arange(len(lines)), SCORING_BATCH):
+    for rows in batches(np.arange(len(lines)), paper.SCORING_BATCH):
         batch = language.as_read(verses.select(rows), diacritics)
         with evaluating(model):
             probabilities = logits(batch, cuts[rows]).softmax(dim=1).numpy()
@@ -75,3 +85,7 @@ def named_meters(
                 "prediction": classes[shares.argmax()],
                 "probability": round(float(shares.max()), 4),
             }
+
+
+STUDY = Study(load=load, objective=paper.objective, save=save, predict=predict)
+BEST_STUDY = Study(load=load_best, objective=best.objective, save=save, predict=predict_best)

@@ -16,19 +16,18 @@ from data_prep.tagged.reader import read_sentences
 from data_prep.tagged.sentence import TaggedSentence
 from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.columns import ColumnOptions, read_part
-from tune_jobs.objectives.provenance import Provenance
-from tune_jobs.objectives.study import StudyData
-from tune_jobs.objectives.tag_scores import score_tags
-from tune_jobs.objectives.tagging import (
+from tune_jobs.objectives.study import Provenance, StudyData
+from tune_jobs.objectives.tagging.data import (
     AUTHORS_FILE,
     PART_OF,
+    ColumnOptions,
     check_training_set,
     describe_vectors,
     make_corpus,
+    read_part,
     vectors_for,
-    with_dataset,
 )
+from tune_jobs.objectives.tagging.scores import score_tags
 
 WNUT_17 = "wnut17"
 
@@ -81,7 +80,7 @@ def load(options: Options) -> StudyData[WnutDataset]:
     dataset = WnutDataset(corpus, _read_vectors(corpus, options.vectors, provenance))
     if not dataset.has_syntax:
         provenance.notes.append("The data has no syntax columns, so no model uses them.")
-    return with_dataset(data, dataset)
+    return data.with_dataset(dataset)
 
 
 @reading_input()

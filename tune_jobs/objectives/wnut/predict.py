@@ -12,9 +12,12 @@ from data_prep.tagged.parsing import in_tweet_tags, with_syntax
 from data_prep.tagged.plain import read_new_text
 from papertune import Trial
 from tune_jobs.objectives.model_files import reading_model, write_model
-from tune_jobs.objectives.tagging import predictions
+from tune_jobs.objectives.study import Study
+from tune_jobs.objectives.tagging.predict import encoder_study
+from tune_jobs.objectives.tagging.scores import predictions
 from tune_jobs.objectives.training import best_weights, evaluating, load_weights
-from tune_jobs.objectives.wnut.objective import network, tag, vocabulary
+from tune_jobs.objectives.wnut.data import load, read_corpus
+from tune_jobs.objectives.wnut.paper import network, objective, tag, vocabulary
 
 
 def save(trial: Trial, folder: Path) -> None:
@@ -38,3 +41,7 @@ def predict(
         sentences = list(parsed if "NOUN" in lexicon.pos else map(in_tweet_tags, parsed))
     with evaluating(model):
         return predictions(sentences, tag(model, params, lexicon, lexicon.encode(sentences)))
+
+
+STUDY = Study(load=load, objective=objective, save=save, predict=predict)
+BEST_STUDY = encoder_study(read_corpus)

@@ -1,1 +1,0 @@
-"""The CoNLL-2003 study under `--recipe best`."""

@@ -1,1 +1,0 @@
-"""The DSTC2 study under `--recipe best`."""

@@ -1,1 +1,0 @@
-"""The poem meter study under `--recipe best`."""

@@ -1,1 +1,0 @@
-"""The WNUT-17 study under `--recipe best`."""
