@@ -71,7 +71,8 @@ class Cube:
         branches = np.column_stack([np.zeros(len(points)), *places])
         _, examples, branch_of = np.unique(branches, return_index=True, return_inverse=True, axis=0)
         applying = map(self.params_at, points[examples])
-        return np.array([[name in each for name in self._scales] for each in applying])[branch_of]
+        applies = np.array([[name in each for name in self._scales] for each in applying])
+        return applies[branch_of.ravel()]  # numpy 2.0.0 gives a column
 
 
 def near(
