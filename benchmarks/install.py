@@ -128,9 +128,9 @@ def checked(run):
 
 
 def call(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True)
     if done.returncode:
-        sys.exit(f"{done.stdout}\n{command[0]} ended with status {done.returncode}")
+        sys.exit(f"{done.stdout}{done.stderr}\n{command[0]} ended with status {done.returncode}")
     return done.stdout
 
 
