@@ -42,8 +42,8 @@ class _Switch:
     set: Callable[[Any], object]
 
     def state(self) -> Any:
-        """None where torch refuses to say, because its old and new switches disagree."""
-        with suppress(RuntimeError):
+        """None where this torch lacks the switch, or its old and new switches disagree."""
+        with suppress(AttributeError, RuntimeError):
             return self.read()
         return None
 
@@ -87,8 +87,8 @@ def _states() -> dict[_Switch, Any]:
 def _switches(torch: Any) -> list[_Switch]:
     def attribute(path: str) -> _Switch:
         above, _, name = f"backends.{path}".rpartition(".")
-        owner = attrgetter(above)(torch)
-        return _Switch(partial(getattr, owner, name), partial(setattr, owner, name))
+        owner = partial(attrgetter(above), torch)
+        return _Switch(lambda: getattr(owner(), name), lambda to: setattr(owner(), name, to))
 
     def determinism() -> tuple[bool, bool]:
         only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
@@ -100,7 +100,8 @@ def _switches(torch: Any) -> list[_Switch]:
     attention = torch.backends.cuda
     return [
         _Switch(torch.get_default_dtype, torch.set_default_dtype),
-        _Switch(torch.get_default_device, set_default_device),
+        # torch 2.4's get_default_device fails once the default has been set to None.
+        _Switch(lambda: torch.empty(0).device, set_default_device),
         _Switch(torch.is_grad_enabled, torch.set_grad_enabled),
         _Switch(torch.is_anomaly_enabled, torch.set_anomaly_enabled),
         _Switch(determinism, lambda to: torch.use_deterministic_algorithms(to[0], warn_only=to[1])),
