@@ -22,6 +22,7 @@ from papertune.spec.exhibits import (
 from papertune.spec.flags.options import Options
 from papertune.spec.job import Input, Job, Setting
 from papertune.spec.metrics import Metric
+from papertune.spec.scheduler import Scheduler, SearchView, TrialView
 from papertune.spec.spaces.axes import Choice, Integer, Real
 from papertune.spec.spaces.space import Space
 from papertune.spec.trial import FinishedTrial, Trial
@@ -43,12 +44,15 @@ __all__ = [
     "Published",
     "Real",
     "Run",
+    "Scheduler",
+    "SearchView",
     "Setting",
     "Space",
     "StripPlot",
     "Table",
     "TracePlot",
     "Trial",
+    "TrialView",
     "exit_status",
     "from_tune",
     "main",

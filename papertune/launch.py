@@ -27,7 +27,6 @@ from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
-from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
 from papertune.spec.flags.controls import Controls
 from papertune.spec.flags.options import Options
@@ -39,7 +38,7 @@ from papertune.store.changes.continuing import Continuation, continuation, end_r
 from papertune.store.changes.fingerprint import fingerprint, scripts_of
 from papertune.store.changes.observed import Observed
 from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest, read_manifest
+from papertune.store.manifest import Manifest
 from papertune.store.provenance import describe_invocation
 
 
@@ -153,10 +152,8 @@ class Command:
         finally:
             if start.observed:
                 start.observed.end()
-        if start.manifest.is_unfinished_rerun:
-            manifest = read_manifest(self.folder.manifest)
-            if not make_plan(manifest, self.folder.read_records(manifest)).waiting:
-                end_rerun(self.folder)
+        if start.manifest.is_unfinished_rerun and not open_run(self.folder.path)._plan.waiting:
+            end_rerun(self.folder)
 
     def save_models(self, finished: Run) -> None:
         save_winners(self.job, self.folder, finished._plan, self._manifest.epochs)
@@ -198,9 +195,7 @@ class Command:
 
     def _outline(self, start: Continuation, shares: Shares | None) -> None:
         folder = None if self.controls.debug else self.folder.path
-        lines = outline_lines(
-            start.manifest, start.records, folder, list(self.job.evaluate), shares
-        )
+        lines = outline_lines(self.job, start, folder, shares)
         make_console().print("\n".join([*lines, *start.notes, *self._notes]))
 
 

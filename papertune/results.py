@@ -20,7 +20,6 @@ from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric
 from papertune.store.changes.continuing import undo_cut_rerun
 from papertune.store.folder import Folder
-from papertune.store.manifest import read_manifest
 from papertune.store.models import saved_model
 
 if TYPE_CHECKING:
@@ -159,10 +158,11 @@ def open_run(path: Path | str) -> Run:
     if not folder.manifest.is_file():
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
         raise InputError(f"{folder.path} is not a run folder: {cause}")
-    manifest = read_manifest(folder.manifest)
-    records = folder.read_records(manifest)
+    contents = folder.read()
+    manifest, records = contents.manifest, contents.records
     manifest = replace(manifest, metrics=[_fitted(metric, records) for metric in manifest.metrics])
-    return Run(Snapshot(folder, manifest, records, make_plan(manifest, records)))
+    plan = make_plan(manifest, records, contents.decisions)
+    return Run(Snapshot(folder, manifest, plan.history.counting(records), plan))
 
 
 def _fitted(metric: Metric, records: Records) -> Metric:

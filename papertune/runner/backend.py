@@ -4,13 +4,13 @@ from typing import Protocol
 
 from papertune.runner.session import Session
 from papertune.runner.trial.execute import Work
-from papertune.search.schedulers.stopping import Rungs
+from papertune.search.schedulers.asha import Asha
 from papertune.spec.schedule import Schedule
 
 
 class Backend(Protocol):
-    def rungs(self, schedule: Schedule) -> Rungs:
-        """Empty rungs for one group's ASHA."""
+    def asha(self, schedule: Schedule) -> Asha:
+        return Asha(schedule)
 
     def run(self, work: Work, session: Session) -> None:
         """Take trials from the session and bring back their outcomes, until it `is_over`.

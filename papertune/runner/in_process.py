@@ -12,9 +12,7 @@ from papertune.runner.environment import restoring_environment
 from papertune.runner.session import Session
 from papertune.runner.signals import in_main_thread, let_children_be_terminated, on_stop_signals
 from papertune.runner.trial.execute import Attempt, Work
-from papertune.search.schedulers.stopping import PlainRungs, Rungs
 from papertune.search.task import Task
-from papertune.spec.schedule import Schedule
 from papertune.store.records import Record
 
 _SECONDS_BETWEEN_ALARMS = 1.0
@@ -26,9 +24,6 @@ class InProcessBackend(Backend):
     def __init__(self) -> None:
         self._attempt: Attempt | None = None
         self._is_writing = False
-
-    def rungs(self, schedule: Schedule) -> Rungs:
-        return PlainRungs(schedule)
 
     def run(self, work: Work, session: Session) -> None:
         def interrupt() -> None:

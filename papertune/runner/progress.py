@@ -13,7 +13,7 @@ import rich.progress
 from rich.console import Console
 
 from papertune.console import printable
-from papertune.search.queue import TrialQueue
+from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.spec.flags.resources import Shares
 from papertune.spec.metrics import selecting_metric
@@ -141,7 +141,7 @@ class Progress:
     def _refresh(self, *, prints: bool) -> None:
         if not self._is_live and not prints:
             return
-        done = self._queue.reused + self._queue.finished
+        done = self._queue.done
         total = done + self._queue.remaining
         left = f"{_clock(self._seconds_left())} left" if self._trial_seconds else ""
         parts = [left, self._slow, self._best(), self._activity]
@@ -169,12 +169,10 @@ class Progress:
 
     def _best(self) -> str:
         by_metric: dict[str, list[str]] = {}
-        for section in self._queue.sections:
-            if not section.group or not section.leader:
-                continue
-            metric = section.group.metric
-            if stat := section.leader.stat(metric.name):
-                leader = f"{section.name} {metric.show(stat.mean)}"
+        for search in self._queue.searches:
+            metric = search.group.metric
+            if search.leader and (stat := search.leader.stat(metric.name)):
+                leader = f"{search.group.name} {metric.show(stat.mean)}"
                 by_metric.setdefault(metric.heading, []).append(leader)
         return "; ".join(f"best {name}: {', '.join(best)}" for name, best in by_metric.items())
 

@@ -1,19 +1,24 @@
 """Taking each trial's results to the run folder, in an order that a crash cannot spoil."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 from papertune.runner.trial.execute import Outcome
-from papertune.search.queue import TrialQueue
+from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.store.changes.observed import Observed
-from papertune.store.checkpoints import Checkpoints, unzip_checkpoint
+from papertune.store.checkpoints import (
+    Checkpoints,
+    could_be_saved,
+    unzip_checkpoint,
+    zip_checkpoint,
+)
 from papertune.store.files import write_whole
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
+from papertune.store.lines import Appender
 from papertune.store.logs import close_log
-from papertune.store.manifest import write_manifest
-from papertune.store.records import Record, RecordWriter
+from papertune.store.records import Record, encode
 
 
 class Recorder:
@@ -37,35 +42,21 @@ class Recorder:
         self.folder = folder = Folder(folder.path.absolute())  # trials change the directory
         self.labels, self._observed = labels, observed
         self._queue, self._keeps_logs = queue, keeps_logs
-        self._writer = RecordWriter(folder.records)
+        self._writer = Appender(folder.records)
         self._events = Events(folder, labels)
         self._checkpoints = Checkpoints(folder)
-        self._saved_manifest = queue.manifest
-        self._recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
-        self._checkpoints.review(self._recorded, queue.may_win)
-        self._counting = next((each.counting for each in self._recorded if each.counting), None)
+        recorded = [record for _, record in queue.plan_at_start.trials.values() if record]
+        self.review(recorded)
+        self._counting = next((each.counting for each in recorded if each.counting), None)
 
-    def known_curves(self, records: Mapping[str, Record]) -> list[Record]:
-        """The plan's trials that have ended, failed ones too, and then its `interrupted` ones."""
-        listed = self._queue.plan_at_start.trials
-        ended = [records[key] for key in listed if key in records]
-        return [*ended, *self.interrupted().values()]
+    def review(self, records: Sequence[Record]) -> None:
+        """Take in trials that have ended, and delete the checkpoints that have no more use."""
 
-    def interrupted(self) -> dict[str, Record]:
-        """The plan's trials that will go on from a checkpoint, by id."""
-        listed = self._queue.plan_at_start.trials
-        unfinished = {key for key, (_, record) in listed.items() if record is None}
-        return {
-            record.trial_id: record
-            for record in self.folder.all_progress()
-            if record.trial_id in unfinished - self._queue.failed_before
-            if self._checkpoints.exists(record.trial_id)
-        }
+        def is_needed(record: Record) -> bool:
+            may_win = could_be_saved(record) and self._queue.may_win(record)
+            return may_win or self._queue.ledger.may_go_on(record)
 
-    def save_suggestions(self) -> None:
-        if self._queue.manifest is not self._saved_manifest:
-            write_manifest(self.folder.manifest, self._queue.manifest)
-            self._saved_manifest = self._queue.manifest
+        self._checkpoints.review(records, is_needed)
 
     def prepare(self, task: Task) -> Task:
         """The task with its places in the folder, and what an earlier attempt left."""
@@ -76,9 +67,11 @@ class Recorder:
             return replace(task, checkpoint_dir=self._checkpoints.spare_path(task.id))
         checkpoint_dir = self._checkpoints.path(task.id)
         transcript = self.folder.transcript(task.id).resolve()
-        if task.id in self._queue.failed_before:  # so that a program starts with an empty folder
+        last = self._queue.ledger.latest.get(task.id)
+        if last and last.status == "failed":  # so that a program starts with an empty folder
             transcript.unlink(missing_ok=True)
-        progress = self.folder.progress(task.id) if checkpoint_dir.exists() else None
+        halted = last if last and last.status == "stopped_early" else None
+        progress = (self.folder.progress(task.id) or halted) if checkpoint_dir.exists() else None
         if progress:
             self.folder.write_progress(progress)  # without a line that a crash has torn
         else:
@@ -87,6 +80,12 @@ class Recorder:
         return replace(
             task, checkpoint_dir=checkpoint_dir, transcript=transcript, progress=progress
         )
+
+    def files_of(self, task: Task) -> tuple[bytes, bytes]:
+        """Its checkpoint and its transcript, for a worker that cannot reach the run folder."""
+        path = task.transcript
+        transcript = path.read_bytes() if path and path.exists() else b""
+        return zip_checkpoint(task.checkpoint_dir), transcript
 
     def write_epoch(self, record: Record) -> None:
         """The record's curve holds only its newest points."""
@@ -99,12 +98,15 @@ class Recorder:
         self._take_files(task, outcome)
         if outcome.attachments:
             self.folder.write_attachments(task.id, outcome.attachments)
-        self._writer.append(record)
+        if self._queue.is_pausing(task) and record.status == "stopped_early":
+            record = replace(record, has_checkpoint=task.checkpoint_dir.exists())
+        self._queue.expect(record)
+        self._writer.append(encode(record))
         self._queue.finish(record)
         self._counting = self._counting or record.counting
         if record.status != "failed":
             self.folder.drop_progress(task.id)
-        self._checkpoints.review([record], self._queue.may_win)
+        self.review([record])
         if record.counting:  # a program's curve is settled only at its end
             self._events.begin(record)
         self._events.write_trial(record)

@@ -11,13 +11,17 @@ from papertune.runner.session import Limits, Session
 from papertune.runner.trial.execute import Work
 from papertune.runner.winners import winners_to_retrain
 from papertune.runner.workspace import open_workspace
-from papertune.search.queue import TrialQueue
-from papertune.search.schedulers.stopping import EarlyStopping
+from papertune.search.live.ledger import Ledger
+from papertune.search.live.queue import TrialQueue
+from papertune.search.schedulers.builtin import scheduler_for
 from papertune.spec.flags.resources import Shares
 from papertune.spec.job import Job
 from papertune.store.changes.continuing import Continuation
+from papertune.store.checkpoints import Checkpoints
+from papertune.store.decisions import encode_decisions
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
+from papertune.store.lines import Appender
 
 
 def run_trials(
@@ -42,23 +46,24 @@ def run_trials(
         OSError: the folder cannot be written, or Ray has died.
     """
     manifest, records = start.manifest, start.records
-    queue = TrialQueue(manifest, records, job.evaluate, job.shares_work)
+    log, checkpoints = Appender(folder.decisions.absolute()), Checkpoints(folder)
+    ledger = Ledger(
+        start.contents,
+        write=lambda decisions: log.append(encode_decisions(decisions)),
+        interrupted=[each for each in folder.all_progress() if checkpoints.exists(each.trial_id)],
+    )
+    schedule = manifest.schedule
+    queue = TrialQueue(job, ledger, scheduler_for(schedule, job.scheduler, backend.asha))
     labels = TrialLabels(manifest, records.values())
     recorder = Recorder(folder, queue, labels, start.observed, keeps_logs=not debug)
     progress = Progress(queue, labels, make_console(), shares, folder.path, is_live=not debug)
-    schedule, stopping = manifest.schedule, None
-    if schedule and schedule.stops_early:
-        groups = queue.plan_at_start.groups
-        known = recorder.known_curves(records)
-        stopping = EarlyStopping(schedule, groups, known, backend.rungs, recorder.interrupted())
     session = Session(
         queue,
         recorder,
         progress,
         Listener(job.on_trial_end, manifest.space, progress.say),
-        stopping,
         limits,
-        to_retrain=lambda: winners_to_retrain(job, folder, queue.plan()),
+        to_retrain=lambda: winners_to_retrain(job, folder, ledger.plan()),
     )
     if session.is_done:
         return

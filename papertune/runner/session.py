@@ -12,8 +12,7 @@ from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
 from papertune.runner.trial.execute import Outcome
-from papertune.search.queue import TrialQueue
-from papertune.search.schedulers.stopping import EarlyStopping
+from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
 from papertune.spec.reading import Point
@@ -30,7 +29,7 @@ HOPELESS_FAILURES = 5
 """A run ends early once this many trials have failed alike, unless any has ever done better."""
 
 SECONDS_TO_UNWIND = 10
-"""For the clean-up of a trial that ASHA has stopped. After that its worker is ended."""
+"""For the clean-up of a trial that is paused or stopped. After that its worker is ended."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Limits:
 
 @dataclass
 class _HandedOut:
-    """Times are on the monotonic clock. `stopped` is its record, once ASHA has stopped it."""
+    """Times are on the monotonic clock. `stopped` is its record, once it is paused or stopped."""
 
     task: Task
     curve: list[Point] = field(default_factory=list)
@@ -69,13 +68,12 @@ class Session:
         recorder: Recorder,
         progress: Progress,
         listener: Listener,
-        stopping: EarlyStopping | None,
         limits: Limits,
         to_retrain: Callable[[], list[Record]],
     ) -> None:
         self.queue, self.recorder, self.progress = queue, recorder, progress
         self.listener = listener
-        self._stopping, self._limits, self._to_retrain = stopping, limits, to_retrain
+        self._limits, self._to_retrain = limits, to_retrain
         self._lock = threading.RLock()
         self._handed_out: dict[str, _HandedOut] = {}
         self._extra: deque[Task] = deque()  # lost trials, and winners to retrain
@@ -132,16 +130,17 @@ class Session:
         return min(self._limits.trial_timeout, self._limits.deadline - time.monotonic())
 
     def take(self) -> Task | None:
-        """The next trial, if there is one yet. A new suggestion is on the disk before it runs."""
+        """The next trial, if there is one yet."""
         with self._guarded():
-            if self.is_over or self._is_held_back():
-                return None
-            task = self._extra.popleft() if self._extra else self.queue.take()
-            self.recorder.save_suggestions()
-            if task:
-                return self._hand_out(task)
-            if self.queue.is_done and self._retrained is None:  # its suggestions had all run
-                return self.take()
+            while not self.is_over and not self._is_held_back():
+                task = self._extra.popleft() if self._extra else self.queue.take()
+                self._announce_stops()
+                if not task and not self.queue.is_done:  # if it is, its suggestions had all run
+                    break
+                if task and (prepared := self._hand_out(task)):
+                    return prepared
+                if not task and self._handed_out:
+                    break
         return None
 
     def take_relative(self, finished: Task) -> Task | None:
@@ -179,10 +178,9 @@ class Session:
             self.recorder.write_epoch(record)
             self.progress.note_epoch(trial.task, record.epochs)
             extend_curve(trial.curve, record.curve)
-            so_far = replace(record, curve=trial.curve)
-            may_stop = trial.task.purpose == "search" and not self._is_winding_down
-            if may_stop and self._stopping and self._stopping.stops(so_far):
-                trial.stopped, trial.stopped_at = so_far, time.monotonic()
+            if not self._is_winding_down and self.queue.halts(trial.task, record.curve):
+                trial.stopped = replace(record, curve=trial.curve)
+                trial.stopped_at = time.monotonic()
                 return True
         return False
 
@@ -249,12 +247,23 @@ class Session:
             if self._unreadable:
                 self.abort(self._unreadable)
 
-    def _hand_out(self, task: Task) -> Task:
+    def _hand_out(self, task: Task) -> Task | None:
+        """None if it needs no worker: a crash came between its last epoch and its halt."""
         task = self.recorder.prepare(task)
-        self._handed_out[task.id] = _HandedOut(
-            task, list(task.progress.curve if task.progress else ())
-        )
+        curve = task.progress.curve if task.progress else []
+        self._handed_out[task.id] = _HandedOut(task, list(curve))
+        if task.purpose != "retrain":
+            self.queue.note_start(task)
+        if task.progress and self.queue.halts(task, []):
+            self._record(task, Outcome(task.progress))
+            return None
         return task
+
+    def _announce_stops(self) -> None:
+        """A paused trial has ended once it is known that it will not go on."""
+        stopped = self.queue.ledger.newly_stopped
+        while stopped:
+            self.listener.add(stopped.pop(0))
 
     def _open(self, trial_id: str) -> _HandedOut | None:
         return None if self._is_closed else self._handed_out.get(trial_id)
@@ -271,17 +280,18 @@ class Session:
             self.progress.note_retrained(task, record, self._retrained[task.id])
             self._end_if_refused(record)
             return
+        is_paused = self.queue.is_pausing(task) and record.status == "stopped_early"
         self.recorder.write_outcome(task, outcome)
         self._end_if_refused(record)
         if record.fault in (REFUSED, UNREADABLE):
             return
-        if task.purpose == "search" and self._stopping:
-            self._stopping.note_end(record)
         if record.status == "failed":
             self._faults[record.fault] += 1
         else:
             self._has_any_result = True
-        self.listener.add(record)
+        if not is_paused:
+            self.listener.add(record)
+        self._announce_stops()
         self.progress.note_finished(task, record)
 
     def _record_if_overdue(self, trial: _HandedOut) -> Record | None:

@@ -1,7 +1,6 @@
 """A point of the space with its trials, and how such points are ranked."""
 
-import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,16 +13,11 @@ Records = Mapping[str, Record]
 
 @dataclass(frozen=True)
 class Configuration:
-    """One configuration on its seeds, with the record of each seed that has run.
-
-    Attributes:
-        is_promoted: ASHA stopped it, but it must now train to the end, so its record is left out.
-    """
+    """One configuration on its seeds, with the record of each seed that has run."""
 
     params: Params
     stage: Stage
     records: Mapping[int, Record | None]
-    is_promoted: bool = False
 
     @classmethod
     def of(
@@ -57,7 +51,7 @@ class Configuration:
         return Stat.of([record.metrics[metric] for record in self.finished])
 
     def when_stopped(self, metric: str) -> float | None:
-        """The metric of a configuration that ASHA stopped, at its best epoch until then."""
+        """The metric of a configuration that was stopped, at its best epoch until then."""
         return self.finished[0].metrics.get(metric) if self.status == "stopped_early" else None
 
 
@@ -70,8 +64,3 @@ def ranked(configs: Iterable[Configuration], metric: Metric) -> list[Configurati
 def are_settled(configs: Iterable[Configuration]) -> bool:
     """Whether every seed of every one has run."""
     return not any(config.missing_seeds for config in configs)
-
-
-def in_running_order(configs: Sequence[Configuration], seed: int = 0) -> list[Configuration]:
-    """A seeded shuffle, since ASHA never stops trials that arrive in improving order."""
-    return random.Random(seed).sample(configs, len(configs))

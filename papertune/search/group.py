@@ -1,6 +1,7 @@
 """One group's search, as far as it has come."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,7 @@ class Group:
         configs: the distinct configurations listed so far.
         ranking: those that completed, best first; finalists by their means.
         finalists: under `--finalists`, the leaders on more seeds, once every other trial has run.
+        has_ended: its winner has been chosen, or it is known to have none.
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader lies at an edge that could be moved.
         confirmation: the winner on fresh seeds.
@@ -36,7 +38,6 @@ class Group:
         front: the configurations that no other beats on all of those.
         front_confirmations: each of these on fresh seeds, once the search has ended.
         unsuggested: the configurations that a sampler has yet to propose.
-        expected: a guess at the trials that cannot be listed yet.
     """
 
     name: str
@@ -46,11 +47,11 @@ class Group:
     grids: Sequence[Grid]
     configs: Sequence[Configuration]
     ranking: Sequence[Configuration]
+    has_ended: bool
     winner: Configuration | None
     on_edge: Sequence[str]
     confirmation: Configuration | None
     unsuggested: int
-    expected: int
     finalists: Sequence[Configuration] = ()
     objectives: Sequence[Metric] = ()
     front: Sequence[Configuration] = ()
@@ -61,6 +62,11 @@ class Group:
         confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
         distinct = {key_of(each.params): each for each in confirmations}
         return [*self.configs, *self.finalists, *distinct.values()]
+
+    def in_running_order(self, seed: int) -> Sequence[Configuration]:
+        """Each grid is shuffled, since ASHA never stops trials that arrive in improving order."""
+        shuffled = (random.Random(seed).sample(g.configs, len(g.configs)) for g in self.grids)
+        return list({id(c): c for grid in shuffled for c in grid}.values()) or self.configs
 
     def searched_in(self, config: Configuration) -> Params:
         """Its values of the parameters that vary in the group; all of them if none does."""
@@ -87,7 +93,7 @@ class Group:
         return stat.mean * self.metric.scale if stat else math.nan
 
     def score_when_stopped(self, config: Configuration) -> float:
-        """As `score`, for a configuration that ASHA stopped; NaN for any other."""
+        """As `score`, for a configuration that was stopped; NaN for any other."""
         value = config.when_stopped(self.metric.name)
         return math.nan if value is None else value * self.metric.scale
 
@@ -97,7 +103,7 @@ class Group:
         return next((c for c in self.ranking if id(c) in among), None) or self.best_of(configs)
 
     def best_of(self, configs: Sequence[Configuration]) -> Configuration:
-        """The best that completed; failing that, the best of those that ASHA let run longest."""
+        """The best that completed; failing that, the best of those that ran longest."""
 
         def standing(config: Configuration) -> tuple[int, float]:
             return -config.finished[0].epochs, self.metric.cost(self.score_when_stopped(config))

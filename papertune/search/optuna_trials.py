@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, TrialState
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.spaces.axes import Axis, Integer, Real, span_of
-from papertune.spec.spaces.params import Params
+from papertune.spec.spaces.params import Params, Value, matches
 from papertune.spec.spaces.space import Space
 
 _DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
@@ -57,6 +57,41 @@ def frozen_trial(config: Configuration, group: Group) -> FrozenTrial:
     trial.datetime_start = datetime.fromtimestamp(first.started)
     trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
     return trial
+
+
+def tell_result(study: optuna.Study, trial: optuna.Trial, result: FrozenTrial) -> None:
+    for epoch, value in result.intermediate_values.items():
+        trial.report(value, epoch)
+    study.tell(trial, result.values, result.state)
+
+
+def ask_for(study: optuna.Study, params: Params, space: Space) -> optuna.Trial:
+    """A running trial with just these parameters."""
+    names = open_names(space, params)
+    study.enqueue_trial({name: params[name] for name in names})
+    trial = study.ask()
+    for name in names:
+        _suggest(trial, name, space.axes[name])
+    return trial
+
+
+def draw(trial: optuna.Trial, space: Space) -> Params:
+    params: dict[str, Value] = {}
+    for name, axis in space.axes.items():
+        if matches(params, axis.when):
+            params[name] = _suggest(trial, name, axis)
+    return params
+
+
+def _suggest(trial: optuna.Trial, name: str, axis: Axis) -> Any:
+    if len(axis.values) == 1:
+        return axis.values[0]
+    match distribution_of(axis):
+        case IntDistribution(low=low, high=high, log=log):
+            return trial.suggest_int(name, low, high, log=log)
+        case FloatDistribution(low=least, high=most, log=log):
+            return trial.suggest_float(name, least, most, log=log)
+    return trial.suggest_categorical(name, axis.values)
 
 
 def _curve(config: Configuration, group: Group) -> dict[int, float]:

@@ -1,28 +1,31 @@
-"""What a run must hold, and how far it has come, as a pure function of its manifest and records.
+"""What a run must hold, and how far it has come: its decisions, joined with its records.
 
-The runner and the reports both read this. Since nothing else holds a search's state, a run that
-was interrupted takes the same path, and finds the same winner, as one that was not.
+The runner and the reports both read this. It applies no rule of sampling, stopping or selection,
+so changing one of those changes nothing that a run has already decided.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from papertune.search.configuration import Configuration, Records, are_settled, ranked
-from papertune.search.group import Group
+from papertune.search.configuration import Configuration, Records, ranked
+from papertune.search.group import Grid, Group
 from papertune.search.selection.edges import edges_of
-from papertune.search.selection.finalists import (
-    finalist_trials,
-    finalists_among,
-    led_by_finalists,
-    with_rival_to_finish,
-)
 from papertune.search.selection.pareto import front_of
-from papertune.search.strategies import strategy_of
 from papertune.spec.metrics import selecting_metric
-from papertune.spec.seeds import fresh_seeds
+from papertune.spec.seeds import fresh_seeds, search_seeds
 from papertune.spec.spaces.params import Params, key_of, trial_id
-from papertune.spec.spaces.space import groups_of, narrowed
+from papertune.spec.spaces.space import (
+    Space,
+    contains,
+    groups_of,
+    narrowed,
+    size_of,
+    tidy_params,
+    with_values,
+)
+from papertune.store.decisions import Decision
+from papertune.store.history import Course, History
 from papertune.store.labels import group_names
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record, Stage
@@ -34,6 +37,7 @@ class Plan:
 
     groups: Sequence[Group]
     families: Mapping[str, Sequence[Configuration]]
+    history: History
 
     @cached_property
     def trials(self) -> dict[str, tuple[Stage, Record | None]]:
@@ -53,10 +57,13 @@ class Plan:
         return unsuggested + sum(record is None for _, record in self.trials.values())
 
 
-def make_plan(manifest: Manifest, records: Records) -> Plan:
-    names = group_names(manifest)
-    searched = groups_of(manifest.space) if manifest.search else []
-    groups = [plan_group(manifest, names[key_of(params)], params, records) for params in searched]
+def make_plan(manifest: Manifest, records: Records, decisions: Iterable[Decision]) -> Plan:
+    history = History(decisions)
+    records, names = history.counting(records), group_names(manifest)
+    groups = [
+        plan_group(manifest, names[key_of(params)], params, records, history.course(params))
+        for params in (groups_of(manifest.space) if manifest.search else [])
+    ]
     families = {
         name: [
             Configuration.of(setting.params, "evaluate", fresh_seeds(setting.seeds or 0), records)
@@ -64,60 +71,81 @@ def make_plan(manifest: Manifest, records: Records) -> Plan:
         ]
         for name, family in manifest.evaluate.items()
     }
-    return Plan(groups, families)
+    return Plan(groups, families, history)
 
 
-def plan_group(manifest: Manifest, name: str, params: Params, records: Records) -> Group:
-    metric = selecting_metric(manifest.metrics, params)
-    space = narrowed(manifest.space, params)
-    strategy = strategy_of(manifest)
-    layout = strategy.lay_out(manifest, space, metric, records)
-    configs = layout.configs
-    if manifest.finishes_finalists and not layout.unsuggested and are_settled(configs):
-        configs = with_rival_to_finish(configs, metric, manifest.finalists)
+def plan_group(
+    manifest: Manifest, name: str, params: Params, records: Records, course: Course
+) -> Group:
+    """`records` are those that count."""
+    metric, space = selecting_metric(manifest.metrics, params), narrowed(manifest.space, params)
+    grids, by_key = _listed(space, search_seeds(manifest.seeds), records, course)
+    configs = list(by_key.values())
+
+    def completed(listed: Iterable[Params]) -> list[Configuration]:
+        found = (by_key.get(key_of(each)) for each in listed)
+        return [config for config in found if config and config.status == "completed"]
+
     by_name = {each.name: each for each in manifest.metrics}
     objectives = [by_name[each] for each in manifest.pareto]
-    front = front_of(configs, objectives)
-    on_front = set(map(id, front))
-    # Of two that tie on the selecting metric, the one on the front leads.
-    ranking = ranked(sorted(configs, key=lambda c: id(c) not in on_front), metric)
-    is_searched = not layout.unsuggested and are_settled(configs)
-    finalists = finalists_among(ranking, manifest, records) if is_searched else []
-    has_ended = is_searched and are_settled(finalists)
-    if has_ended and finalists:
-        ranking = led_by_finalists(ranking, finalists, metric)
-    to_come = 0 if has_ended else manifest.confirm
-    if not is_searched:
-        to_come += layout.unlisted * manifest.seeds + finalist_trials(manifest)
-    winner = ranking[0] if has_ended and ranking else None
-    edges = edges_of(ranking[0].params, space, configs, draws=strategy.draws) if ranking else []
-    confirmations = []
-    if winner and manifest.confirm:
-        seeds = fresh_seeds(manifest.confirm)
-        confirmations = [
-            Configuration.of(config.params, "confirm", seeds, records)
-            for config in (winner, *front)
-        ]
+    ended = course.winner
+    podium = completed(ended.podium) if ended else []
+    front = completed(ended.front) if ended else front_of(configs, objectives)
+    on_podium = set(map(id, podium))
+    ranking = [*podium, *(each for each in ranked(configs, metric) if id(each) not in on_podium)]
+    chosen = course.finalists
+    finalists = [
+        Configuration.of(config.params, "finalist", range(chosen.seeds if chosen else 0), records)
+        for config in completed(chosen.configs if chosen else ())
+    ]
+    confirmations = [
+        Configuration.of(config.params, "confirm", fresh_seeds(manifest.confirm), records)
+        for config in ((podium[0], *front) if podium and manifest.confirm else ())
+    ]
+    edges = edges_of(ranking[0].params, space, configs, draws=manifest.draws) if ranking else []
+    is_drawing = manifest.draws and not ended and not course.finalists
     return Group(
         name=name,
         params=params,
         space=space,
         metric=metric,
-        grids=layout.grids,
+        grids=grids,
         configs=configs,
         ranking=ranking,
-        winner=winner,
+        has_ended=ended is not None,
+        winner=podium[0] if podium else None,
         on_edge=edges,
         confirmation=confirmations[0] if confirmations else None,
         finalists=finalists,
         objectives=objectives,
         front=front,
         front_confirmations=confirmations[1:],
-        unsuggested=layout.unsuggested,
-        expected=to_come,
+        unsuggested=max(0, wanted_in(manifest, space) - len(configs)) if is_drawing else 0,
     )
 
 
-def without_failures(records: Records) -> dict[str, Record]:
-    """A failed trial runs again, so to a new command it has not run."""
-    return {key: record for key, record in records.items() if record.status != "failed"}
+def wanted_in(manifest: Manifest, space: Space) -> int:
+    """How many configurations to draw in one group's space, which may hold fewer than asked."""
+    return int(min(manifest.trials, size_of(space, ranges=True)))
+
+
+def _listed(
+    space: Space, seeds: range, records: Records, course: Course
+) -> tuple[list[Grid], dict[str, Configuration]]:
+    """The grids, and each distinct configuration by its key."""
+    known: dict[str, Configuration] = {}
+
+    def config_of(params: Params, stage: Stage) -> Configuration:
+        return known.setdefault(key_of(params), Configuration.of(params, stage, seeds, records))
+
+    grids = []
+    for grid in course.grids:
+        if {*grid.centre, *grid.values} <= space.axes.keys():
+            within = with_values(narrowed(space, tidy_params(space, grid.centre)), grid.values)
+            grids.append(
+                Grid(grid.stage, within, [config_of(p, grid.stage) for p in within.grid()])
+            )
+    for proposal in course.proposals.values():
+        if contains(space, params := tidy_params(space, proposal.params)):
+            config_of(params, "search")
+    return grids, known

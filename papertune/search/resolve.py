@@ -6,7 +6,6 @@ from itertools import product
 
 from papertune.search.policy import (
     finalists_for,
-    finishes_finalists,
     sampler_for,
     schedule_flags,
     schedule_for,
@@ -17,7 +16,7 @@ from papertune.search.strategies import STRATEGIES, strategy_named
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.checks import check_job
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.flags.options import Options, flag_or_default, whole_number
+from papertune.spec.flags.options import Options, given_or, whole_number
 from papertune.spec.job import Job, Setting
 from papertune.spec.spaces.assignments import comma_notes, parse_assignments
 from papertune.spec.spaces.axes import Axis, Choice
@@ -96,11 +95,10 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         confirm=confirm,
         trials=trials,
         search_seed=whole_number(
-            "--search-seed", flag_or_default(options, "search_seed", job.search_seed), 0
+            "--search-seed", given_or(options.search_seed, job.search_seed), 0
         ),
         sampler=sampler_for(job, options, search, earlier, has_front=bool(pareto)),
         finalists=finalists,
-        finishes_finalists=finishes_finalists(finalists, earlier),
         pareto=pareto,
         start_with=starts,
         schedule=schedule,
@@ -131,7 +129,7 @@ def _search(job: Job, options: Options, axes: Mapping[str, Axis]) -> str | None:
         return None
     search = options.search or job.search
     if search == "auto":
-        return "optuna" if ranges else "grid"
+        return "optuna" if ranges or not isinstance(job.sampler, str) else "grid"
     if ranges and not strategy_named(search).draws:
         raise InputError(
             f"{ranges[0]} is a range, which needs --search {_drawing_searches()}. For a grid, list "
@@ -145,7 +143,7 @@ def _drawing_searches() -> str:
 
 
 def _pareto(job: Job, options: Options, search: str | None) -> list[str]:
-    given = flag_or_default(options, "pareto", job.pareto)
+    given = given_or(options.pareto, job.pareto)
     names = [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given)
     if not any(names):
         return []

@@ -13,7 +13,7 @@ Purpose = Literal["search", "promote", "finalist", "confirm", "evaluate", "retra
 """Why a trial runs.
 
 search: to be ranked. Only these may be stopped early.
-promote: ASHA stopped it earlier, and now it trains to the end.
+promote: it was stopped earlier, and now it trains to the end.
 finalist: a leader, on a further validation seed.
 confirm: a winner, on a fresh seed.
 evaluate: a setting that the job declares.
@@ -26,7 +26,7 @@ class Task:
     """One configuration with one seed.
 
     Attributes:
-        progress: its record so far, if it was interrupted and left a checkpoint.
+        progress: its record so far, if it was interrupted or paused, and left a checkpoint.
         checkpoint_dir: where its checkpoint belongs.
         log: where what it prints belongs; None leaves that on the terminal.
         transcript: where a program's output is kept in the form that can be read again.

@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.metrics import Metric
+from papertune.spec.schedule import SchedulerName
+from papertune.spec.scheduler import Scheduler
 from papertune.spec.spaces.params import Params, StoredParams, Where
 from papertune.spec.spaces.space import Space, job_space
 from papertune.spec.trial import Adapted, FinishedTrial, Objective, Trial
@@ -81,7 +83,8 @@ class Job:
         version: stands for the objective's code and the data, in place of their fingerprint.
             A run folder refuses another version, so raise it whenever the results would change.
         search: the default of `--search`. "auto" is Optuna if a parameter is a range without
-            points, and otherwise a grid. None makes a job that only evaluates.
+            points or `sampler` is an object, and otherwise a grid.
+            None makes a job that only evaluates.
         trials: the default of `--trials`.
         start_with: the configurations that Optuna tries first. Parameters that they leave out,
             or that `--set` fixes, take each axis's first value.
@@ -99,7 +102,8 @@ class Job:
         rerun: the default of `--rerun`.
         keep_trials: the default of `--keep-trials`.
         search_seed: the default of `--search-seed`.
-        sampler: the default of `--sampler`.
+        sampler: the default of `--sampler`, or any of Optuna's samplers. Each group gets a copy.
+        scheduler: the default of `--scheduler`, or a `Scheduler` of your own.
         finalists: the default of `--finalists`.
         concurrency: the default of `--concurrency`.
         pareto: the default of `--pareto`: the names of two or more metrics.
@@ -150,7 +154,8 @@ class Job:
     rerun: bool = False
     keep_trials: bool = False
     search_seed: int = 0
-    sampler: str = "auto"
+    sampler: Any = "auto"
+    scheduler: SchedulerName | Scheduler | None = None
     finalists: int = 0
     concurrency: int | None = None
     pareto: Sequence[str] = ()
@@ -189,6 +194,18 @@ class Job:
             raise InputError(f"objective takes a function of a trial, not {self.objective!r}")
         if isinstance(self.shares_work, str):
             raise InputError(f'shares_work takes a list, as in shares_work=["{self.shares_work}"]')
+        is_sampler = hasattr(self.sampler, "sample_relative") and not isinstance(self.sampler, type)
+        if not is_sampler and not isinstance(self.sampler, str):
+            raise InputError(
+                "sampler takes a name, or an object such as optuna.samplers.TPESampler(), not "
+                f"{self.sampler!r}"
+            )
+        names = get_args(SchedulerName)
+        if not isinstance(self.scheduler, Scheduler) and self.scheduler not in (None, *names):
+            raise InputError(
+                f"scheduler takes one of {', '.join(names)}, or an object of a subclass of "
+                f"papertune.Scheduler, not {self.scheduler!r}"
+            )
         metrics = self.metrics if isinstance(self.metrics, Iterable) else [None]
         if not all(isinstance(metric, Metric) for metric in metrics):
             raise InputError('metrics takes a list, as in metrics=[Metric("loss", "min")]')

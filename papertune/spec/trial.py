@@ -74,10 +74,10 @@ class Trial:
     def report(self, epoch: int, metrics: Metrics) -> None:
         """Record the metrics after an epoch, counted from 1.
 
-        If the objective returns nothing, the trial's metrics are those of its best epoch. If
-        ASHA stops the trial, this call does not return. A continued trial may repeat the reports
-        of its earlier attempt. One that gives its epochs several scores, as folds would, must
-        return its result.
+        If the objective returns nothing, the trial's metrics are those of its best epoch. If the
+        trial is paused or stopped, this call does not return. A continued trial may repeat the
+        reports of its earlier attempt. One that gives its epochs several scores, as folds would,
+        must return its result.
         """
         self.on_report(epoch, metrics)
 

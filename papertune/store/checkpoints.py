@@ -1,7 +1,7 @@
 """checkpoints/: a folder for each trial. Nothing else decides which are kept, or deletes one.
 
-A trial's checkpoint stays while the trial is unfinished, so that it can go on after a crash, and
-while its model may be the one that is saved for its group.
+A trial's checkpoint stays while the trial is unfinished, so that it can go on after a crash or a
+pause, and while its model may be the one that is saved for its group.
 """
 
 import io
@@ -42,8 +42,8 @@ class Checkpoints:
     def exists(self, trial_id: str) -> bool:
         return self.path(trial_id).exists()
 
-    def review(self, finished: Iterable[Record], may_win: Callable[[Record], bool]) -> None:
-        """Take in finished trials, and delete the checkpoints of those that cannot win any more.
+    def review(self, finished: Iterable[Record], is_needed: Callable[[Record], bool]) -> None:
+        """Take in finished trials, and delete the checkpoints that are not needed any more.
 
         A failed trial keeps its checkpoint, since it will run again.
         """
@@ -51,13 +51,13 @@ class Checkpoints:
             if record.status != "failed" and self.exists(record.trial_id):
                 self._held[record.trial_id] = record
         for record in list(self._held.values()):
-            if not could_be_saved(record) or not may_win(record):
+            if not is_needed(record):
                 del self._held[record.trial_id]
                 remove_folder(self.path(record.trial_id))
 
     def drop_unfinished(self, records: Iterable[Record]) -> None:
         """After a change of code, no trial may go on from what the old code left."""
-        finished = {self.path(r.trial_id) for r in records if r.status != "failed"}
+        finished = {self.path(r.trial_id) for r in records if r.status == "completed"}
         for path in set(self._root.glob("*")) - finished:
             remove_folder(path)
 

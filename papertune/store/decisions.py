@@ -5,8 +5,9 @@ what an earlier run found. A decision about a search names its `group` by that g
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
@@ -15,8 +16,11 @@ from pydantic_core import to_json
 from papertune.spec.metrics import selecting_metric
 from papertune.spec.spaces.params import Params, StoredParams
 from papertune.spec.spaces.space import Space, narrowed
+from papertune.store.lines import read_lines
 from papertune.store.manifest import Manifest
 from papertune.store.records import Stage
+
+Purpose = Literal["search", "promote", "finalist"]
 
 _SPACE = TypeAdapter(Space)
 
@@ -129,7 +133,7 @@ class Resumed:
     kind: Literal["resumed"] = "resumed"
     trial_id: str
     epoch: int | float
-    purpose: Literal["search", "promote", "finalist"]
+    purpose: Purpose
     reason: str
 
 
@@ -164,3 +168,12 @@ AboutGroup = Opened | Proposed | GridProposed | Finalists | Winner
 Decision = AboutGroup | Halted | Resumed
 
 DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator="kind")])
+
+
+def read_decisions(path: Path) -> list[Decision]:
+    return read_lines(path, DECISION, "not a decision ({})")
+
+
+def encode_decisions(decisions: Iterable[Decision]) -> bytes:
+    plain = (DECISION.dump_python(decision, warnings=False) for decision in decisions)
+    return b"".join(to_json(each, inf_nan_mode="constants") + b"\n" for each in plain)

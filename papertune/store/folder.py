@@ -2,23 +2,35 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from papertune.spec.errors import InputError
 from papertune.spec.spaces.params import file_name
+from papertune.store.decisions import Decision, encode_decisions, read_decisions
 from papertune.store.files import PARTIAL_SUFFIX, write_whole
-from papertune.store.manifest import Manifest, read_manifest
-from papertune.store.migrations import with_tidy_params
+from papertune.store.lines import first_problem
+from papertune.store.manifest import FORMAT, Manifest, manifest_of, write_manifest
+from papertune.store.migrations import upgraded, with_tidy_params
 from papertune.store.records import Record, encode, read_progress, read_records
 
 _LOCK = ".lock"
 _PROBE = ".disk-probe-"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a run folder holds. `records` has the latest of each trial, by id."""
+
+    manifest: Manifest
+    records: dict[str, Record]
+    decisions: Sequence[Decision]
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,10 @@ class Folder:
     @property
     def records(self) -> Path:
         return self.path / "trials.jsonl"
+
+    @property
+    def decisions(self) -> Path:
+        return self.path / "decisions.jsonl"
 
     @property
     def checkpoints(self) -> Path:
@@ -67,7 +83,7 @@ class Folder:
     def existing_manifest(self) -> Manifest | None:
         """The manifest of the run that is here, or None if a new run may start here."""
         if self.manifest.is_file():
-            return read_manifest(self.manifest)
+            return self.read_manifest()
         nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; --out needs a folder")
@@ -79,9 +95,47 @@ class Folder:
             )
         return None
 
-    def read_records(self, manifest: Manifest) -> dict[str, Record]:
-        """The latest record of each trial, by the id that the plan knows it by."""
-        return with_tidy_params(read_records(self.records), manifest.space)
+    def read(self) -> Contents:
+        """A folder of an earlier format is converted in memory. Nothing is written."""
+        with self._manifest_content() as content:
+            if content["format"] < FORMAT:
+                return Contents(*upgraded(self.path, content))
+            manifest = manifest_of(content)
+        decisions = read_decisions(self.decisions)  # first: a running job writes them last
+        records = with_tidy_params(read_records(self.records), manifest.space)
+        return Contents(manifest, records, decisions)
+
+    def read_manifest(self) -> Manifest:
+        with self._manifest_content() as content:
+            return manifest_of(content) if content["format"] == FORMAT else self.read().manifest
+
+    def upgrade(self) -> None:
+        """Write a folder of an earlier format in today's. The folder's lock must be held."""
+        with self._manifest_content() as content:
+            if content["format"] == FORMAT:
+                return
+        contents = self.read()
+        write_whole(self.decisions, encode_decisions(contents.decisions), durable=True)
+        write_manifest(self.manifest, contents.manifest)
+
+    @contextmanager
+    def _manifest_content(self) -> Iterator[dict[str, Any]]:
+        """What goes wrong while it is in use is blamed on the file."""
+        path = self.manifest
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format"] not in range(1, FORMAT + 1):
+                raise InputError(
+                    f"{path}: has format {content['format']!r}, and this papertune reads formats "
+                    f"up to {FORMAT}. Upgrade papertune to open it"
+                )
+            yield content
+        except ValidationError as error:
+            raise InputError(f"{path}: is damaged: {first_problem(error)}") from None
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path}: is damaged: {error}") from None
+        except (KeyError, TypeError):
+            raise InputError(f"{path}: is not a papertune manifest") from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -2,24 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from papertune.spec.errors import InputError
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
 from papertune.spec.schedule import Schedule
 from papertune.spec.spaces.params import StoredParams, Value
-from papertune.spec.spaces.space import Space, tidy_params
+from papertune.spec.spaces.space import Space
 from papertune.store.files import write_whole
-from papertune.store.migrations import manifest_from_format_1, with_descriptions, without_secrets
-from papertune.store.records import first_problem
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +47,7 @@ class Manifest:
         is_unfinished_rerun: `--rerun` began it, and no command has yet taken it to its end.
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
-        sampler: format 1 has none, and always used TPE.
-        finishes_finalists: trials that were stopped early may be finalists. In a released folder
-            they were not.
-        suggested: every configuration that Optuna has proposed in this folder, in order.
+        sampler: a built-in one's name, or the class of the job's own.
     """
 
     format: int = FORMAT
@@ -71,10 +66,8 @@ class Manifest:
     search_seed: int = 0
     sampler: str = "tpe"
     finalists: int = 0
-    finishes_finalists: bool = False
     pareto: Sequence[str] = ()
     start_with: Sequence[StoredParams] = ()
-    suggested: Sequence[StoredParams] = ()
     schedule: Schedule | None = None
     fixed: Mapping[str, Value | None] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)
@@ -89,6 +82,11 @@ class Manifest:
     invocations: Sequence[Invocation] = ()
 
     @property
+    def draws(self) -> bool:
+        """Whether it tries `trials` configurations, from ranges as well as lists."""
+        return self.trials > 0
+
+    @property
     def epochs(self) -> int:
         """What a trial is told to train for."""
         return self.schedule.epochs if self.schedule else 1
@@ -97,26 +95,9 @@ class Manifest:
 _MANIFEST = TypeAdapter(Manifest)
 
 
-def read_manifest(path: Path) -> Manifest:
-    try:
-        content = json.loads(path.read_bytes())
-        if content["format"] == 1:
-            content = manifest_from_format_1(content)
-        if content["format"] == 2 and "method" not in content:
-            content = with_descriptions(content)
-        if content["format"] != FORMAT:
-            raise InputError(
-                f"{path}: has format {content['format']!r}, and this papertune reads formats up "
-                f"to {FORMAT}. Upgrade papertune to open it"
-            )
-        manifest = _MANIFEST.validate_json(json.dumps(without_secrets(content)))
-    except ValidationError as error:
-        raise InputError(f"{path}: is damaged: {first_problem(error)}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: is damaged: {error}") from None
-    except (KeyError, TypeError):
-        raise InputError(f"{path}: is not a papertune manifest") from None
-    return replace(manifest, suggested=[tidy_params(manifest.space, p) for p in manifest.suggested])
+def manifest_of(content: Mapping[str, Any]) -> Manifest:
+    """From the parsed file."""
+    return _MANIFEST.validate_json(json.dumps(content))
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:

@@ -1,17 +1,16 @@
-"""trials.jsonl: the append-only record of finished trials, from which all else is derived."""
+"""trials.jsonl: the append-only record of trials that have ended."""
 
 import math
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from papertune.spec.errors import InputError
 from papertune.spec.reading import Counting, Point, Reading
 from papertune.spec.spaces.params import StoredParams
+from papertune.store.lines import read_lines
 
 Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]
@@ -120,12 +119,12 @@ def with_reading(record: Record, reading: Reading) -> Record:
 
 def read_records(path: Path) -> dict[str, Record]:
     """The latest record of each trial, by id. A torn last line is passed over."""
-    return {record.trial_id: record for record in _read(path)[0]}
+    return {record.trial_id: record for record in _read(path)}
 
 
 def read_progress(path: Path) -> Record | None:
     """A running trial's record so far. Each line of its file holds the end of the curve."""
-    parts = _read(path)[0]
+    parts = _read(path)
     curve: list[Point] = []
     for part in parts:
         extend_curve(curve, part.curve)
@@ -154,44 +153,6 @@ def _absent(record: Record) -> set[str]:
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 
 
-class RecordWriter:
-    """Appends records, each on the disk before the next. The folder's lock must be held."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        whole = _read(path)[1]
-        with path.open("ab+") as file:
-            file.truncate(whole)
-            file.seek(max(0, whole - 1))
-            if whole and file.read(1) != b"\n":
-                file.write(b"\n")
-
-    def append(self, record: Record) -> None:
-        with self._path.open("ab") as file:
-            file.write(encode(record))
-            file.flush()
-            os.fsync(file.fileno())
-
-
-def _read(path: Path) -> tuple[list[Record], int]:
-    """The records, and the length in bytes of the part of the file that holds them."""
-    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
-    records, whole = [], 0
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                records.append(_RECORD.validate_json(line))
-        except ValidationError as error:
-            if number == len(lines) and error.errors()[0]["type"] == "json_invalid":
-                break
-            raise InputError(
-                f"{path}, line {number}: not a trial's record ({first_problem(error)}). "
-                "Delete that line to have its trial run again"
-            ) from None
-        whole += len(line)
-    return records, whole
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
+def _read(path: Path) -> list[Record]:
+    complaint = "not a trial's record ({}). Delete that line to have its trial run again"
+    return read_lines(path, _RECORD, complaint)

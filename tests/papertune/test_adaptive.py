@@ -1,18 +1,16 @@
 """The adaptive stopping rule, and what a sampler is told of the trials that it stops."""
 
-import json
 import math
 
 import pytest
 
 from papertune import InputError, Job, Metric, Options, Real
 from papertune.search.resolve import resolve
-from papertune.search.schedulers.adaptive import AdaptiveRungs, Ended, expected_finals
-from papertune.spec.schedule import Schedule
-from papertune.store.manifest import read_manifest
-from tests.papertune.toy import run_without_ray
+from papertune.search.schedulers.adaptive import Adaptive, Ended, expected_finals
+from papertune.store.folder import Folder
+from tests.papertune.toy import epochs_under, run_without_ray
 
-SCHEDULE = Schedule(50, "adaptive", 13)
+SCHEDULE = Adaptive.schedule_of(50, 13)
 
 
 def steady(final):
@@ -24,20 +22,14 @@ def slow(final):
 
 
 def ends(curves):
-    """The epoch at which each stops, one after another."""
-    rungs, last = AdaptiveRungs(SCHEDULE), []
-    for number, costs in enumerate(curves):
-        stops = (rung for rung in SCHEDULE.rungs if rungs.stops(str(number), rung, costs[rung]))
-        last.append(next(stops, 50))
-        rungs.note_end(str(number), costs[last[-1]])
-    return last
+    return epochs_under(lambda: Adaptive(SCHEDULE), curves, 50)
 
 
 @pytest.mark.parametrize(
     ("epochs", "rungs"), [(1, []), (2, [1]), (4, [1, 2]), (10, [2, 3, 5]), (100, [4, 9, 25, 50])]
 )
 def test_the_rungs(epochs, rungs):
-    assert Schedule(epochs, "adaptive", math.ceil(epochs / 4)).rungs == rungs
+    assert Adaptive.schedule_of(epochs, math.ceil(epochs / 4)).rungs == rungs
 
 
 def test_a_trial_stops_where_it_first_falls_behind_the_leader_and_a_tie_goes_on():
@@ -61,7 +53,10 @@ def test_every_other_bad_start_is_spared_and_a_slow_leader_ends_the_early_rungs(
 
 
 def test_early_rungs_that_predict_nothing_stop_nothing():
-    contrary = [{**steady(1 + n / 100), 2: 3 - n / 10, 5: 2 - n / 10} for n in range(5)]
+    contrary = [
+        steady(1 + n / 100) | dict.fromkeys(range(1, 5), 3 - n / 10) | {5: 2 - n / 10}
+        for n in range(5)
+    ]
     assert ends([*contrary, steady(5)])[-1] == 13
     assert ends([*map(steady, [1.4, 1.3, 1.2, 1.1, 1]), steady(5)])[-1] == 2
 
@@ -115,13 +110,10 @@ def test_the_default_rule(flags, scheduler):
     assert resolve(JOB, Options(**flags)).manifest.schedule.scheduler == scheduler
 
 
-def test_a_folder_of_format_1_goes_on_with_tpe_and_asha(tmp_path):
+def test_a_folder_goes_on_with_its_own_sampler_and_scheduler(tmp_path):
     run_without_ray(JOB, tmp_path, trials=3, sampler="tpe", scheduler="asha")
-    manifest = json.loads((tmp_path / "manifest.json").read_text())
-    del manifest["sampler"]
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format": 1}))
     assert len(run_without_ray(JOB, tmp_path, trials=5)) == 2
-    continued = read_manifest(tmp_path / "manifest.json")
+    continued = Folder(tmp_path).read_manifest()
     assert (continued.sampler, continued.schedule.scheduler) == ("tpe", "asha")
     with pytest.raises(InputError, match="its --scheduler is asha, not adaptive"):
         run_without_ray(JOB, tmp_path, scheduler="adaptive")

@@ -4,6 +4,7 @@ import json
 import math
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -13,17 +14,13 @@ import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
 from papertune.report.findings.replay import replay
 from papertune.runner.machine import cpu_count
-from papertune.runner.ray.asha import RayRungs
+from papertune.runner.ray.asha import RayAsha
 from papertune.runner.scratch import scratch_folder
-from papertune.search.configuration import in_running_order
-from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
-from papertune.search.schedulers.stopping import EarlyStopping, PlainRungs
-from papertune.search.task import Task
+from papertune.search.schedulers.asha import Asha
 from papertune.spec.flags.resources import Node, share_out
-from papertune.spec.schedule import Schedule
 from papertune.store.records import read_records
-from tests.papertune.toy import run_without_ray, toy_job
+from tests.papertune.toy import epochs_under, run_without_ray, toy_job
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -52,10 +49,10 @@ def climbing_job(**changes):
 
 
 def test_rungs_begin_at_the_grace_period_and_end_before_the_last_epoch():
-    assert Schedule(40, "asha", 10).rungs == [10, 30]
-    assert Schedule(9, "asha", 1).rungs == [1, 3]
-    assert Schedule(5, "asha", 5).rungs == []
-    assert resolve(climbing_job(), Options(epochs=3)).manifest.schedule == Schedule(3, "asha", 1)
+    assert Asha.schedule_of(40, 10).rungs == [10, 30]
+    assert Asha.schedule_of(9, 1).rungs == [1, 3]
+    assert Asha.schedule_of(5, 5).rungs == []
+    assert resolve(climbing_job(), Options(epochs=3)).manifest.schedule == Asha.schedule_of(3, 1)
 
 
 SCORES = st.one_of(
@@ -68,34 +65,21 @@ SCORES = st.one_of(
     st.integers(1, 4),
     st.integers(1, 4),
 )
-def test_rays_asha_stops_what_the_replay_stops(curves, grace, report_every):
-    """With many ties, with reports that pass over rungs, and restored from records midway."""
-    schedule = Schedule(10, "asha", grace)
-    groups = make_plan(resolve(climbing_job(), Options()).manifest, {}).groups
-    reports = [list(enumerate(curve, 1))[report_every - 1 :: report_every] for curve in curves]
-    records = []
-    for skill, curve in enumerate(reports):
-        if skill % 7 == 0:
-            asha = EarlyStopping(schedule, groups, records, RayRungs)
-        record = Task({"task": "easy", "skill": skill}, 0, "search").record("stopped_early")
-        for epoch, score in curve:
-            record = replace(record, curve=[*record.curve, {"epoch": epoch, "score": score}])
-            if asha.stops(record):
-                break
-        records.append(record)
-    costs = [{epoch: -score for epoch, score in curve} for curve in reports]
-    assert [record.epochs for record in records] == next(
-        replay(costs, 10, grace, [range(len(costs))])
-    )
+def test_rays_asha_stops_what_ours_and_the_replay_stop(curves, grace, report_every):
+    """With many ties, with reports that pass over rungs, and with a new scheduler midway."""
+    schedule = Asha.schedule_of(10, grace)
+    costs = [dict(list(enumerate(curve, 1))[report_every - 1 :: report_every]) for curve in curves]
+    [replayed] = replay(costs, 10, grace, [range(len(costs))])
+    for kind in (RayAsha, Asha):
+        assert epochs_under(partial(kind, schedule), costs, 10) == replayed
 
 
+@pytest.mark.parametrize("kind", [RayAsha, Asha])
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 11, 29])
-def test_a_tie_with_the_cutoff_goes_on(count):
-    for rungs in (kind(Schedule(9, "asha", 1)) for kind in (RayRungs, PlainRungs)):
-        for place in range(3 * count + 1):
-            rungs.stops(str(place), 1, place / 7)
-        assert not rungs.stops("tied", 1, count / 7)
-        assert rungs.stops("behind", 1, (count + 0.5) / 7)
+def test_a_tie_with_the_cutoff_goes_on(count, kind):
+    costs = [*range(3 * count + 1), count, count + 0.5]
+    curves = [{1: cost / 7, 2: 0} for cost in costs]
+    assert epochs_under(partial(kind, Asha.schedule_of(2, 1)), curves, 2)[-2:] == [2, 1]
 
 
 def test_asha_compares_within_groups_spares_confirmation_and_prunes(shared_ray, tmp_path):
@@ -130,8 +114,9 @@ def starts_slowly(trial):
 
 def test_the_report_says_whether_a_slow_winner_would_have_survived(tmp_path):
     flags = {"set": ["task=easy"], "scheduler": "none"}
-    configs = make_plan(resolve(climbing_job(), Options(**flags)).manifest, {}).groups[0].configs
-    job = climbing_job(objective=starts_slowly, data=in_running_order(configs)[-1].params["skill"])
+    *_, last = run_without_ray(climbing_job(confirm=0), tmp_path / "order", **flags)
+    job = climbing_job(objective=starts_slowly, data=last.params["skill"])
+    tmp_path /= "run"
     run_without_ray(job, tmp_path, **flags)
     papertune.open_run(tmp_path).write_report()
     rows = (tmp_path / "tables/asha-replay-easy.csv").read_text().splitlines()[1:]

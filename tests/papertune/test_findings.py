@@ -112,17 +112,6 @@ def test_stopped_rivals_are_finished_as_finalists(tmp_path, capsys, stop_after):
     assert "we trained 2 configurations to the end that had been stopped" in said.appendix
 
 
-def test_a_released_folder_keeps_the_finalists_that_it_chose(tmp_path):
-    job = near_ties(0.002)
-    with_rivals_stopped(job, tmp_path)
-    manifest = json.loads((tmp_path / "manifest.json").read_text())
-    del manifest["finishes_finalists"]
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"finalists": 2}))
-    added = run_without_ray(job, tmp_path, finalists=2)
-    assert [record for record in added if record.seed == 0] == []
-    assert open_run(tmp_path).best() == {"x": 0}
-
-
 def test_a_rival_that_was_ahead_when_it_was_stopped_is_not_called_beaten(tmp_path, capsys):
     curves = {0: [3, 2, 1, 0.1], 1: [1, 1, 1, 1], 2: [2.5, 2, 1, 0]}
 

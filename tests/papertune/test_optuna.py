@@ -12,7 +12,7 @@ import papertune
 from papertune import Choice, InputError, Integer, Options, Real, Space
 from papertune.search.resolve import resolve
 from papertune.spec.spaces.params import key_of
-from papertune.store.manifest import read_manifest
+from papertune.store.folder import Folder
 from papertune.store.records import read_records
 from tests.papertune.test_asha import climbing_job
 from tests.papertune.toy import bowl, run_without_ray, toy_job
@@ -54,7 +54,7 @@ def test_raising_trials_continues_and_an_interrupted_suggestion_is_kept(tmp_path
 def test_a_grids_trials_are_reused_but_are_not_counted_until_suggested(tmp_path):
     run_without_ray(toy_job(), tmp_path, set=["task=a"], confirm=0)
     assert search(tmp_path, set=["task=a"], trials=5) == []
-    assert len(read_manifest(tmp_path / "manifest.json").suggested) == 5
+    assert [each.kind for each in Folder(tmp_path).read().decisions].count("proposed") == 5
 
 
 def test_conditional_parameters_integer_ranges_and_the_first_trial(tmp_path):

@@ -113,7 +113,7 @@ def test_optuna_searches_on_both_metrics(tmp_path):
         ({"pareto": "score"}, "two or more"),
         ({"pareto": "score,sise"}, "Did you mean 'size'"),
         ({"pareto": "score,size", "search": "refine"}, "grid, random, optuna"),
-        ({"pareto": "score,size", "scheduler": "asha"}, "ASHA judges by one metric"),
+        ({"pareto": "score,size", "scheduler": "asha"}, "a scheduler judges by one metric"),
     ],
 )
 def test_a_front_that_cannot_be_searched_for_is_refused(flags, message):

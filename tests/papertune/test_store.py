@@ -38,7 +38,7 @@ def test_damage_before_the_last_line_is_named_and_left_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("manifest", "message"),
-    [('{"format": 3}', "Upgrade papertune"), ("{", "damaged"), ("[]", "not a papertune")],
+    [('{"format": 4}', "Upgrade papertune"), ("{", "damaged"), ("[]", "not a papertune")],
 )
 def test_a_foreign_manifest_is_refused(tmp_path, manifest, message):
     (tmp_path / "manifest.json").write_text(manifest)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
-from papertune import Choice, Job, Metric, Options, Real, Space, open_run
+from papertune import Choice, Job, Metric, Options, Real, SearchView, Space, TrialView, open_run
 from papertune.launch import Command
 from papertune.runner.in_process import InProcessBackend
 from papertune.spec.flags.resources import Node, Shares
@@ -69,3 +69,18 @@ def run_without_ray(job, path, stop_after=math.inf, **flags):
 def lines_of(path):
     records = path / "trials.jsonl"
     return dict.fromkeys(records.read_text().splitlines() if records.exists() else [])
+
+
+def epochs_under(make_scheduler, curves, epochs):
+    """Where trials with these costs end, one after another. Every seventh meets a new scheduler."""
+    search = SearchView(trials=[], space=Space({"x": [0]}), epochs=epochs)
+    for number, costs in enumerate(curves):
+        if number % 7 == 0:
+            scheduler = make_scheduler()
+        search.trials.append(trial := TrialView(trial_id=str(number), params={}))
+        for epoch, cost in costs.items():
+            trial.costs[epoch] = cost
+            if epoch < epochs and scheduler.decide(trial, search) == "stop":
+                break
+        trial.state = "completed" if trial.epoch == max(costs) else "stopped"
+    return [trial.epoch for trial in search.trials]

@@ -49,7 +49,7 @@ def test_wnut_search_then_predict_then_ablation(tagged, tmp_path, capsys):
     assert trials.stage.tolist() == ["confirm", "evaluate", "search", "search"]
     assert trials.test_entity_f1.notna().tolist() == [True, True, False, False]
     assert trials.test_entity_f1.iloc[0] == 1
-    first = json.loads((out / "manifest.json").read_text())["suggested"][0]
+    first = json.loads((out / "decisions.jsonl").read_text().splitlines()[1])["params"]
     assert [first[name] for name in ("word_dim", "char_dim", "char_hidden")] == [100, 25, 50]
 
     parsed = "Cy\t1\t^\t2\t_\nleft\t2\tV\t0\t_\nRome\t3\t^\t2\t_\n"

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from papertune.search.configuration import in_running_order
 from papertune.search.costs import Costs, costs_of
 from papertune.search.group import Group
 from papertune.spec.metrics import Stat
@@ -41,9 +40,7 @@ def replays_of(manifest: Manifest, group: Group) -> dict[int, list[Outcome]]:
     schedule, metric = manifest.schedule, group.metric
     if not schedule or schedule.stops_early or schedule.epochs < 2 or manifest.pareto:
         return {}
-    configs = group.configs
-    if group.grids:
-        configs = in_running_order(configs, manifest.search_seed)
+    configs = group.in_running_order(manifest.search_seed)
     scored = [(c, stat) for c in configs if (stat := c.stat(metric.name)) and c.finished[0].curve]
     if not group.winner or len(scored) < 2:
         return {}

@@ -79,7 +79,7 @@ def _group(found: GroupFindings) -> dict[str, Any]:
     return {
         "group": group.name,
         "metric": group.metric.name,
-        "finished": not group.unsuggested and not any(c.missing_seeds for c in group.all_configs),
+        "finished": group.has_ended and not any(c.missing_seeds for c in group.all_configs),
         "best": all_unwrapped(leader.params) if leader else None,
         "on_edge": list(group.on_edge),
         "search": _stats(leader),

@@ -23,7 +23,7 @@ from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
 from papertune.runner.trial.execute import Work
-from papertune.search.schedulers.stopping import Rungs
+from papertune.search.schedulers.asha import Asha
 from papertune.spec.flags.resources import Node, Shares, gpus_to_reserve
 from papertune.spec.schedule import Schedule
 
@@ -43,11 +43,11 @@ class TuneBackend(Backend):
         self._has_started = False
         self._signals = 0
 
-    def rungs(self, schedule: Schedule) -> Rungs:
+    def asha(self, schedule: Schedule) -> Asha:
         with environment(RAY_SWITCHES):
-            from papertune.runner.ray.asha import RayRungs
+            from papertune.runner.ray.asha import RayAsha
 
-        return RayRungs(schedule)
+        return RayAsha(schedule)
 
     def run(self, work: Work, session: Session) -> None:
         def interrupt() -> None:

@@ -19,7 +19,7 @@ from ray.tune.search import Searcher
 
 from papertune.runner.environment import environment
 from papertune.runner.ray.losses import cause_of_loss, losing_one_worker_at_a_time
-from papertune.runner.ray.worker import TrialWorker, Waiting, pack
+from papertune.runner.ray.worker import TrialWorker, Waiting, WantsFiles, pack
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
 from papertune.runner.trial.execute import Outcome, Work
@@ -95,8 +95,8 @@ class _Trials:
 
     def suggest(self, tune_id: str) -> Any:
         self.reconcile()
-        # A sampler learns from finished trials, so it is asked only when a worker is free.
-        is_limited = self._shares.is_capped or self.session.queue.awaits_suggestions
+        # Samplers and schedulers learn from finished trials, so are asked only for a free worker.
+        is_limited = self._shares.is_capped or self.session.queue.learns
         has_room = not is_limited or len(self._tasks) < self._shares.concurrency
         if has_room and (task := self.session.take()):
             self._tasks[tune_id] = task
@@ -123,9 +123,12 @@ class _Trials:
             else:
                 self.session.note_wait(self._tasks[tune_id])
             return False
+        if isinstance(news, WantsFiles):
+            worker.take_files.remote(*self.session.recorder.files_of(self._tasks[tune_id]))
+            return False
         if not isinstance(news, Outcome):
             if self.session.note_epoch(news):
-                worker.stop_trial.remote()
+                worker.stop_trial.remote(self.session.queue.is_pausing(self._tasks[tune_id]))
             return False
         self.session.finish(news)
         relative = None if news.spoils_process else self.session.take_relative(self._tasks[tune_id])

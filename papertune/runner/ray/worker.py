@@ -20,7 +20,7 @@ from papertune.runner.signals import let_children_be_terminated
 from papertune.runner.trial.execute import Attempt, Outcome
 from papertune.search.task import Task
 from papertune.spec.errors import TrialError
-from papertune.store.checkpoints import could_be_saved, zip_checkpoint
+from papertune.store.checkpoints import could_be_saved, unzip_checkpoint, zip_checkpoint
 from papertune.store.logs import trim_log
 from papertune.store.records import Record
 
@@ -32,6 +32,13 @@ class Waiting:
     """News that a trial waits for another's download, or has done so. That time is not its own."""
 
     is_over: bool
+
+
+class WantsFiles:
+    """News that a trial goes on from a checkpoint, on a node that cannot reach the run folder."""
+
+
+News = Record | Waiting | WantsFiles
 
 
 class TrialWorker(tune.Trainable):
@@ -52,17 +59,21 @@ class TrialWorker(tune.Trainable):
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._task: Task = unpack(new_config["task"])
         self._thread: threading.Thread | None = None
-        self._news: SimpleQueue[Record | Waiting | Outcome | BaseException] = SimpleQueue()
+        self._news: SimpleQueue[News | Outcome | BaseException] = SimpleQueue()
         self._answers: SimpleQueue[bool] = SimpleQueue()
-        self._must_stop = False
+        self._must_stop = self._is_paused = False
+        self._files = b"", b""
         return True
 
     def node_name(self) -> str:
         return self._node
 
-    def stop_trial(self) -> None:
-        """The driver calls this between two steps."""
-        self._must_stop = True
+    def stop_trial(self, is_paused: bool) -> None:
+        """The driver calls this between two steps, as it does `take_files`."""
+        self._must_stop, self._is_paused = True, is_paused
+
+    def take_files(self, checkpoint: bytes, transcript: bytes) -> None:
+        self._files = checkpoint, transcript
 
     def step(self) -> dict[str, Any]:
         if self._thread:
@@ -105,17 +116,18 @@ class TrialWorker(tune.Trainable):
             checkpoint, log = Path(folder, self._task.id), Path(folder, "log")
             transcript = Path(folder, "transcript")
             log.touch()
-            transcript.touch()
-            task = replace(
-                self._task, checkpoint_dir=checkpoint, log=log, transcript=transcript, progress=None
-            )
+            if self._task.progress:
+                self._ask_driver(WantsFiles())
+                unzip_checkpoint(self._files[0], checkpoint)
+            transcript.write_bytes(self._files[1])
+            task = replace(self._task, checkpoint_dir=checkpoint, log=log, transcript=transcript)
             outcome = self._attempt(task)
-            if could_be_saved(outcome.record) and checkpoint.exists():
+            if (self._is_paused or could_be_saved(outcome.record)) and checkpoint.exists():
                 outcome = replace(outcome, checkpoint=zip_checkpoint(checkpoint))
             trim_log(log)
             return replace(outcome, log=log.read_bytes(), transcript=transcript.read_bytes())
 
-    def _ask_driver(self, news: Record | Waiting) -> bool:
+    def _ask_driver(self, news: News) -> bool:
         self._news.put(news)
         return self._answers.get()
 

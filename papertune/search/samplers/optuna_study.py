@@ -1,4 +1,4 @@
-"""Optuna's view of a group's search. Every study is rebuilt from the manifest and the records."""
+"""Optuna's view of a group's search. Every study is rebuilt from the run folder."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -8,26 +8,27 @@ import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
-    FloatDistribution,
-    IntDistribution,
 )
 from optuna.trial import FrozenTrial, TrialState
 
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.optuna_trials import (
+    ask_for,
     distribution_of,
+    draw,
     frozen_trial,
-    open_names,
     quiet,
     study_of,
+    tell_result,
 )
 from papertune.search.samplers.choice import TPE_RANDOM_START, first_spread, gp_results
 from papertune.search.samplers.gp.cube import Cube
-from papertune.spec.spaces.axes import Axis, Real, span_of
+from papertune.spec.spaces.axes import Real, span_of
 from papertune.spec.spaces.draws import distinct_draws, printable_draw
-from papertune.spec.spaces.params import Params, Value, key_of, matches
+from papertune.spec.spaces.params import Params, key_of
 from papertune.spec.spaces.space import Space
+from papertune.store.decisions import Proposed
 from papertune.store.manifest import Manifest
 
 _TPE_PROPOSALS = 6
@@ -43,50 +44,54 @@ class Suggester:
     """
 
     def __init__(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> None:
-        self._group, self._space = group, group.space
-        self._seen = {key_of(config.params) for config in group.configs}
+        self._group, self._space, self._manifest = group, group.space, manifest
         self._start_with = start_with
-        self._asked: dict[str, optuna.Trial] = {}
-        self._results = sum(not config.missing_seeds for config in group.configs)
         self._seed = manifest.search_seed * _SEED_STRIDE % 2**32
-        self._random_draws = distinct_draws(group.space, self._seed, set())
-        self._tpe_start = _random_start(group.space, self._seed)
         self._gp_results = gp_results(manifest) if _distributions(group.space) else 0
-        with quiet():
-            self._study = study_of(group, [])
-            for config in group.configs:
-                if config.missing_seeds:
-                    self._ask_for(config.params)
-                else:
-                    self._study.add_trial(_as_lesson(config, group))
-            if self._results < self._gp_results:
-                self._study.sampler = self._gaussian_process(manifest)
+        self._seen = {key_of(config.params): config for config in group.configs}
+        self._rebuild()
 
-    def suggest(self) -> Params:
+    def suggest(self) -> Proposed:
         """A new configuration. The space must have one left."""
+        sampler, reason = "tpe", f"chosen on {self._results} results"
         with quiet():
             if given := next(filter(self._is_new, self._start_with), None):
-                params = self._ask_for(given)
+                params, sampler, reason = self._ask_for(given), "given", "the job's start_with"
             elif self._results < self._gp_results:
-                trial = self._study.ask()
-                params = _draw(trial, self._space)
+                trial, sampler = self._study.ask(), "gp"
+                params = draw(trial, self._space)
                 self._asked[key_of(params)] = trial
             elif self._results < TPE_RANDOM_START:
                 params = self._ask_for(self._first_new(self._tpe_start))
             else:
                 params = self._ask_for(self._from_tpe())
-        self._seen.add(key_of(params))
-        return params
+        self._seen[key_of(params)] = Configuration(params, "search", {0: None})
+        return Proposed(group=self._group.params, params=params, sampler=sampler, reason=reason)
 
     def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
-        trial = self._asked.pop(key_of(config.params))
-        self._results += 1
+        self._seen[key_of(config.params)] = config
+        if trial := self._asked.pop(key_of(config.params), None):
+            self._results += 1
+            with quiet():
+                tell_result(self._study, trial, _as_lesson(config, self._group))
+        else:  # it was resumed, and Optuna cannot change a result
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        self._asked: dict[str, optuna.Trial] = {}
+        self._results = sum(not config.missing_seeds for config in self._seen.values())
+        self._random_draws = distinct_draws(self._space, self._seed, set())
+        self._tpe_start = _random_start(self._space, self._seed)
         with quiet():
-            lesson = _as_lesson(config, self._group)
-            for epoch, value in lesson.intermediate_values.items():
-                trial.report(value, epoch)
-            self._study.tell(trial, lesson.values, lesson.state)
+            self._study = study_of(self._group, [])
+            for config in self._seen.values():
+                if config.missing_seeds:
+                    self._ask_for(config.params)
+                else:
+                    self._study.add_trial(_as_lesson(config, self._group))
+            if self._results < self._gp_results:
+                self._study.sampler = self._gaussian_process(self._manifest)
 
     def _gaussian_process(self, manifest: Manifest) -> optuna.samplers.BaseSampler:
         from papertune.search.samplers.gp.sampler import GaussianProcessSampler
@@ -115,7 +120,7 @@ class Suggester:
         )
         for _ in range(_TPE_PROPOSALS):
             trial = self._study.ask()
-            params = _printable(_draw(trial, self._space), self._space)
+            params = _printable(draw(trial, self._space), self._space)
             self._study.tell(trial, state=TrialState.FAIL)  # so that TPE learns nothing from it
             if self._is_new(params):
                 return params
@@ -129,11 +134,7 @@ class Suggester:
         return next(filter(self._is_new, chain(candidates, self._random_draws)))
 
     def _ask_for(self, params: Params) -> Params:
-        names = open_names(self._space, params)
-        self._study.enqueue_trial({name: params[name] for name in names})
-        self._asked[key_of(params)] = trial = self._study.ask()
-        for name in names:
-            _suggest(trial, name, self._space.axes[name])
+        self._asked[key_of(params)] = ask_for(self._study, params, self._space)
         return params
 
 
@@ -141,15 +142,7 @@ def _random_start(space: Space, seed: int) -> Iterator[Params]:
     """What TPE draws while it has too few results to learn from."""
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
     for _ in range(_START_DRAWS):
-        yield _printable(_draw(study.ask(), space), space)
-
-
-def _draw(trial: optuna.Trial, space: Space) -> Params:
-    params: dict[str, Value] = {}
-    for name, axis in space.axes.items():
-        if matches(params, axis.when):
-            params[name] = _suggest(trial, name, axis)
-    return params
+        yield _printable(draw(study.ask(), space), space)
 
 
 def _printable(params: Params, space: Space) -> Params:
@@ -176,14 +169,3 @@ def _distributions(space: Space) -> dict[str, BaseDistribution]:
     return {
         name: distribution_of(axis) for name, axis in space.axes.items() if len(axis.values) > 1
     }
-
-
-def _suggest(trial: optuna.Trial, name: str, axis: Axis) -> Any:
-    if len(axis.values) == 1:
-        return axis.values[0]
-    match distribution_of(axis):
-        case IntDistribution(low=low, high=high, log=log):
-            return trial.suggest_int(name, low, high, log=log)
-        case FloatDistribution(low=least, high=most, log=log):
-            return trial.suggest_float(name, least, most, log=log)
-    return trial.suggest_categorical(name, axis.values)

@@ -12,12 +12,13 @@ every slow starter, so the rule guards against them in three ways:
 
 import math
 import statistics
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from papertune.search.costs import Costs, cost_at
 from papertune.spec.schedule import Schedule
+from papertune.spec.scheduler import Scheduler, SearchView, TrialView, Verdict
 
 _TRIALS_TO_RANK = 8
 """Before there are so many, the bottom half means little."""
@@ -34,39 +35,61 @@ class _Standing:
     best: float = math.inf
 
 
-class AdaptiveRungs:
+class Adaptive(Scheduler):
+    method = (
+        "we stopped a trial whose best score so far was behind that of the leading trial at the "
+        "same epoch, with exceptions that protect slow starters"
+    )
+
     def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
-        self._trials: dict[str, _Standing] = {}
-        self._slow_starts = 0
-        self._spared: set[str] = set()
 
-    def stops(self, trial_id: str, rung: int, cost: float) -> bool:
-        trials = list(self._trials.values())
-        rivals = [trial for trial in trials if rung in trial.at]
-        misleads = rung < self._schedule.grace and _early_rungs_mislead(trials, self._schedule)
-        trial = self._trials.setdefault(trial_id, _Standing({}))
-        trial.at[rung] = trial.best = cost
+    @classmethod
+    def schedule_of(cls, epochs: int, grace: int) -> Schedule:
+        early = {max(2, math.ceil(share * epochs)) for share in (1 / 25, 1 / 12)}
+        late = {grace, max(grace, math.ceil(epochs / 2))}
+        rungs = sorted(r for r in late | {rung for rung in early if rung < grace} if r < epochs)
+        return Schedule(epochs, "adaptive", grace, rungs, "adaptive stopping", cls.method)
+
+    def decide(self, trial: TrialView, search: SearchView) -> Verdict:
+        rungs = filter(trial.has_just_reached, self._schedule.rungs)
+        return "stop" if any(self._stops(trial, search, rung) for rung in rungs) else "continue"
+
+    def _stops(self, view: TrialView, search: SearchView, rung: int) -> bool:
+        first, grace = self._schedule.rungs[0], self._schedule.grace
+        standings = {each: self._standing(each) for each in search.reached(first)}
+        trial, trials = standings[view], list(standings.values())
+        rivals = [other for other in trials if other is not trial and rung in other.at]
         if not rivals:
             return False
-        first, grace = self._schedule.rungs[0], self._schedule.grace
+        if rung < grace:
+            others = [other for other in trials if other is not trial]
+            if _is_spared(trial, trials, first) or _early_rungs_mislead(others, self._schedule):
+                return False
         median = statistics.median(rival.at[rung] for rival in rivals)
-        if rung == first < grace and len(rivals) >= _TRIALS_TO_RANK and cost > median:
-            self._note_slow_start(trial_id)
-        if misleads or (rung < grace and trial_id in self._spared):
+        if rung == grace and view.best < median and _is_slow_starter(trial, trials, first):
             return False
-        if rung == grace and cost < median and _is_slow_starter(trial, trials, first):
-            return False
-        return cost > _leader(rivals).at[rung]
+        return view.best > _leader(rivals).at[rung]
 
-    def note_end(self, trial_id: str, cost: float) -> None:
-        if trial := self._trials.get(trial_id):
-            trial.best = cost
+    def _standing(self, trial: TrialView) -> _Standing:
+        """One that went wrong can lead no more."""
+        at = {rung: trial.best_at(rung) for rung in self._schedule.rungs if rung <= trial.epoch}
+        return _Standing(at, math.inf if trial.state in ("failed", "diverged") else trial.best)
 
-    def _note_slow_start(self, trial_id: str) -> None:
-        self._slow_starts += 1
-        if self._slow_starts % 2:
-            self._spared.add(trial_id)
+
+def _is_spared(trial: _Standing, trials: Sequence[_Standing], first_rung: int) -> bool:
+    """Whether it is the first, third, ... to start in the bottom half of those before it."""
+    earlier: list[float] = []
+    slow_starts = 0
+    for each in trials:
+        cost, count = each.at[first_rung], len(earlier)
+        middle = earlier[(count - 1) // 2 : count // 2 + 1]
+        is_slow = count >= _TRIALS_TO_RANK and cost > statistics.fmean(middle)
+        slow_starts += is_slow
+        if each is trial:
+            return is_slow and slow_starts % 2 == 1
+        insort(earlier, cost)
+    return False
 
 
 @dataclass(frozen=True)

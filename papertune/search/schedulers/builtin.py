@@ -1,29 +1,33 @@
-"""The schedulers that `--scheduler` names."""
+"""The schedulers that `--scheduler` names, and the job's own."""
 
-import math
+from collections.abc import Callable
 
+from papertune.search.schedulers.adaptive import Adaptive
+from papertune.search.schedulers.asha import Asha
 from papertune.spec.schedule import Schedule
+from papertune.spec.scheduler import Scheduler
 
-REDUCTION = 3
+BUILT_IN: dict[str, type[Asha | Adaptive]] = {"asha": Asha, "adaptive": Adaptive}
 
 
-def schedule_of(epochs: int, scheduler: str, grace: int) -> Schedule:
-    if scheduler == "adaptive":
-        early = {max(2, math.ceil(share * epochs)) for share in (1 / 25, 1 / 12)}
-        late = {grace, max(grace, math.ceil(epochs / 2))}
-        rungs = sorted(r for r in late | {rung for rung in early if rung < grace} if r < epochs)
-        method = (
-            "we stopped a trial whose best score so far was behind that of the leading trial at "
-            "the same epoch, with exceptions that protect slow starters"
-        )
-        return Schedule(epochs, scheduler, grace, rungs, "adaptive stopping", method)
+def schedule_of(epochs: int, scheduler: str | Scheduler, grace: int) -> Schedule:
+    """What the run folder keeps of a scheduler."""
+    if isinstance(scheduler, Scheduler):
+        name = type(scheduler).__name__
+        method = scheduler.method or f"a scheduler of our own, {name}, chose which trials went on"
+        return Schedule(epochs, f"class {name}", grace, (), name, method)
     if scheduler == "none":
         return Schedule(epochs, scheduler, grace)
-    rungs = [grace]
-    while rungs[-1] < epochs:
-        rungs.append(rungs[-1] * REDUCTION)
-    method = (
-        "ASHA (Li et al., 2020) stopped a trial whose best score so far was outside the best "
-        f"1/{REDUCTION} of those that had reached that epoch before it"
-    )
-    return Schedule(epochs, scheduler, grace, rungs[:-1], "ASHA", method)
+    return BUILT_IN[scheduler].schedule_of(epochs, grace)
+
+
+def scheduler_for(
+    schedule: Schedule | None, own: object, asha: Callable[[Schedule], Asha] = Asha
+) -> Scheduler | None:
+    """`own` is the job's `scheduler`, and `asha` is the backend's."""
+    if not schedule or not schedule.stops_early:
+        return None
+    if schedule.scheduler in BUILT_IN:
+        return (asha if schedule.scheduler == "asha" else BUILT_IN[schedule.scheduler])(schedule)
+    assert isinstance(own, Scheduler)
+    return own

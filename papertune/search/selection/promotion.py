@@ -1,4 +1,4 @@
-"""Training on what ASHA stopped, once the trials that it lost to are out of the running.
+"""Training on what was stopped, once the trials that it lost to are out of the running.
 
 That happens when `--set` narrows the space, or when the better trials later diverge or fail. In
 any other search the best trial at each rung went on, so nothing is promoted.
@@ -6,27 +6,14 @@ any other search the best trial at each rung went on, so nothing is promoted.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
-from papertune.search.configuration import Configuration, are_settled
+from papertune.search.configuration import Configuration
 from papertune.search.costs import cost_at, costs_of
-from papertune.search.schedulers.builtin import REDUCTION
+from papertune.search.schedulers.asha import REDUCTION
 from papertune.spec.metrics import Metric
 
 
-def with_promotions(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
-    """The configurations, with those that must train on marked as not yet run."""
-    promoted = _promoted(configs, metric) if are_settled(configs) else []
-    chosen = set(map(id, promoted))
-    return [
-        replace(config, records=dict.fromkeys(config.records), is_promoted=True)
-        if id(config) in chosen
-        else config
-        for config in configs
-    ]
-
-
-def _promoted(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
+def to_promote(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
     """At the latest rung that has any: those in its top third that beat all that went further."""
     stopped = [config for config in configs if config.status == "stopped_early"]
     has_winner = any(config.status == "completed" for config in configs)

@@ -1,14 +1,10 @@
 """What the searches that draw `--trials` configurations have in common."""
 
+from papertune.search.plan import wanted_in
 from papertune.spec.spaces.axes import Choice, span_of
 from papertune.spec.spaces.params import show
-from papertune.spec.spaces.space import Space, groups_of, narrowed, size_of
+from papertune.spec.spaces.space import groups_of, narrowed
 from papertune.store.manifest import Manifest
-
-
-def wanted_in(manifest: Manifest, space: Space) -> int:
-    """How many configurations to draw in one group's space, which may hold fewer than asked."""
-    return int(min(manifest.trials, size_of(space, ranges=True)))
 
 
 def shortfall_notes(manifest: Manifest) -> list[str]:

@@ -1,24 +1,23 @@
 """The search that Optuna steers. Optuna itself is loaded only once a suggestion is needed."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 
-from papertune.search.configuration import Configuration, Records
 from papertune.search.group import Group
 from papertune.search.samplers.choice import (
     GP_FEWEST_RESULTS,
+    SAMPLERS,
     TPE_RANDOM_START,
     first_spread,
     gp_results,
 )
-from papertune.search.selection.promotion import with_promotions
-from papertune.search.strategies.drawing import shortfall_notes, wanted_in
-from papertune.search.strategies.protocol import Layout, Sampler, Strategy
-from papertune.spec.metrics import Metric
+from papertune.search.strategies.drawing import shortfall_notes
+from papertune.search.strategies.protocol import Sampler, Strategy
+from papertune.spec.job import Job
 from papertune.spec.schedule import SchedulerName
-from papertune.spec.seeds import search_seeds
-from papertune.spec.spaces.params import Params
-from papertune.spec.spaces.space import Space, contains, groups_of
+from papertune.spec.spaces.space import Space, contains, groups_of, tidy_params
+from papertune.store.decisions import Decision
+from papertune.store.history import Course
 from papertune.store.manifest import Manifest
 
 
@@ -29,25 +28,30 @@ class OptunaSearch(Strategy):
     draws = True
     scheduler: SchedulerName = "adaptive"
 
-    def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
-        """All that has been proposed within the space; lowering `--trials` discards none."""
-        seeds = search_seeds(manifest.seeds)
-        points = [params for params in manifest.suggested if contains(space, params)]
-        configs = [Configuration.of(point, "search", seeds, records) for point in points]
-        lacking = wanted_in(manifest, space) - len(configs)
-        if lacking > 0:
-            return Layout(configs, unlisted=lacking, unsuggested=lacking)
-        return Layout(with_promotions(configs, metric))
+    def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
+        """All that Optuna has ever proposed within the space; lowering `--trials` discards none."""
+        return [
+            replace(proposal, reason="proposed before, and within the space")
+            for key, proposal in course.ever_proposed.items()
+            if key not in course.proposals and proposal.sampler != "random"
+            if contains(group.space, tidy_params(group.space, proposal.params))
+        ]
 
     def size(self, space: Space, trials: int) -> float:
         return len(groups_of(space)) * trials
 
-    def sampler(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> Sampler:
+    def sampler(self, group: Group, manifest: Manifest, job: Job) -> Sampler:
         from papertune.search.samplers.optuna_study import Suggester
+        from papertune.search.samplers.own import OwnSuggester
 
-        return Suggester(group, start_with, manifest)
+        first = [params for params in manifest.start_with if contains(group.space, params)]
+        if manifest.sampler in SAMPLERS:
+            return Suggester(group, first, manifest)
+        return OwnSuggester(group, first, job.sampler)
 
     def method_in(self, manifest: Manifest) -> str:
+        if manifest.sampler not in SAMPLERS:
+            return f"Optuna with the sampler {manifest.sampler}"
         results = gp_results(manifest)
         if not results:
             return "Optuna's TPE sampler"
@@ -55,7 +59,7 @@ class OptunaSearch(Strategy):
         return method if manifest.trials <= results else f"{method}, and TPE after {results} trials"
 
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
-        if notes := shortfall_notes(manifest):
+        if (notes := shortfall_notes(manifest)) or manifest.sampler not in SAMPLERS:
             return notes
         at_once = math.ceil(concurrency / (len(groups_of(manifest.space)) * manifest.seeds))
         wanted, pace = manifest.trials, f"With {concurrency} at a time"

@@ -2,14 +2,14 @@
 
 from itertools import islice
 
-from papertune.search.configuration import Configuration, Records
-from papertune.search.selection.promotion import with_promotions
-from papertune.search.strategies.drawing import shortfall_notes, wanted_in
-from papertune.search.strategies.protocol import Layout, Strategy
-from papertune.spec.metrics import Metric
-from papertune.spec.seeds import search_seeds
+from papertune.search.group import Group
+from papertune.search.strategies.drawing import shortfall_notes
+from papertune.search.strategies.protocol import Strategy
 from papertune.spec.spaces.draws import distinct_draws
+from papertune.spec.spaces.params import key_of
 from papertune.spec.spaces.space import Space, groups_of
+from papertune.store.decisions import Decision, Proposed
+from papertune.store.history import Course
 from papertune.store.manifest import Manifest
 
 
@@ -19,15 +19,15 @@ class RandomSearch(Strategy):
     first_stage = "at random"
     method = "random search"
     draws = True
-    is_random = True
 
-    def lay_out(self, manifest: Manifest, space: Space, metric: Metric, records: Records) -> Layout:
-        points = islice(
-            distinct_draws(space, manifest.search_seed, set()), wanted_in(manifest, space)
-        )
-        seeds = search_seeds(manifest.seeds)
-        configs = [Configuration.of(point, "search", seeds, records) for point in points]
-        return Layout(with_promotions(configs, metric))
+    def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
+        draws = distinct_draws(group.space, manifest.search_seed, set())
+        new = (params for params in draws if key_of(params) not in course.proposals)
+        reason = f"drawn with the search seed {manifest.search_seed}"
+        return [
+            Proposed(group=group.params, params=params, sampler="random", reason=reason)
+            for params in islice(new, group.unsuggested)
+        ]
 
     def size(self, space: Space, trials: int) -> float:
         return len(groups_of(space)) * trials

@@ -7,7 +7,7 @@ from typing import Literal
 
 from papertune.spec.errors import InputError
 from papertune.spec.flags.durations import seconds_in
-from papertune.spec.flags.options import Options, engine_flag, flag_or_default, whole_number
+from papertune.spec.flags.options import Options, given_or, whole_number
 from papertune.spec.job import Job
 
 OnChange = Literal["refuse", "rerun", "keep"]
@@ -31,20 +31,20 @@ class Controls:
 
     @classmethod
     def of(cls, job: Job, options: Options) -> "Controls":
-        debug = engine_flag(options, "debug") or job.debug
+        debug = options.debug or job.debug
         if debug and options.address is not None:
             raise InputError("--debug runs trials in this process, so it takes no --address")
-        timeout = flag_or_default(options, "trial_timeout", job.trial_timeout)
-        concurrency = flag_or_default(options, "concurrency", job.concurrency)
+        timeout = given_or(options.trial_timeout, job.trial_timeout)
+        concurrency = given_or(options.concurrency, job.concurrency)
         if concurrency is not None:
             whole_number("--concurrency", concurrency, 1)
-        flagged = _on_change(engine_flag(options, "rerun"), engine_flag(options, "keep_trials"))
+        flagged = _on_change(options.rerun, options.keep_trials)
         return cls(
             debug=debug,
             time_budget=seconds_in("--time-budget", options.time_budget),
             trial_timeout=seconds_in("--trial-timeout", timeout),
             concurrency=concurrency,
-            shared=(*_folders(job.shared), *_folders(engine_flag(options, "shared") or ())),
+            shared=(*_folders(job.shared), *_folders(options.shared)),
             on_change=flagged or _on_change(job.rerun, job.keep_trials) or "refuse",
         )
 

@@ -1,7 +1,7 @@
 """The flags that every job takes."""
 
 import math
-from dataclasses import MISSING, Field, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -14,12 +14,6 @@ from papertune.spec.seeds import FIRST_FRESH_SEED
 
 MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 100_000
-
-_YIELDING_FLAGS = (
-    *("debug", "trial_timeout", "rerun", "keep_trials"),
-    *("search_seed", "concurrency", "pareto", "sampler", "finalists", "shared"),
-)
-"""Flags that the first release lacked. A subclass's own field of such a name keeps its meaning."""
 
 _Switch = Annotated[bool, tyro.conf.FlagCreatePairsOff]
 
@@ -71,55 +65,28 @@ class Options:
     """Print the number of trials, the axes and the concurrency, and write nothing."""
     dashboard: bool = True
     """Serve the Ray dashboard on loopback while the job runs."""
-    # A factory leaves no attribute on the class, which a subclass's field would take as default.
-    trial_timeout: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = field(
-        default_factory=lambda: None
-    )
+    trial_timeout: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = None
     """End a trial that takes longer, such as 10m or 45s. It fails with that cause."""
-    debug: _Switch = field(default_factory=bool)
+    debug: _Switch = False
     """Run trials one by one in this process, for breakpoint(). The run folder is left alone."""
-    rerun: _Switch = field(default_factory=bool)
+    rerun: _Switch = False
     """If the objective's code or data has changed, set the old trials aside and start again."""
-    keep_trials: _Switch = field(default_factory=bool)
+    keep_trials: _Switch = False
     """If the objective's code or data has changed, keep the old trials, and say so."""
-    search_seed: Annotated[int | None, tyro.conf.arg(metavar="N")] = field(
-        default_factory=lambda: None
-    )
+    search_seed: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """The seed of the search's own draws, and of a grid's order; by default 0."""
-    sampler: Annotated[str | None, tyro.conf.arg(metavar="auto|gp|tpe")] = field(
-        default_factory=lambda: None
-    )
+    sampler: Annotated[str | None, tyro.conf.arg(metavar="auto|gp|tpe")] = None
     """What proposes Optuna's trials. auto chooses by the space, and as the trials add up."""
-    finalists: Annotated[int | None, tyro.conf.arg(metavar="K")] = field(
-        default_factory=lambda: None
-    )
+    finalists: Annotated[int | None, tyro.conf.arg(metavar="K")] = None
     """Give the best K three times the seeds, and choose the winner on their means."""
-    concurrency: Annotated[int | None, tyro.conf.arg(metavar="N")] = field(
-        default_factory=lambda: None
-    )
+    concurrency: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """The most trials at once; by default as many as the CPUs and GPUs allow."""
-    pareto: Annotated[str | None, tyro.conf.arg(metavar="METRIC,METRIC")] = field(
-        default_factory=lambda: None
-    )
+    pareto: Annotated[str | None, tyro.conf.arg(metavar="METRIC,METRIC")] = None
     """Search for the configurations that no other beats on all of these metrics."""
     shared: Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="DIR")] = field(
         default_factory=list
     )
     """A folder that all trials read and write in common, beside data and datasets; repeatable."""
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        """Let a subclass declare a flag of ours after a required one of its own.
-
-        A dataclass moves a redeclared field forward, to the base's place, unless it is a keyword.
-        """
-        super().__init_subclass__(**keywords)
-        for name in list(vars(cls).get("__annotations__", ()))[1:]:
-            if name not in _YIELDING_FLAGS:
-                continue
-            declared = vars(cls).get(name, MISSING)
-            own = declared if isinstance(declared, Field) else field(default=declared)
-            own.kw_only = True
-            setattr(cls, name, own)
 
     def __post_init__(self) -> None:
         for flag, value, low, high in (
@@ -144,18 +111,9 @@ class Options:
         seconds_in("--time-budget", self.time_budget)
 
 
-def engine_flag(options: Options, name: str) -> Any:
-    """The value of one of the engine's flags; None if a subclass has taken its name."""
-    for kind in type(options).__mro__:
-        if kind is not Options and name in vars(kind).get("__annotations__", ()):
-            return None
-    return getattr(options, name)
-
-
-def flag_or_default(options: Options, name: str, default: Any) -> Any:
-    """As `engine_flag`, but the job's own default where the flag is not given."""
-    given = engine_flag(options, name)
-    return default if given is None else given
+def given_or(flag: Any, default: Any) -> Any:
+    """A flag's value, or the job's own where it is not given."""
+    return default if flag is None else flag
 
 
 def whole_number(flag: str, value: Any, least: int) -> int:

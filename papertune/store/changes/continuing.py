@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -15,15 +16,18 @@ from papertune.spec.spaces.space import groups_of
 from papertune.store.changes import fingerprint
 from papertune.store.changes.observed import Note, Observed
 from papertune.store.checkpoints import Checkpoints
+from papertune.store.decisions import Decision, Opened, encode_decisions
 from papertune.store.files import PARTIAL_SUFFIX, remove_folder
-from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest, read_manifest, write_manifest
-from papertune.store.records import NO_METRIC, UNREADABLE, Record, RecordWriter
+from papertune.store.folder import Contents, Folder
+from papertune.store.history import History, openings
+from papertune.store.lines import Appender
+from papertune.store.manifest import Manifest, write_manifest
+from papertune.store.records import NO_METRIC, UNREADABLE, Record, encode
 
 _WRITTEN_BY_A_RUN = (
     *("trials.jsonl", "checkpoints", "running", "artifacts", "logs", "best", "tensorboard"),
     *("summary.json", "trials.csv", "optuna.db", "tables", "figures", "report.html"),
-    *("appendix.tex", "transcripts", "observed.jsonl", "journals"),
+    *("appendix.tex", "transcripts", "observed.jsonl", "journals", "decisions.jsonl"),
 )
 _PATTERN = "pattern of "
 _RERUN_GOES_ON = "--rerun: the last one did not finish and nothing has changed, so it continues."
@@ -37,6 +41,7 @@ class Continuation:
     Attributes:
         manifest: what the folder's manifest becomes.
         records: the trials that still count, by id.
+        decisions: the folder's log so far.
         observed: what they have read; None for a job whose version stands for that.
         read_again: those of the records that are new readings of their trials' output.
         set_aside: where the old trials go, under `--rerun`.
@@ -48,14 +53,27 @@ class Continuation:
     manifest: Manifest
     records: dict[str, Record]
     observed: Observed | None = None
+    decisions: Sequence[Decision] = ()
     read_again: Sequence[Record] = ()
     set_aside: Path | None = None
     drops_unfinished: bool = False
     is_afresh: bool = False
     notes: Sequence[str] = ()
 
+    @cached_property
+    def _openings(self) -> list[Opened]:
+        history = History(self.decisions)
+        return openings(self.manifest, history, has_new_scores=bool(self.read_again))
+
+    @property
+    def contents(self) -> Contents:
+        """What the folder holds after `apply`."""
+        return Contents(self.manifest, self.records, [*self.decisions, *self._openings])
+
     def apply(self, folder: Folder, mentioned: Sequence[Note] = ()) -> None:
         """The folder's lock must be held. `mentioned` is what its trials are known to read."""
+        if folder.manifest.exists():
+            folder.upgrade()
         if self.set_aside:
             _set_aside(folder, self.set_aside)
         if self.drops_unfinished:
@@ -64,10 +82,11 @@ class Continuation:
             transcripts = set((folder.path / "transcripts").glob("*"))
             for transcript in transcripts - set(map(folder.transcript, finished)):
                 transcript.unlink()
+        if not folder.manifest.exists():  # without which the folder is no run's
+            write_manifest(folder.manifest, self.manifest)
+        Appender(folder.decisions).append(encode_decisions(self._openings))
         if self.read_again:
-            writer = RecordWriter(folder.records)
-            for record in self.read_again:
-                writer.append(record)
+            Appender(folder.records).append(b"".join(map(encode, self.read_again)))
         write_manifest(folder.manifest, self.manifest)
         if self.observed:
             self.observed.begin(mentioned, afresh=self.is_afresh)
@@ -99,7 +118,8 @@ def continuation(
         )
     if _moving_to(folder).exists():  # a crash cut a --rerun short
         return _afresh(folder, new, observed)
-    records = folder.read_records(old)
+    contents = folder.read()
+    records = contents.records
     flags = _flag_changes(old, new)
     code = _code_changes(old, new) + (observed.changes if observed else [])
     was_asked = not (flags or code) and _asks_for_reading(folder, records)
@@ -115,7 +135,9 @@ def continuation(
 
     obstacles = flags + _missing_metrics(new, results, old)
     changes = obstacles or list(dict.fromkeys(reading + code))
-    start = Continuation(_merged(old, new), records, observed, list(again.values()))
+    start = Continuation(
+        _merged(old, new), records, observed, contents.decisions, [*again.values()]
+    )
     if not changes and not starts_again:
         return replace(start, notes=[_RERUN_GOES_ON] if on_change == "rerun" else [])
     if not results:
@@ -132,8 +154,7 @@ def continuation(
 
 def end_rerun(folder: Folder) -> None:
     """The run is whole, so the next `--rerun` starts again. The folder's lock must be held."""
-    manifest = read_manifest(folder.manifest)
-    write_manifest(folder.manifest, replace(manifest, is_unfinished_rerun=False))
+    write_manifest(folder.manifest, replace(folder.read_manifest(), is_unfinished_rerun=False))
 
 
 def undo_cut_rerun(folder: Folder) -> None:
@@ -186,7 +207,7 @@ def _results(folder: Folder, records: dict[str, Record]) -> list[Record]:
 
 
 def _merged(old: Manifest, new: Manifest, *caveats: str) -> Manifest:
-    """`new`, with what only the folder knows: suggestions, earlier families, its history."""
+    """`new`, with what only the folder knows: earlier families, its history."""
     carried = {name: family for name, family in old.evaluate.items() if name not in new.evaluate}
     redeclared = {exhibit.name for exhibit in new.exhibits}
     kept = [e for e in old.exhibits if e.name not in redeclared and set(e.of) & set(carried)]
@@ -195,7 +216,6 @@ def _merged(old: Manifest, new: Manifest, *caveats: str) -> Manifest:
     return replace(
         new,
         known_groups=list({key_of(group): group for group in groups}.values()),
-        suggested=old.suggested,
         is_unfinished_rerun=old.is_unfinished_rerun or new.is_unfinished_rerun,
         inputs={**old.inputs, **new.inputs},
         evaluate={**carried, **new.evaluate},
@@ -291,7 +311,7 @@ def _set_aside(folder: Folder, target: Path) -> None:
     """Make a run folder of its own from the old trials. Files that the user added stay."""
     moving = _moving_to(folder)
     moving.mkdir(parents=True, exist_ok=True)
-    write_manifest(moving / folder.manifest.name, read_manifest(folder.manifest))
+    write_manifest(moving / folder.manifest.name, folder.read_manifest())
     _move_run(folder.path, moving, replaces=False)
     moving.rename(target)
 

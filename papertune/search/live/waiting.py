@@ -1,7 +1,7 @@
 """The line in which trials wait, with those that share work kept together."""
 
 from collections import OrderedDict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from papertune.search.task import Task
 from papertune.spec.spaces.params import trial_id
@@ -20,6 +20,13 @@ class WaitingLine:
 
     def __bool__(self) -> bool:
         return bool(self._families)
+
+    def relatives_together(self, tasks: Iterable[Task]) -> list[Task]:
+        """In the order that one worker would take them, however many of them have run."""
+        families: dict[str, list[Task]] = {}
+        for task in tasks:
+            families.setdefault(self._family_of(task), []).append(task)
+        return [task for family in families.values() for task in family]
 
     def add(self, task: Task) -> None:
         self._families.setdefault(self._family_of(task), deque()).append(task)

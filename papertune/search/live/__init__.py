@@ -1,0 +1,1 @@
+"""A search while it runs: the only code that applies the rules, and writes what they decide."""

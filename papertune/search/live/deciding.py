@@ -1,0 +1,59 @@
+"""What follows in a group's search once all its listed trials have run."""
+
+from dataclasses import replace
+
+from papertune.search.group import Group
+from papertune.search.schedulers.builtin import BUILT_IN
+from papertune.search.selection.finalists import finalists_of, rival_to_finish
+from papertune.search.selection.promotion import to_promote
+from papertune.search.selection.winner import winner_of
+from papertune.search.strategies import strategy_of
+from papertune.spec.spaces.params import trial_id
+from papertune.store.decisions import Decision, Halted, Purpose, Resumed
+from papertune.store.history import History
+from papertune.store.manifest import Manifest
+from papertune.store.records import Record
+
+
+def next_decisions(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+    """The first of these steps that has anything to do. The last always has."""
+    if group.finalists:
+        return [winner_of(group)]
+    return (
+        _promotions(manifest, group, history)
+        or strategy_of(manifest).extend(group, history.course(group.params))
+        or _rival(manifest, group, history)
+        or _last_stops(group, history)
+        or [finalists_of(group, manifest) or winner_of(group)]
+    )
+
+
+def resumed(record: Record, history: History, purpose: Purpose, reason: str) -> Resumed:
+    """From its checkpoint, if it is paused with one; and otherwise from the start."""
+    goes_on = history.is_paused(record.trial_id) and record.has_checkpoint
+    epoch = history.halted_at[record.trial_id] if goes_on else 0
+    return Resumed(trial_id=record.trial_id, epoch=epoch, purpose=purpose, reason=reason)
+
+
+def _promotions(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+    """The job's own scheduler is overruled only if it has left no trial to win."""
+    if not manifest.schedule or (group.ranking and manifest.schedule.scheduler not in BUILT_IN):
+        return []
+    reason = "the trials that it lost to are out of the running"
+    promoted = to_promote(group.configs, group.metric)
+    return [resumed(config.finished[0], history, "promote", reason) for config in promoted]
+
+
+def _rival(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+    rival = rival_to_finish(group, manifest.finalists)
+    reason = "it was close enough to the leader to be a finalist"
+    return [resumed(rival.finished[0], history, "finalist", reason)] if rival else []
+
+
+def _last_stops(group: Group, history: History) -> list[Decision]:
+    latest = (history.latest.get(trial_id(config.params, 0)) for config in group.configs)
+    return [
+        replace(halted, kind="stopped", reason=f"paused {halted.reason}; never resumed")
+        for halted in latest
+        if isinstance(halted, Halted) and halted.kind == "paused"
+    ]

@@ -1,0 +1,209 @@
+"""Which trial comes next, of all the groups and families. It knows nothing of Ray."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from papertune.search.configuration import Configuration
+from papertune.search.live.group_search import GroupSearch
+from papertune.search.live.ledger import Ledger
+from papertune.search.live.waiting import WaitingLine
+from papertune.search.task import Task
+from papertune.spec.job import Job
+from papertune.spec.reading import Point
+from papertune.spec.scheduler import Scheduler
+from papertune.spec.seeds import is_fresh
+from papertune.store.decisions import Halted
+from papertune.store.records import Record
+
+
+@dataclass
+class Section:
+    """A group, or a family of settings: trials that take about as long as each other.
+
+    Attributes:
+        search: a group's.
+        open_ids: its trials that wait or run.
+        finished: its trials that have ended in this command, which took `seconds` in all.
+        durations: of its completed trials, those of earlier commands too.
+    """
+
+    name: str
+    search: GroupSearch | None = None
+    open_ids: set[str] = field(default_factory=set)
+    finished: int = 0
+    seconds: float = 0
+    durations: list[float] = field(default_factory=list)
+
+    @property
+    def expected(self) -> int:
+        return self.search.expected if self.search else 0
+
+    @property
+    def remaining(self) -> int:
+        return len(self.open_ids) + self.expected
+
+
+class TrialQueue:
+    """The trials that are missing or have failed. A trial that fails now is not tried again.
+
+    Attributes:
+        reused: the trials of the plan that earlier commands ran.
+        finished: those that have ended in this one.
+    """
+
+    def __init__(self, job: Job, ledger: Ledger, scheduler: Scheduler | None = None) -> None:
+        self.ledger, self.manifest, self._has_scheduler = ledger, ledger.manifest, bool(scheduler)
+        self._under_way: deque[Task] = deque()
+        self._waiting = WaitingLine(job.shares_work)
+        self._second_tries = WaitingLine(job.shares_work)
+        self._sections_of: dict[str, list[Section]] = {}
+        self._halts: dict[str, Halted] = {}
+        self.sections: list[Section] = []
+        plan = ledger.plan()
+        self.searches = [GroupSearch(job, ledger, group, scheduler) for group in plan.groups]
+        for search in self.searches:
+            self._add(Section(search.group.name, search), search.next_stage())
+        for name in job.evaluate:
+            self._add(Section(name), plan.families[name])
+        self.plan_at_start = ledger.plan()
+        self.reused = sum(record is not None for _, record in self.plan_at_start.trials.values())
+        self.finished = ledger.resumptions = 0
+
+    @property
+    def done(self) -> int:
+        return self.reused + self.finished - self.ledger.resumptions
+
+    @property
+    def remaining(self) -> int:
+        """The trials that wait or run, and a guess at those of the stages to come."""
+        return len(self._sections_of) + sum(search.expected for search in self.searches)
+
+    @property
+    def is_done(self) -> bool:
+        return not self._sections_of and not self._awaits_suggestions
+
+    @property
+    def learns(self) -> bool:
+        """Whether the next trial depends on the results so far, so should be taken late."""
+        return self._has_scheduler or self._awaits_suggestions
+
+    def take(self) -> Task | None:
+        """The next trial; None if there is none, or none until a running one finishes.
+
+        Trials that have begun come first. Those that failed in an earlier command come last, lest
+        they end this one the same way.
+        """
+        while not self._has_one_under_way() and not self._waiting and self._awaits_suggestions:
+            self._suggest()
+        if self._under_way:
+            return self._under_way.popleft()
+        line = self._waiting or self._second_tries
+        return line.take() if line else None
+
+    def take_relative(self, task: Task) -> Task | None:
+        """A waiting trial that can use this one's cached work."""
+        return None if self._has_one_under_way() else self._waiting.take_relative(task)
+
+    def note_start(self, task: Task) -> None:
+        for search in self._searches_of(task.id):
+            search.referee.note_start(task.id, task.progress.curve if task.progress else [])
+
+    def halts(self, task: Task, points: Sequence[Point]) -> bool:
+        """Take a running trial's newest points, and say whether it is paused or stopped there."""
+        for search in self._searches_of(task.id) if task.purpose == "search" else ():
+            if halted := search.referee.judge(task.id, points, search.unsuggested):
+                self._halts[task.id] = halted
+        return task.id in self._halts
+
+    def is_pausing(self, task: Task) -> bool:
+        return task.id in self._halts and self._halts[task.id].kind == "paused"
+
+    def expect(self, record: Record) -> None:
+        """Call it before the record is written, and `finish` after."""
+        for search in self._searches_of(record.trial_id):
+            search.expect(record)
+
+    def finish(self, record: Record) -> None:
+        key = record.trial_id
+        self.ledger.add(key, record)
+        if (halted := self._halts.pop(key, None)) and record.status == "stopped_early":
+            self.ledger.decide(halted)
+        self.finished += 1
+        for section in self._sections_of.pop(key):
+            section.open_ids.remove(key)
+            section.finished += 1
+            section.seconds += record.seconds
+            if record.status == "completed":
+                section.durations.append(record.seconds)
+            if section.search:
+                section.search.referee.note_end(key)
+                section.search.take_in(self.ledger.config_of(record.params))
+                self._go_on(section)
+
+    def peer_durations(self, task: Task) -> list[float]:
+        """How long the completed trials of the task's group or family took."""
+        sections = self._sections_of.get(task.id)
+        return sections[0].durations if sections else []
+
+    def may_win(self, record: Record) -> bool:
+        """Whether a completed trial's configuration is its group's winner, or may become it."""
+        leaders = [config for s in self.searches for config in (s.leader, *s.front) if config]
+        if any(config.params == record.params for config in leaders):
+            return True
+        if is_fresh(record.seed):  # a setting's trials also confirm a winner that equals it
+            return any(not search.group.has_ended for search in self.searches)
+        return bool(self.ledger.config_of(record.params).missing_seeds)
+
+    @property
+    def _awaits_suggestions(self) -> bool:
+        return any(search.unsuggested for search in self.searches)
+
+    def _searches_of(self, trial_id: str) -> list[GroupSearch]:
+        return [each.search for each in self._sections_of.get(trial_id, ()) if each.search]
+
+    def _add(self, section: Section, configs: Sequence[Configuration]) -> None:
+        records = [record for config in configs for record in config.finished]
+        section.durations = [record.seconds for record in records if record.status == "completed"]
+        self.sections.append(section)
+        self._enqueue(section, configs)
+
+    def _go_on(self, section: Section) -> None:
+        if section.search and not section.open_ids and not section.search.unsuggested:
+            self._enqueue(section, section.search.next_stage())
+
+    def _has_one_under_way(self) -> bool:
+        """Whether a trial that has begun waits to go on, if only because the scheduler says so."""
+        for section in self.sections:
+            if not self._under_way and section.search and (config := section.search.resume()):
+                self._enqueue(section, [config])
+        return bool(self._under_way)
+
+    def _suggest(self) -> None:
+        """Groups take turns, so that each suggestion can learn from more finished trials."""
+        search = max(self.searches, key=lambda each: each.unsuggested)
+        section = self.sections[self.searches.index(search)]
+        config = search.suggest()
+        self.reused += len(config.finished)
+        self._enqueue(section, [config])
+        self._go_on(section)
+
+    def _enqueue(self, section: Section, configs: Iterable[Configuration]) -> None:
+        ledger = self.ledger
+        tasks = [ledger.task_for(config, seed) for config in configs for seed in config.records]
+        for task in self._waiting.relatives_together(tasks):
+            if task.id in ledger.records or task.id in section.open_ids:
+                continue
+            if task.id not in self._sections_of:
+                self._line_up(task)
+            self._sections_of.setdefault(task.id, []).append(section)
+            section.open_ids.add(task.id)
+
+    def _line_up(self, task: Task) -> None:
+        last = self.ledger.latest.get(task.id)
+        if last and last.status == "failed":
+            self._second_tries.add(task)
+        elif last or task.id in self.ledger.interrupted:
+            self._under_way.append(task)
+        else:
+            self._waiting.add(task)
