@@ -42,7 +42,6 @@ if __name__ == "__main__":
         "run": run,
         "report": report,
         "finalists": checks.finalists,
-        "meter-replay": checks.meter_replay,
-        "suggestion-seconds": checks.suggestion_seconds,
+        "survival": checks.survival,
     }
     print(tyro.extras.subcommand_cli_from_dict(commands) or "")

@@ -1,23 +1,17 @@
-"""Three smaller questions: finalists, recorded curves, and how long a suggestion takes."""
+"""Two smaller questions: what finalists gain, and whether stopping keeps a grid's best cell."""
 
-import random
-import statistics
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import binomtest
 
 import papertune
-from benchmarks.search_quality.ours import job_for, running
-from benchmarks.search_quality.problems import problem
+from benchmarks.search_quality.ours import history_of, job_for, running
+from benchmarks.search_quality.problems import Problem, problem
 from benchmarks.search_quality.searches import REPORTED_ON, seed_of
-from benchmarks.search_quality.summary import shown, table
+from benchmarks.search_quality.summary import FAMILIES, shown, table
+from benchmarks.search_quality.tables import TABLES, runs_of
 from papertune.runner.in_process import InProcessBackend
-from papertune.search.queue import TrialQueue
-from papertune.search.resolve import resolve
-from papertune.search.schedulers.stopping import EarlyStopping, PlainRungs
-from papertune.spec.schedule import Schedule
 from papertune.spec.seeds import finalist_seeds
 
 
@@ -46,47 +40,56 @@ def finalists(searches: int = 25, trainings: int = 50, count: int = 5):
     return table(headings, [[shown(without), shown(with_them), shown(with_them - without)]])
 
 
-def meter_replay(orders: int = 100):
-    """Each rule on the full curves of a recorded grid, in random orders of arrival."""
-    run = papertune.open_run(Path(__file__).parents[2] / "docs/results/records/meter-replay")
-    group, recorded = run._plan.groups[0], run._snapshot.manifest.schedule
-    records = [config.finished[0] for config in group.configs]
+class Grid(Problem):
+    """A cell for each recorded curve. Its parameter says nothing about it."""
+
+    def __init__(self, costs):
+        self._costs, self.epochs = costs, costs.shape[1]
+        self.space = {"cell": list(range(len(costs)))}
+
+    def curves(self, configurations, seed=0):
+        return self._costs[[params["cell"] for params in configurations]]
+
+
+def survival(
+    orders: int = 100,
+    cells: int = 40,
+    families: tuple[str, ...] = (*TABLES, "meter"),
+    schedulers: tuple[str, ...] = ("adaptive", "asha"),
+    search: str = "grid",
+):
+    """Each order is of a new sample of a table's runs; or of all those of `meter-replay`."""
     rows = []
-    for scheduler in ("asha", "adaptive"):
-        schedule = Schedule(recorded.epochs, scheduler, recorded.grace)
-        kept, spent = 0, 0
-        for order in range(orders):
-            stopping = EarlyStopping(schedule, [group], [], PlainRungs)
-            for record in random.Random(order).sample(records, len(records)):
-                for epochs in range(1, len(record.curve) + 1):
-                    so_far = replace(record, curve=record.curve[:epochs])
-                    if stopping.stops(so_far):
-                        break
-                stopping.note_end(so_far)
-                spent += epochs
-                kept += record.params == group.winner.params and epochs == len(record.curve)
-        share = spent / orders / sum(len(record.curve) for record in records)
-        rows.append([scheduler, f"{kept} of {orders}", f"{share:.0%}"])
-    return table(["rule", "winner kept", "epochs used"], rows)
+    for family in families:
+        if family == "meter":
+            tables = [_meter_costs()]
+        else:
+            tables = [runs_of(family, task).costs for task in REPORTED_ON[family]]
+        for scheduler in schedulers:
+            flags = {"search": search, "scheduler": scheduler}
+            outcomes = [
+                _survives(tables[order % len(tables)], cells, order, flags)
+                for order in range(orders)
+            ]
+            kept, spent, whole = np.sum(outcomes, axis=0)
+            low, high = binomtest(kept, orders).proportion_ci()
+            share = f"{kept / orders:.0%} ({low:.0%} to {high:.0%})"
+            rows.append([FAMILIES[family], f"`{scheduler}`", share, f"{1 - spent / whole:.0%}"])
+    return table(["curves", "rule", "best kept", "epochs saved"], rows)
 
 
-def suggestion_seconds():
-    """The queue's time for a suggestion, in a search of LCBench that goes on to 1,020 trials."""
-    solved, rows = problem("lcbench", REPORTED_ON["lcbench"][0]), []
-    for sampler in ("auto", "gp", "tpe"):
-        flags = papertune.Options(trials=1020, sampler=sampler)
-        queue, seconds = TrialQueue(resolve(job_for(solved), flags).manifest, {}, []), []
-        for _ in range(1020):
-            started = time.perf_counter()
-            task = queue.take()
-            seconds.append(time.perf_counter() - started)
-            queue.finish(_completed(task, solved))
-        late = statistics.median(seconds[1000:])
-        rows.append([sampler, f"{late:.3f}", f"{max(seconds[1:]):.3f}", f"{seconds[0]:.2f}"])
-    return table(["sampler", "after 1,000 trials (s)", "the slowest", "the first"], rows)
+def _survives(runs, cells, order, flags):
+    """Whether the best finished, the epochs spent, and those that no stopping would spend."""
+    costs = np.random.default_rng(order).permutation(runs)[:cells]
+    size = {} if flags["search"] == "grid" else {"trials": len(costs)}
+    history = history_of(Grid(costs), flags | size | {"search_seed": order})
+    best = np.nanmin(costs.min(axis=1))
+    whole = np.minimum(np.isfinite(costs).sum(axis=1) + 1, costs.shape[1]).sum()
+    return any(score == best for _, _, score in history), history[-1][0], whole
 
 
-def _completed(task, solved):
-    curve = [{"epoch": at, "cost": cost} for at, cost in enumerate(solved.curve(task.params), 1)]
-    best = min(point["cost"] for point in curve)
-    return replace(task.record("completed"), metrics={"cost": best}, curve=curve)
+def _meter_costs():
+    run = papertune.open_run(Path(__file__).parents[2] / "docs/results/records/meter-replay")
+    group = run._plan.groups[0]
+    curves = [config.finished[0].curve for config in group.configs]
+    return np.array([[group.metric.cost(p[group.metric.name]) for p in c] for c in curves])

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,8 @@ from papertune.spec.flags.resources import Node, Shares
 
 POLICIES = {
     "default": {},
-    "tpe-asha": {"sampler": "tpe", "scheduler": "asha"},  # the default of version 0.1
+    "no-stopping": {"scheduler": "none"},
+    "tpe-asha": {"sampler": "tpe", "scheduler": "asha"},
 }
 
 
@@ -26,21 +28,13 @@ def search_with(policy, problem, seed, workers, trainings):
     flags = {"search_seed": seed, "trials": 1000, **POLICIES[policy]}
     if problem.epochs == 1:
         flags.pop("scheduler", None)
-    if workers > 1:
-        backend = ClockBackend(problem, workers, trainings)
-        with running(job_for(problem), backend, flags, workers):
-            return backend.history
-    history, budget = [], trainings * problem.epochs
+    return history_of(problem, flags, workers, trainings)
 
-    def note(trial):
-        spent = (history[-1][0] if history else 0) + (len(trial.curve) or 1)
-        history.append(
-            (spent, trial.params, trial.metrics["cost"] if trial.status == "completed" else None)
-        )
 
-    backend = BudgetBackend(lambda: bool(history) and history[-1][0] >= budget)
-    with running(job_for(problem, on_trial_end=note), backend, flags):
-        return history
+def history_of(problem, flags, workers=1, trainings=math.inf):
+    backend = ClockBackend(problem, workers, trainings)
+    with running(job_for(problem), backend, flags, workers):
+        return backend.history
 
 
 def job_for(problem, **fields):
@@ -102,12 +96,15 @@ class BudgetBackend(InProcessBackend):
 
 
 class ClockBackend(InProcessBackend):
-    """Several workers on the simulated clock. It stands where Ray does, before the real session."""
+    """Workers on the simulated clock. It stands where Ray does, before the real session.
+
+    No trial leaves a checkpoint, so one that is resumed pays for its first epochs again.
+    """
 
     def __init__(self, problem, workers, trainings):
         super().__init__()
         self._simulation = problem, workers, trainings
-        self._curves, self.history = {}, []
+        self.history = []
 
     def run(self, work, session):
         self._session = session
@@ -115,18 +112,16 @@ class ClockBackend(InProcessBackend):
 
     def ask(self):
         task = self._session.take()
-        return task and (task, dict(task.params))
+        return task and ((task, task.record("stopped_early")), dict(task.params))
 
-    def report(self, task, epoch, cost):
-        self._curves.setdefault(task.id, []).append({"epoch": epoch, "cost": cost})
-        return self._session.note_epoch(self._record(task, "stopped_early"))
+    def report(self, handle, epoch, cost):
+        point = {"epoch": epoch, "cost": cost}
+        return self._session.note_epoch(replace(handle[1], metrics={"cost": cost}, curve=[point]))
 
-    def end(self, task, costs, finished):
-        self._session.finish(
-            Outcome(self._record(task, "completed" if finished else "stopped_early"))
-        )
+    def end(self, handle, costs, finished):
+        record = handle[0].record("completed" if finished else "stopped_early")
+        curve = [{"epoch": epoch, "cost": cost} for epoch, cost in enumerate(costs, 1)]
+        self._session.finish(Outcome(replace(record, metrics={"cost": min(costs)}, curve=curve)))
 
-    def _record(self, task, status):
-        curve = self._curves[task.id]
-        best = min(point["cost"] for point in curve)
-        return replace(task.record(status), metrics={"cost": best}, curve=list(curve))
+    def diverge(self, handle):
+        self._session.finish(Outcome(handle[0].record("diverged", "cost is nan")))

@@ -23,6 +23,11 @@ FAMILIES = {
     "slow": "slow starters (generated)",
     "fcnet": "FCNet",
     "hpobench": "HPOBench",
+    "alexnet": "AlexNet",
+    "mlp": "MLP",
+    "translation": "translation",
+    "text": "text",
+    "meter": "`meter-replay`",
 }
 MAIN = ("lcbench", "taskset")
 
@@ -134,7 +139,7 @@ def peers_table(results, workers):
 
 def families_table(results):
     policies, rows = ("default", "tpe-asha", "random"), []
-    for family in (family for family in FAMILIES if family not in MAIN):
+    for family in (family for family in FAMILIES if family in ("slow", "fcnet", "hpobench")):
         for budget in (5, 10, 20, 50):
             if budget <= TRAININGS[family]:
                 cells = [shown(results.by_task(policy, family, budget)) for policy in policies]
