@@ -1,6 +1,7 @@
 """How a score would vary on other examples like those that it was measured on."""
 
-from statistics import NormalDist
+import warnings
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from papertune.stats.intervals import LEVEL, Estimate
 
 RESAMPLES = 4000
 
-_TAILS = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+_MOST_UNITS = 1000
 
 Floats = NDArray[np.float64]
 ExampleScores = Floats
@@ -21,20 +22,8 @@ A seed's score is the ratio of the two sums, and a configuration's is the mean o
 
 def score_over(examples: ExampleScores) -> Estimate:
     """The score, with Efron's BCa interval. The seeds are taken as they are."""
-    value = float(scores_from(examples.sum(axis=0)).mean().round(12))
-    resampled = scores_from(_resampled_sums(examples)).mean(axis=1).round(12)
-    share_below = (np.mean(resampled < value) + np.mean(resampled <= value)) / 2
-    each_left_out = scores_from(examples.sum(axis=0) - examples).mean(axis=1)
-    influence = (each_left_out.mean() - each_left_out).round(12)
-    if not influence.any() or not 0 < share_below < 1:
-        return Estimate(value)
-    normal = NormalDist()
-    bias = normal.inv_cdf(share_below)
-    acceleration = np.sum(influence**3) / (6 * np.sum(influence**2) ** 1.5)
-    shifted = [bias + normal.inv_cdf(tail) for tail in _TAILS]
-    tails = [normal.cdf(bias + z / (1 - acceleration * z)) for z in shifted]
-    low, high = np.quantile(resampled, tails).tolist()
-    return Estimate(value, (low, high))
+    value, interval, _ = _bootstrap(examples, lambda scores: scores.mean(axis=-1), "BCa")
+    return Estimate(value, interval)
 
 
 def difference_over(first: ExampleScores, second: ExampleScores) -> Estimate:
@@ -43,16 +32,15 @@ def difference_over(first: ExampleScores, second: ExampleScores) -> Estimate:
     The interval is the percentile one: where few examples differ, BCa's is too bold.
     """
 
-    def difference(sums: Floats) -> Floats:
-        ones, others = np.split(scores_from(sums), [first.shape[1]], axis=-1)
-        return np.asarray((ones.mean(axis=-1) - others.mean(axis=-1)).round(12))
+    def difference(scores: Floats) -> Floats:
+        ones, others = np.split(scores, [first.shape[1]], axis=-1)
+        return np.asarray(ones.mean(axis=-1) - others.mean(axis=-1))
 
     both = np.concatenate([first, second], axis=1)
-    resampled = difference(_resampled_sums(both))
-    low, high = np.quantile(resampled, _TAILS).tolist()
+    value, interval, resampled = _bootstrap(both, difference, "percentile")
     beyond_zero = int(min(np.sum(resampled <= 0), np.sum(resampled >= 0)))
     p = min(1.0, 2 * (beyond_zero + 1) / (RESAMPLES + 1))
-    return Estimate(float(difference(both.sum(axis=0))), (low, high), p, is_paired=True)
+    return Estimate(value, interval, p, is_paired=True)
 
 
 def scores_from(sums: Floats) -> Floats:
@@ -61,10 +49,35 @@ def scores_from(sums: Floats) -> Floats:
     return np.asarray(np.divide(above, below, out=np.zeros_like(above), where=below != 0))
 
 
-def _resampled_sums(examples: ExampleScores) -> Floats:
-    """Most examples are alike, so it is quicker to draw how often each kind comes up."""
-    count = len(examples)
-    kinds, sizes = np.unique(examples.reshape(count, -1), axis=0, return_counts=True)
-    generator, shares = np.random.default_rng(0), sizes / count
-    sums = [generator.multinomial(count, shares) @ kinds for _ in range(RESAMPLES)]
-    return np.reshape(sums, (RESAMPLES, *examples.shape[1:]))
+def _bootstrap(
+    examples: ExampleScores, of_scores: Callable[[Floats], Floats], method: str
+) -> tuple[float, tuple[float, float] | None, Floats]:
+    """A function of the seeds' scores: its value, its interval, and its value in each resample.
+
+    BCa's cost grows with the square of the count, so many examples are dealt into blocks at random,
+    and those are resampled. BCa gives no interval if every example scores alike.
+    """
+    from scipy.stats import bootstrap
+
+    shuffled = np.random.default_rng(0).permutation(examples)
+    count = min(len(examples), _MOST_UNITS)
+    blocks = np.array([block.sum(axis=0) for block in np.array_split(shuffled, count)])
+
+    def statistic(places: NDArray[np.int_], axis: int = -1) -> Floats:
+        drawn = np.apply_along_axis(np.bincount, axis, places, minlength=count)
+        return of_scores(scores_from(np.tensordot(drawn, blocks, 1))).round(12)
+
+    value, places = float(statistic(np.arange(count))), [np.arange(count)]
+    if count < 2:
+        return value, None, np.zeros(RESAMPLES)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        found = bootstrap(
+            places,
+            statistic,
+            n_resamples=RESAMPLES,
+            confidence_level=LEVEL,
+            method=method,
+            random_state=0,
+        )
+    low, high = map(float, found.confidence_interval)
+    return value, (low, high) if low <= high else None, found.bootstrap_distribution

@@ -5,9 +5,9 @@ two parameters' terms, and enters only if an F-test finds more in it than chance
 Ranks keep a few wild scores from deciding. Effects of three parameters at once are not sought.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, starmap
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 _HIGHEST_DEGREE = 4
 _LEAST_SHARE = 0.005
 _LEAST_FREEDOM = 3
-_RISK_BY_ORDER = {1: 0.04, 2: 0.01}  # of any false term of one parameter, and of any of two
+_RISK_OF_SINGLES, _RISK_OF_PAIRS = 0.04, 0.01  # of any false term of one parameter, and of two
 _TINY = 1e-9
 
 Matrix = NDArray[np.float64]
@@ -44,7 +44,7 @@ def importances(
     {'x': 1.0, 'idle': None}
     """
     ranks = _centred_ranks(costs)
-    model = _selected(list(_terms(configurations, names)), ranks)
+    model = _selected([_own_terms(name, configurations) for name in names], ranks)
     explained = _explained(model, ranks)
     shares = {
         name: explained - _explained([term for term in model if name not in term.names], ranks)
@@ -58,18 +58,9 @@ def importances(
 
 def _centred_ranks(values: Sequence[Any]) -> Matrix:
     """Between -1 and 1. Equal values share the mean of their ranks."""
-    _, kind, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((2 * np.cumsum(sizes) - sizes)[kind] / len(values) - 1)
+    from scipy.stats import rankdata
 
-
-def _terms(configurations: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Iterator[_Term]:
-    own = [_own_terms(name, configurations) for name in names]
-    for terms in own:
-        yield from terms
-    for ones, others in combinations(filter(None, own), 2):
-        yield _product(ones[0], others[0])
-        if len(ones) > 1 or len(others) > 1:
-            yield _product(ones[-1], others[-1])
+    return np.asarray((2 * rankdata(values) - 1) / len(values) - 1)
 
 
 def _own_terms(name: str, configurations: Sequence[Mapping[str, Any]]) -> list[_Term]:
@@ -100,21 +91,35 @@ def _product(one: _Term, other: _Term) -> _Term:
     return _Term((*one.names, *other.names), products.reshape(len(applies), -1), applies)
 
 
-def _selected(terms: Sequence[_Term], ranks: Matrix) -> list[_Term]:
-    """Each step takes the most significant term, by Bonferroni's correction within its order."""
-    orders = [len(term.names) for term in terms]
-    limits = np.array([_RISK_BY_ORDER[order] / orders.count(order) for order in orders])
+def _selected(own: Sequence[Sequence[_Term]], ranks: Matrix) -> list[_Term]:
+    """Single parameters go first, lest a pair take the credit for one of its two."""
+    singles = [term for terms in own for term in terms]
+    pairs = []
+    for ones, others in combinations(filter(None, own), 2):
+        pairs.append((ones[0], others[0]))
+        if len(ones) > 1 or len(others) > 1:
+            pairs.append((ones[-1], others[-1]))
     model: list[_Term] = []
-    while terms:
+    while True:
         basis = _basis(model, len(ranks))
         left = ranks - basis @ (basis.T @ ranks)
-        ps = np.array([_p_of_adding(term, basis, left) for term in terms])
-        passing: list[int] = np.flatnonzero(ps < limits).tolist()
-        if not passing:
-            break
-        # Single parameters go first, lest a pair take the credit for one of its two.
-        model.append(terms[min(passing, key=lambda at: (orders[at], ps[at]))])
-    return model
+        term = _most_significant(singles, _RISK_OF_SINGLES, basis, left)
+        term = term or _most_significant(starmap(_product, pairs), _RISK_OF_PAIRS, basis, left)
+        if not term:
+            return model
+        model.append(term)
+
+
+def _most_significant(
+    terms: Iterable[_Term], risk: float, basis: Matrix, left: Matrix
+) -> _Term | None:
+    """If it passes with Bonferroni's correction. There may be too many terms to hold at once."""
+    best, least, count = None, 1.0, 0
+    for term in terms:
+        count += 1
+        if (p := _p_of_adding(term, basis, left)) < least:
+            best, least = term, p
+    return best if least * count < risk else None
 
 
 def _p_of_adding(term: _Term, basis: Matrix, left: Matrix) -> float:
