@@ -40,11 +40,11 @@ class Events:
         """Replace what earlier attempts wrote by the curve that this one starts from."""
         if old := self._folders.pop(record.trial_id, None):
             shutil.rmtree(old, ignore_errors=True)
-        for point in record.curve:
-            self._write_point(record, point)
+        if record.curve:
+            self._append(record, list(map(_point, record.curve)))
 
     def write_epoch(self, record: Record) -> None:
-        self._write_point(record, record.curve[-1])
+        self._append(record, [_point(record.curve[-1])])
 
     def write_trial(self, record: Record) -> None:
         """The trial's row in HParams. A failed trial gets none: it will run again."""
@@ -55,7 +55,8 @@ class Events:
         }
         row |= {"seed": record.seed, "stage": record.stage, "status": record.status}
         hparams = hparams_pb(row, trial_id=self._name(record), start_time_secs=record.started)
-        self._append(record, record.epochs, [hparams, _scalars(record.metrics)])
+        summaries = [hparams, _scalars(record.metrics)]
+        self._append(record, [_event(record.epochs, summary) for summary in summaries])
         (self._folders[record.trial_id] / _FINISHED).touch()
 
     def restore_missing(self, records: Iterable[Record]) -> None:
@@ -71,21 +72,25 @@ class Events:
         short = label.encode(errors="replace")[:_LONGEST_LABEL].decode(errors="ignore")
         return re.sub(r"[^\w=,.+-]", "_", f"{short},{record.trial_id}")
 
-    def _write_point(self, record: Record, point: Mapping[str, float]) -> None:
-        curves = {f"epoch/{name}": value for name, value in point.items() if name != "epoch"}
-        self._append(record, math.ceil(point["epoch"]), [_scalars(curves)])
-
-    def _append(self, record: Record, step: int, summaries: list[Any]) -> None:
+    def _append(self, record: Record, events: list[Any]) -> None:
         folder: Path = self._folders.setdefault(record.trial_id, self._root / self._name(record))
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / "events.out.tfevents.0.papertune"
-        events = [Event(wall_time=time.time(), step=step, summary=each) for each in summaries]
         if not path.exists():
             events.insert(0, Event(wall_time=time.time(), file_version="brain.Event:2"))
         with path.open("ab") as file:
             writer = RecordWriter(file)
             for event in events:
                 writer.write(event.SerializeToString())
+
+
+def _point(point: Mapping[str, float]) -> Any:
+    curves = {f"epoch/{name}": value for name, value in point.items() if name != "epoch"}
+    return _event(math.ceil(point["epoch"]), _scalars(curves))
+
+
+def _event(step: int, summary: Any) -> Any:
+    return Event(wall_time=time.time(), step=step, summary=summary)
 
 
 def _scalars(values: Mapping[str, float]) -> Any:

@@ -1,5 +1,7 @@
 """The figures of a search that draws its configurations: importance, and parallel coordinates."""
 
+from collections.abc import Sized
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
@@ -13,6 +15,8 @@ from papertune.report.findings.importance import IMPORTANCE_TITLE, NO_EFFECT
 from papertune.report.wording import SEARCH_NOTE, metric_heading
 from papertune.spec.spaces.params import varying
 
+_MOST_BARS = 20
+_MOST_AXES = 10
 _MOST_AXES_IN_A_COLUMN = 3
 
 
@@ -20,23 +24,29 @@ def importance_picture(found: GroupFindings) -> Picture | None:
     importance = found.importance
     if not importance:
         return None
-    shares = list(importance.shares.values())
+    names = list(importance.shares)[:_MOST_BARS]
+    shares = [importance.shares[name] for name in names]
     figure, [[panel]] = panels(1, 1, 0.45 + 0.17 * len(shares))
     bars = panel.barh(range(len(shares)), [share or 0 for share in shares], color=COLOURS[0])
     panel.bar_label(bars, [f"{share:.0f}" if share else NO_EFFECT for share in shares], padding=2)
-    panel.set_yticks(range(len(shares)), map(shortened, importance.shares))
+    panel.set_yticks(range(len(shares)), map(shortened, names))
     panel.set(xlabel="importance (%)", xlim=(0, 110))
     panel.invert_yaxis()
-    return finish(figure, *found.labels("importance", IMPORTANCE_TITLE, importance.notes))
+    notes = [*importance.notes, _share_drawn(names, importance.shares)]
+    return finish(figure, *found.labels("importance", IMPORTANCE_TITLE, notes))
 
 
 def parallel_picture(found: GroupFindings) -> Picture | None:
     group = found.group
     stopped = [config for config in group.configs if config.status == "stopped_early"]
     configs = [*stopped, *reversed(group.ranking)]
-    names = varying(config.params for config in configs)
-    if len(names) < 2 or not group.ranking:
+    varied = varying(config.params for config in configs)
+    if len(varied) < 2 or not group.ranking:
         return None
+    by_importance = dict.fromkeys([*(found.importance.shares if found.importance else ()), *varied])
+    names = sorted(
+        [name for name in by_importance if name in varied][:_MOST_AXES], key=varied.index
+    )
     figure, [[panel]] = panels(1, 1, 2.3, is_wide=len(names) > _MOST_AXES_IN_A_COLUMN)
     scales = [
         scale_of([config.params.get(name) for config in configs], group.space.axes[name])
@@ -63,7 +73,13 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
     panel.spines[:].set_visible(False)
     figure.colorbar(shades, ax=panel, label=metric_heading(group.metric))
     notes = ["A line per configuration; darker is better, and the best is thick."]
+    notes.append(_share_drawn(names, varied))
     if stopped:
         notes.append("Those that were stopped early are grey.")
     title = "Parallel coordinates"
     return finish(figure, *found.labels("parallel", title, [*notes, SEARCH_NOTE]))
+
+
+def _share_drawn(names: Sized, of: Sized) -> str:
+    note = f"Drawn: {len(names)} of the {len(of)} parameters, chosen by importance."
+    return note if len(names) < len(of) else ""

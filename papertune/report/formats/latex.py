@@ -10,6 +10,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -195,6 +196,7 @@ def _width(lines: Sequence[str]) -> float:
     return 2 * _PADDING + _TYPE_SIZE * max((sum(map(_ems, line)) for line in lines), default=0)
 
 
+@cache
 def _ems(character: str) -> float:
     for characters, ems in _EMS.items():
         if character in characters:
