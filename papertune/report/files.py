@@ -61,7 +61,7 @@ def write_derived(findings: Findings) -> Path:
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)
-    if snapshot.draws:
+    if snapshot.manifest.draws:
         from papertune.search.optuna_export import write_studies
 
         write_studies(root / "optuna.db", snapshot.plan.groups)
@@ -130,7 +130,7 @@ def _sections(findings: Findings) -> list[Section]:
 
 def _group_pictures(found: GroupFindings) -> list[Picture]:
     kinds = [front_picture, tuning_curve_picture, history_picture, curves_picture]
-    if found.snapshot.draws:
+    if found.snapshot.manifest.draws:
         kinds += [importance_picture, parallel_picture]
     else:
         kinds += [effects_picture, heat_maps]

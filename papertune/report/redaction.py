@@ -30,7 +30,7 @@ _KEPT_FIELDS = {
 
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
-    """A released folder holds its commands as they were typed, and errors that quote them."""
+    """A folder may hold one among its parameters, or in an error that quotes a command."""
     return _with_texts(snapshot, _Rewriter(secrets_of(snapshot).mask))
 
 

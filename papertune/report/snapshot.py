@@ -9,6 +9,7 @@ from papertune.search.group import Group
 from papertune.search.plan import Plan
 from papertune.spec.metrics import Metric
 from papertune.spec.spaces.params import show_all, varying
+from papertune.store.decisions import Halted
 from papertune.store.folder import Folder
 from papertune.store.labels import seed_noun
 from papertune.store.manifest import Manifest
@@ -26,14 +27,14 @@ class Snapshot:
     problems: dict[str, str] = field(default_factory=dict)
 
     @property
-    def draws(self) -> bool:
-        """Whether its search draws configurations, where a grid lists them."""
-        return self.manifest.search in ("random", "optuna")
-
-    @property
     def ended(self) -> list[Record]:
         """The records of the trials that the plan lists. Earlier commands may have left others."""
         return [record for _, record in self.plan.trials.values() if record]
+
+    @property
+    def is_unfinished(self) -> bool:
+        """No trial need be waiting: a search may still have to choose its next ones."""
+        return bool(self.plan.waiting) or not all(group.has_ended for group in self.plan.groups)
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.manifest.metrics if metric.name == name), None)
@@ -54,6 +55,13 @@ class Snapshot:
 
     def said_of(self, group: Group, remark: str) -> str:
         return f"{name}: {remark}" if (name := self.name_of(group)) else remark
+
+    def halt(self, trial_id: str) -> str:
+        """When and why the trial was stopped or paused; empty if it was not, or has gone on."""
+        last = self.plan.history.latest.get(trial_id)
+        if not isinstance(last, Halted):
+            return ""
+        return f"{last.kind} after epoch {last.epoch}: {last.reason}"
 
     def nodes(self) -> dict[str, int]:
         """How many trials each node ran, if there were several."""

@@ -25,6 +25,7 @@ from papertune.spec.metrics import selecting_metric
 from papertune.store.labels import TrialLabels
 
 _LEADERS = 5
+_HALTS = 3
 
 
 def print_results(findings: Findings) -> None:
@@ -53,9 +54,16 @@ def _print_progress(console: Console, snapshot: Snapshot) -> None:
             console.print(
                 f"Under way: {trial}, after epoch {progress.epochs}; {metric.heading} {score}"
             )
-    counts, state = tally(record.status for record in snapshot.ended), "finished"
-    if plan.waiting:
-        counts.append(f"{plan.waiting} waiting")
+    statuses = (
+        "paused" if plan.history.is_paused(r.trial_id) else r.status for r in snapshot.ended
+    )
+    counts, state = tally(statuses), "finished"
+    if snapshot.is_unfinished:
+        halted = [record for record in snapshot.ended if snapshot.halt(record.trial_id)]
+        for record in sorted(halted, key=lambda r: r.started + r.seconds)[-_HALTS:]:
+            trial = f"{labels.label(record.params, record.seed)} ({record.trial_id})"
+            console.print(_printable(f"{trial} was {snapshot.halt(record.trial_id)}."))
+        counts += [f"{plan.waiting} waiting"] if plan.waiting else []
         running = snapshot.folder.is_in_use()
         state = "running" if running else "stopped; run its command again to continue"
     console.print(f"\n{snapshot.folder.path}: {state}. Trials: {', '.join(counts)}.")

@@ -16,11 +16,12 @@ def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
     records = {record.trial_id: record for record in snapshot.records.values()}
     trial_id = _last_failure(snapshot) if wanted is None else find_trial(snapshot, wanted)
     record = records.get(trial_id) or snapshot.folder.progress(trial_id)
-    heading = (
-        f"Trial {trial_id}: {records[trial_id].status if trial_id in records else 'unfinished'}"
-    )
+    status = records[trial_id].status if trial_id in records else "unfinished"
+    heading = f"Trial {trial_id}: {status}"
     if record:
         heading += f", with {show_all(record.params)}, seed {record.seed}"
+    if halt := snapshot.halt(trial_id):
+        heading += f"\nIt was {halt}."
     printed = read_log(snapshot.folder.log(trial_id)).rstrip()
     error = record.error.strip() if record else ""
     if printed:

@@ -6,6 +6,7 @@ import shutil
 import struct
 import sys
 
+import optuna
 import pytest
 
 from benchmarks.report_paper import complaints_about
@@ -22,12 +23,13 @@ from papertune import (
     TracePlot,
     open_run,
 )
-from papertune.report.figures import picture
+from papertune.report.findings import group as group_findings
 from papertune.report.formats.latex import to_latex
 from papertune.report.formats.latex_text import latex_text
 from papertune.report.tables.sheet import Column, Entry, Sheet
 from papertune.runner.trial import usage
-from tests.papertune.toy import run_without_ray, toy_job
+from papertune.search.optuna_trials import quiet, study_of
+from tests.papertune.toy import bowl, run_without_ray, toy_job
 
 SCORES = {"good": [0.90, 0.92], "close": [0.91, 0.89], "poor": [0.5, 0.52], "broken": [0.99]}
 
@@ -212,19 +214,6 @@ def test_a_figure_has_a_papers_width_and_its_caption_beside_it(awkward_run):
         assert "100% &lt;u&gt;" in path.with_suffix(".md").read_text()
 
 
-@pytest.fixture
-def figures(monkeypatch):
-    """Those that are drawn, as matplotlib's own."""
-    drawn = []
-    monkeypatch.setattr(picture, "render", lambda figure: drawn.append(figure) or (b"", b""))
-    return drawn
-
-
-def line_called(label, figures):
-    lines = [line for figure in figures for panel in figure.axes for line in panel.lines]
-    return next((line.get_xydata() for line in lines if line.get_label() == label), None)
-
-
 def climb(trial):
     if trial.params["idle"] > 0.9:
         raise ValueError("<b>too idle</b>")
@@ -240,15 +229,8 @@ def climbing(path, **flags):
     return records
 
 
-def test_random_draws_get_a_tuning_curve_and_the_page_has_every_trial(tmp_path, figures):
+def test_the_page_has_every_trial(tmp_path, no_figures):
     records = climbing(tmp_path, scheduler="none")
-    scores = [100 * record.metrics["score"] for record in records if record.metrics]
-    scores += [min(scores)] * (30 - len(scores))
-    best_of_two = sum(max(one, other) for one in scores for other in scores) / 30**2
-    assert line_called("expected best", figures)[1].tolist() == pytest.approx([2, best_of_two])
-    assert line_called("best so far", figures)[-1].tolist() == [30, max(scores)]
-    assert not any(figure.get_suptitle() or figure.get_supxlabel() for figure in figures)
-
     page, trials = markup_and_trials(tmp_path)
     assert any(record.error for record in records)
     for record in records:
@@ -263,10 +245,51 @@ def test_random_draws_get_a_tuning_curve_and_the_page_has_every_trial(tmp_path, 
     assert "| x | 100 |\n| idle | *no clear effect* |" in importance
 
 
-def test_a_search_that_stops_trials_gets_only_its_best_so_far(tmp_path, figures):
-    assert any(record.status == "stopped_early" for record in climbing(tmp_path))
-    assert line_called("expected best", figures) is None
-    assert "The best score so far." in (tmp_path / "figures/history-all.tex").read_text()
+def test_a_stopped_trial_shows_its_recorded_reason(tmp_path, no_figures, capsys):
+    stopped = [r for r in climbing(tmp_path, stop_after=12) if r.status == "stopped_early"]
+    run, last, trials = open_run(tmp_path), stopped[-1], markup_and_trials(tmp_path)[1]
+    run.print_results()
+    reason = f"stopped after epoch 1: by ASHA, with score {100 * last.metrics['score']:.2f} where"
+    assert reason in trials["errors"][trials["trial"].index(last.trial_id)]
+    assert reason in run.log(last.trial_id)
+    assert f"({last.trial_id}) was {reason}" in " ".join(capsys.readouterr().out.split())
+
+
+def test_optuna_reads_from_optuna_db_what_it_would_have_stored_itself(tmp_path, no_figures):
+    def objective(trial):
+        for epoch in range(1, 5):
+            trial.report(epoch, {"loss": bowl(trial)["loss"] + 1 / epoch})
+
+    run_without_ray(toy_job(objective=objective, epochs=4), tmp_path, search="random", trials=6)
+    run = open_run(tmp_path)
+    run.write_report()
+    for group in run._plan.groups:
+        stored = optuna.load_study(study_name=group.name, storage=f"sqlite:///{tmp_path}/optuna.db")
+        with quiet():
+            expected = study_of(group, group.configs).trials
+        assert {trial.state.name for trial in expected} == {"COMPLETE", "PRUNED"}
+        for ours, theirs in zip(stored.trials, expected, strict=True):
+            assert vars(ours) | {"_trial_id": 0} == vars(theirs) | {"_trial_id": 0}
+        stored.optimize(lambda trial: -1, n_trials=1)
+        assert stored.best_trial.number == 6
+
+
+def test_each_finding_is_computed_once_for_all_outputs(tmp_path, monkeypatch):
+    def counted(name, function):
+        return lambda *arguments: calls.append(name) or function(*arguments)
+
+    calls, names = [], ["effects_in", "importance_in", "noise_in", "replays_of"]
+    for name in names:
+        monkeypatch.setattr(group_findings, name, counted(name, getattr(group_findings, name)))
+    space = {"x": [0.1, 0.2], "idle": [0.1, 0.2], "data": ["/home/ann/a.txt"]}
+    job = toy_job(space=space, objective=climb, metrics=[Metric("score", "max")], epochs=4)
+    run_without_ray(job, tmp_path, scheduler="none")
+    calls.clear()
+    run = open_run(tmp_path)
+    run.print_results()
+    assert "/home/ann" not in run.write_report().read_text()
+    assert run.summary()["groups"][0]["best"]["data"] == "/home/ann/a.txt"
+    assert sorted(calls) == names
 
 
 @pytest.mark.parametrize(

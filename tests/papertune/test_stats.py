@@ -85,6 +85,13 @@ def test_a_bootstrap_is_scipys():
     assert score_over(outcomes([1, 1, 1])).interval is None
 
 
+def test_many_examples_in_any_order_get_the_binomial_interval():
+    low, high = score_over(outcomes(np.arange(50_000) < 45_000)).interval
+    wilsons = stats.binomtest(45_000, 50_000).proportion_ci(method="wilson")
+    assert (low, high) == pytest.approx(wilsons, abs=0.05 * (wilsons.high - wilsons.low))
+    assert score_over(outcomes([1])).interval is None
+
+
 @pytest.mark.parametrize("accuracy", [0.8, 0.95])
 def test_an_interval_over_171_examples_covers_the_true_accuracy(accuracy):
     """Summed exactly over the numbers of right answers; one too rare to try counts as a miss."""

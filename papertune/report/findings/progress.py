@@ -71,7 +71,7 @@ def next_step(snapshot: Snapshot, group: Group) -> list[str]:
     if not group.winner:
         return ["Go on", "The search is unfinished. Run its command again to continue."]
     gains, progress = False, "Every grid point has been tried."
-    if snapshot.draws:
+    if snapshot.manifest.draws:
         gains, progress = _late_progress(group)
     if group.on_edge:
         return [f"Widen {', '.join(group.on_edge)}", edge_finding(group), progress]

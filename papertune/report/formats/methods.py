@@ -27,9 +27,9 @@ def methods(snapshot: Snapshot) -> list[str]:
             sentences.append(
                 f"We evaluated {settings} declared beforehand ({name}; seeds: {counts})."
             )
-    if plan.waiting:
-        waiting = count_of(plan.waiting, "more trial")
-        sentences.append(f"The run is unfinished: it needs at least {waiting}.")
+    if snapshot.is_unfinished:
+        needs = f": it needs at least {count_of(plan.waiting, 'more trial')}"
+        sentences.append(f"The run is unfinished{needs if plan.waiting else ''}.")
     return sentences
 
 

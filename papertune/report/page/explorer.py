@@ -45,7 +45,8 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
     columns += [_about(name, records) for name in ("seed", "epochs", "seconds")]
     if snapshot.nodes():
         columns.append(_about("node", records))
-    return {"columns": columns, "errors": _errors(records), **_curves(snapshot, declared, records)}
+    errors = _errors([record.error or snapshot.halt(record.trial_id) for record in records])
+    return {"columns": columns, "errors": errors, **_curves(snapshot, declared, records)}
 
 
 def _groups_by_trial(snapshot: Snapshot) -> dict[str, str]:
@@ -94,10 +95,10 @@ def _scaled(scores: dict[str, float], metric: Metric) -> float | None:
     return float(f"{value * metric.scale:.{_DIGITS}g}") if math.isfinite(value) else None
 
 
-def _errors(records: Sequence[Record]) -> list[str]:
-    """The end of a traceback says the most."""
-    room = _MOST_ERROR_CHARACTERS // max(1, sum(bool(record.error) for record in records))
-    return [r.error if len(r.error) <= room else f"…{r.error[-room:]}" for r in records]
+def _errors(texts: Sequence[str]) -> list[str]:
+    """Why each trial ended early, if it did. The end of a traceback says the most."""
+    room = _MOST_ERROR_CHARACTERS // max(1, sum(map(bool, texts)))
+    return [text if len(text) <= room else f"…{text[-room:]}" for text in texts]
 
 
 def _curves(

@@ -40,7 +40,7 @@ def space_sheet(snapshot: Snapshot) -> Sheet:
     for name, axis in manifest.space.axes.items():
         values = ", ".join(dict.fromkeys(show(p[name]) for p in settings if name in p))
         if manifest.search:
-            values = show_values(axis, as_range=snapshot.draws)
+            values = show_values(axis, as_range=manifest.draws)
         remarks = ["a group each"] if manifest.search and name in manifest.space.group_by else []
         if not isinstance(axis, Choice) and axis.log:
             remarks.append("log scale")
