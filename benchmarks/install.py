@@ -2,7 +2,7 @@
 
 python -m benchmarks.install cost [--revision COMMIT] [--beside REQUIREMENT]
 python -m benchmarks.install oldest FOLDER [--source wheel|git] [--python PYTHON]
-python -m benchmarks.install use FOLDER [--whole-grid]
+python -m benchmarks.install use FOLDER [--whole-grid] [--no-dashboard]
 
 The first two install a commit of this repository, and need a package index; `oldest` needs uv as
 well. `use` needs no network.
@@ -84,7 +84,7 @@ def oldest(folder: Path, /, source: Literal["wheel", "git"] = "git", python: str
     if source == "wheel":
         call(python, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, wanted)
         [wanted] = folder.glob("papertune-*.whl")
-    call(python, "-m", "pip", "install", "--quiet", "--no-compile", wanted)
+    call(python, "-m", "pip", "install", "--quiet", wanted)
     after = installed(python)
     replaced = [f"{n} {v} by {after.get(n)}" for n, v in before.items() if after.get(n) != v]
     if replaced or "torch" in after:
@@ -92,12 +92,13 @@ def oldest(folder: Path, /, source: Literal["wheel", "git"] = "git", python: str
     print(f"From {source}: none of {len(before)} packages replaced; now there are {len(after)}")
 
 
-def use(folder: Path, /, whole_grid: bool = False):
+def use(folder: Path, /, whole_grid: bool = False, dashboard: bool = True):
     """Run a sweep and the main job there, in a project that has its own models/ and analysis/.
 
     Args:
         folder: An environment that `oldest` made.
         whole_grid: Run the main job as `make run` does, not a small part of its grid.
+        dashboard: Start Ray's dashboard, which can take longer than Ray allows on a busy machine.
     """
     papertune, python = (folder.absolute() / "bin" / name for name in ("papertune", "python"))
     with tempfile.TemporaryDirectory() as name:
@@ -111,7 +112,8 @@ def use(folder: Path, /, whole_grid: bool = False):
             "esn-grid": [] if whole_grid else SMALL_GRID.split(),
         }
         for command, flags in commands.items():
-            call(papertune, command, "--out", f"runs/{command}", *flags, cwd=project)
+            common = ["--out", f"runs/{command}", "--dashboard" if dashboard else "--no-dashboard"]
+            call(papertune, command, *common, *flags, cwd=project)
             print(f"{command}: {checked(project / 'runs' / command)}")
 
 
