@@ -8,17 +8,17 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 
 import papertune
-from papertune import Job, Metric, Real, Scheduler
+from papertune import Job, Metric, Real, Scheduler, SearchView, Trial, TrialView
 
 
 class Halving(Scheduler):
     method = "we paused trials after epochs 1, 3 and 9, and resumed the best third at each"
     rungs = (1, 3, 9)
 
-    def decide(self, trial, search):
+    def decide(self, trial: TrialView, search: SearchView) -> str:
         return "pause" if trial.epoch in self.rungs else "continue"
 
-    def resume(self, search):
+    def resume(self, search: SearchView) -> TrialView | None:
         for rung in reversed(self.rungs):
             arrived = sorted(search.reached(rung), key=lambda trial: trial.best_at(rung))
             for trial in arrived[: len(arrived) // 3]:
@@ -27,7 +27,7 @@ class Halving(Scheduler):
         return None
 
 
-def objective(trial):
+def objective(trial: Trial) -> dict[str, float]:
     x, x_val, y, y_val = trial.data
     saved = trial.checkpoint_dir / "model.pickle"
     done, model = 0, MLPClassifier(random_state=trial.seed, **trial.params)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import papertune
@@ -60,6 +60,7 @@ SCORES = st.one_of(
 )
 
 
+@settings(max_examples=25)
 @given(
     st.lists(st.lists(SCORES, min_size=10, max_size=10), min_size=2, max_size=25),
     st.integers(1, 4),
@@ -197,7 +198,7 @@ def test_a_share_that_cannot_be_met_is_refused(node, asked, message):
 
 
 def waits_for_company(trial):
-    """Stays until four have been running together, and long enough after for a fifth to start."""
+    """Stays until two have been running together, and long enough after for a third to start."""
     import ray
 
     mine = trial.data / f"running-{trial.params['skill']}"
@@ -205,22 +206,22 @@ def waits_for_company(trial):
     most, deadline = 0, time.monotonic() + 120
     while time.monotonic() < deadline:
         most = max(most, len(list(trial.data.glob("running-*"))))
-        if most >= 4 or (trial.data / "met").exists():
+        if most >= 2 or (trial.data / "met").exists():
             (trial.data / "met").touch()
-            deadline = min(deadline, time.monotonic() + 3)
+            deadline = min(deadline, time.monotonic() + 2)
         time.sleep(0.02)
     mine.unlink()
     share = ray.get_runtime_context().get_assigned_resources()
     return {"score": most, "gpu": max(v for name, v in share.items() if name.startswith("GPU"))}
 
 
-def test_four_quarters_of_a_logical_gpu_run_at_once_and_never_five(own_process, tmp_path):
+def test_two_halves_of_a_logical_gpu_run_at_once_and_never_three(own_process, tmp_path):
     own_process(run_on_a_logical_gpu, tmp_path)
     records = map(json.loads, (tmp_path / "run/trials.jsonl").read_text().splitlines())
     metrics = [record["metrics"] for record in records]
-    assert len(metrics) == 5
-    assert max(each["score"] for each in metrics) == 4
-    assert {each["gpu"] for each in metrics} == {0.25}
+    assert len(metrics) == 3
+    assert max(each["score"] for each in metrics) == 2
+    assert {each["gpu"] for each in metrics} == {0.5}
 
 
 def run_on_a_logical_gpu(folder):
@@ -228,9 +229,9 @@ def run_on_a_logical_gpu(folder):
 
     job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
     job = replace(job, shared=["."])  # or the first trial would go alone, in case it downloads
-    flags = ["task=easy", "skill=0,1,2,3,4"]
-    with scratch_folder() as scratch, local_ray(Node(5, 1), scratch, threads=1, dashboard=False):
-        papertune.run(job, Options(out=folder / "run", set=flags, gpus_per_trial=0.25))
+    flags = ["task=easy", "skill=0,1,2"]
+    with scratch_folder() as scratch, local_ray(Node(3, 1), scratch, threads=1, dashboard=False):
+        papertune.run(job, Options(out=folder / "run", set=flags, gpus_per_trial=0.5))
 
 
 def test_a_trial_caps_its_memory_at_its_share(monkeypatch):

@@ -3,6 +3,7 @@
 import math
 import sys
 import threading
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,10 +13,10 @@ import papertune
 from papertune import Choice, InputError, Integer, Options, Real, Setting, Space
 from papertune.launch import Command
 from papertune.search import strategies
-from papertune.search.configuration import Configuration
 from papertune.search.resolve import resolve
-from papertune.search.strategies.protocol import Layout, Strategy
+from papertune.search.strategies.protocol import Strategy
 from papertune.spec.flags.resources import Node, gpus_to_reserve, share_out
+from papertune.store.decisions import Proposed
 from tests.papertune.toy import run_without_ray, toy_job
 
 AXES = {
@@ -141,9 +142,13 @@ class Corners(Strategy):
 
     first_stage = "in the corners"
 
-    def lay_out(self, manifest, space, metric, records):
-        first, *_, last = space.grid()
-        return Layout([Configuration.of(point, "search", [0], records) for point in (first, last)])
+    def begin(self, manifest, group, course):
+        first, *_, last = group.space.grid()
+        return [
+            Proposed(group=group.params, params=point, sampler="corners", reason="a corner")
+            for point in (first, last)
+            if not course.proposals
+        ]
 
     def size(self, space, trials):
         return 2
@@ -155,3 +160,17 @@ def test_a_new_kind_of_search_is_one_class_and_one_line(tmp_path, monkeypatch, c
     assert sorted(record.params["x"] for record in records if record.stage == "search") == [0, 4]
     assert "2 trials in the corners" in capsys.readouterr().out
     assert "Winners" in papertune.open_run(tmp_path).write_report().read_text()
+
+
+def test_a_subclass_may_set_a_default_but_not_take_a_flags_name():
+    @dataclass(frozen=True, kw_only=True)
+    class Longer(Options):
+        epochs: int = 30
+
+    @dataclass(frozen=True, kw_only=True)
+    class Tied(Longer):
+        shared: bool = True
+
+    assert Longer().epochs == 30
+    with pytest.raises(InputError, match=r"Tied\.shared has the name of one of papertune's flags"):
+        Tied()

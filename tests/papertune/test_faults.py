@@ -106,10 +106,10 @@ def test_a_second_job_and_a_newer_format(command, tmp_path, capsys):
     with folder.locked():
         assert command() == (2, f"error: another job is running in {folder.path}\n")
     manifest = folder.manifest.read_text()
-    folder.manifest.write_text(manifest.replace('"format":2', '"format":3'))
+    folder.manifest.write_text(manifest.replace('"format":3', '"format":4'))
     status, printed = command()
     assert status == 2
-    assert "has format 3, and this papertune reads formats up to 2. Upgrade" in printed
+    assert "has format 4, and this papertune reads formats up to 3. Upgrade" in printed
     folder.manifest.write_text(manifest)
     assert_finishes(tmp_path)
 

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Real, Space
-from papertune.search.queue import TrialQueue
+from papertune.search.live.ledger import Ledger
+from papertune.search.live.queue import TrialQueue
 from papertune.search.resolve import resolve
 from papertune.search.samplers import choice as samplers
 from papertune.search.samplers.gp.cube import Cube
 from papertune.spec.spaces.params import key_of
 from papertune.spec.spaces.space import contains
+from papertune.store.folder import Contents
 from tests.papertune.toy import run_without_ray
 
 MIXED = Space(
@@ -69,7 +71,8 @@ def test_on_a_mixed_space_it_suggests_only_new_legal_points_and_beats_random_sea
 
 
 def test_trials_that_are_asked_for_together_differ_widely():
-    queue = TrialQueue(resolve(job_of({"x": Real.between(0, 1)}), Options()).manifest, {}, [])
+    job = job_of({"x": Real.between(0, 1)})
+    queue = TrialQueue(job, Ledger(Contents(resolve(job, Options()).manifest, {}, [])))
     xs = sorted(queue.take().params["x"] for _ in range(8))
     assert max(np.diff([0, *xs, 1])) < 2 / 7
 

@@ -49,14 +49,14 @@ def objective(trial):
     assert python(tmp_path, "--debug", typed="q\n").returncode == 130
 
 
-RELEASED = """
+OWN_FLAGS = """
 import multiprocessing, pickle
 from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(Options):
-    debug: int = 0
-    sampler: str = "uniform"
+    depth: int = 0
+    law: str = "uniform"
 
 class Model:
     pass
@@ -71,9 +71,9 @@ def make_job(flags):
             tune.report({"loss": 0})
         import torch
         with multiprocessing.Pool(1) as pool:
-            [squared] = pool.map(square, [flags.debug])
+            [squared] = pool.map(square, [flags.depth])
         pickle.dumps(Model())
-        return {"loss": squared + len(flags.sampler), "drawn": torch.rand(1), "pid": os.getpid()}
+        return {"loss": squared + len(flags.law), "drawn": torch.rand(1), "pid": os.getpid()}
     space = Space({"device": Choice(["phone", "watch", "tune"])})
     metrics = [Metric("loss", "min")]
     return Job(name="own", space=space, objective=objective, metrics=metrics, confirm=0)
@@ -84,8 +84,8 @@ sys.exit(main(make_job, Flags))
 
 @pytest.mark.slow
 def test_a_script_keeps_its_own_flags_and_names_and_may_use_a_pool_and_a_late_torch(tmp_path):
-    write(tmp_path, RELEASED, end="")
-    result = python(tmp_path, "--debug", "3", "--sampler", "zipf", "--cpus-per-trial", "2")
+    write(tmp_path, OWN_FLAGS, end="")
+    result = python(tmp_path, "--depth", "3", "--law", "zipf", "--cpus-per-trial", "2")
     assert result.returncode == 0, result.stdout + result.stderr
     trials = papertune.open_run(tmp_path / "runs/own").trials().set_index("device")
     assert trials.loss.dropna().to_dict() == {"phone": 13, "watch": 13}

@@ -1,7 +1,7 @@
 """The flags that every job takes."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -89,6 +89,13 @@ class Options:
     """A folder that all trials read and write in common, beside data and datasets; repeatable."""
 
     def __post_init__(self) -> None:
+        for own in fields(self):
+            is_redeclared = Options.__dataclass_fields__.get(own.name, own) is not own
+            if is_redeclared and own.name not in _OPEN_TO_SUBCLASSES:
+                raise InputError(
+                    f"{type(self).__name__}.{own.name} has the name of one of papertune's flags. "
+                    f"Rename it; or, to give that flag a default, use Job({own.name}=...)"
+                )
         for flag, value, low, high in (
             ("--seeds", self.seeds, 1, FIRST_FRESH_SEED),
             ("--confirm", self.confirm, 0, FIRST_FRESH_SEED),
