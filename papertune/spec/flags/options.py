@@ -15,6 +15,13 @@ from papertune.spec.seeds import FIRST_FRESH_SEED
 MOST_SUGGESTIONS = 10_000
 MOST_EPOCHS = 100_000
 
+_OPEN_TO_SUBCLASSES = (
+    *("data", "vectors", "out", "set", "search", "trials", "seeds", "confirm", "scheduler"),
+    *("grace", "epochs", "limit", "cpus_per_trial", "gpus_per_trial", "address", "time_budget"),
+    *("dry_run", "dashboard"),
+)
+"""A subclass may give these its own default. A namesake of another would steer the search."""
+
 _Switch = Annotated[bool, tyro.conf.FlagCreatePairsOff]
 
 
