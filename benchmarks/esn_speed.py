@@ -1,11 +1,15 @@
-"""One scl configuration at 1000 units, here and in reservoirpy: same weights, folds and threads.
+"""The trials of an esn-grid job that share no work, and the same configurations in reservoirpy.
 
 python -m benchmarks.esn_speed [10] [loo]
 
-Times are CPU time. They take turns, so that a busy machine slows all alike.
+Ours are the CPU times that the job records, on one Ray worker. Each includes coding the corpus,
+scoring, and filling the cache for trials that never come. Both sides have the same weights, folds
+and one thread. They take turns, so that a busy machine slows both alike.
 """
 
+import subprocess
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -14,32 +18,33 @@ from threadpoolctl import threadpool_limits
 
 from analysis.role_scores import role_counts
 from data_prep.splits import shuffled_folds
-from models.esn.reservoir import Reservoir
 from models.esn.tasks import decode_roles
-from models.esn.validation import Readouts
-from papertune import Options
-from papertune.spec.cache import WorkCache
+from papertune import Options, Trial, open_run
 from tests.models.oracles import reservoirpy_states, role_targets
+from tune_jobs import esn_grid
 from tune_jobs.objectives.esn.data import load
-from tune_jobs.objectives.esn.paper import role_problem, score_folds, score_leave_one_out
+from tune_jobs.objectives.esn.paper import random_reservoir, random_stream
 
-RIDGE = 1e-6
-
-
-def ours(corpus, vectors, reservoir, fold_of, **sharing):
-    problem = role_problem(corpus, vectors, "scl")
-    readouts = Readouts(reservoir, problem.task, RIDGE, **sharing)
-    if fold_of.max() + 1 == len(corpus):
-        return score_leave_one_out(problem, readouts)[0]["sentence_error"]
-    return score_folds(problem, readouts, readouts.fit_folds(fold_of), fold_of)["sentence_error"]
+JOB = (
+    "--data corpus-462 --vectors vectors-462 --search grid --confirm 0 --concurrency 1 "
+    "--cpus-per-trial 1 --no-dashboard --set mode=scl --set spectral_radius=1,2,4 "
+    "--set input_scaling=1,3 --set leak_rate=0.03,0.1,0.3"
+)
+KINDS = {"10": ("10 folds", 3, 3), "loo": ("leave-one-out", 1, 1)}
+"""By the value of `folds`: a name, the turns, and the trials that reservoirpy repeats in each."""
 
 
-def ours_for_others(*arguments):
-    """As the first of a job's trials that share work, which fills the worker's cache."""
-    return ours(*arguments, cache=WorkCache(256).get)
+def ours(folds):
+    """The job's search trials."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [*JOB.split(), "--set", f"folds={folds}", "--out", folder]
+        subprocess.run(
+            [sys.executable, esn_grid.__file__, *flags], check=True, stdout=subprocess.DEVNULL
+        )
+        return open_run(folder).trials().query("stage == 'search'").to_dict("records")
 
 
-def theirs(corpus, vectors, reservoir, fold_of):
+def theirs(corpus, vectors, reservoir, fold_of, ridge):
     """reservoirpy at its best: the states once, and one stacked fit for each fold."""
     states = reservoirpy_states(reservoir, [vectors[row[row >= 0]] for row in corpus.words])
     last = np.array([each[-1] for each in states])
@@ -48,7 +53,7 @@ def theirs(corpus, vectors, reservoir, fold_of):
     features = np.insert(np.vstack(states), 0, 1, axis=1)
     targets, errors = np.vstack(role_targets(corpus, "scl")), []
     for fold in range(fold_of.max() + 1):
-        readout = Ridge(ridge=RIDGE, fit_bias=False)
+        readout = Ridge(ridge=ridge, fit_bias=False)
         readout.fit(features[step_fold != fold], targets[step_fold != fold])
         true = corpus.roles[fold_of == fold]
         outputs = readout.run(np.insert(last[fold_of == fold], 0, 1, axis=1))
@@ -56,31 +61,36 @@ def theirs(corpus, vectors, reservoir, fold_of):
     return np.mean(errors)
 
 
-def timed(function, arguments):
-    start = time.process_time()
-    error = function(*arguments)
-    return time.process_time() - start, error
+def repeated_in_reservoirpy(trial, dataset):
+    """Its CPU time there, and how far its sentence error is from ours."""
+    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
+    reservoir = random_reservoir(trial, vectors.shape[1], trial["seed"])
+    folds = len(corpus) if trial["folds"] == "loo" else trial["folds"]
+    fold_of = shuffled_folds(len(corpus), folds, random_stream(Trial({}, trial["seed"]), "folds"))
+    with threadpool_limits(1):
+        start = time.process_time()
+        error = theirs(corpus, vectors, reservoir, fold_of, trial["ridge"])
+        return time.process_time() - start, abs(error - trial["sentence_error"])
 
 
 def main(kinds):
     dataset = load(Options(data="corpus-462", vectors="vectors-462")).dataset
-    corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
-    scales = {"spectral_radius": 2.4, "input_scaling": 2.5, "leak_rate": 0.07}
-    reservoir = Reservoir.random(units=1000, inputs=50, seed=0, **scales)
     for kind in kinds:
-        name, folds, repeats = {"10": ("10 folds", 10, 5), "loo": ("leave-one-out", 462, 1)}[kind]
-        fold_of = shuffled_folds(len(corpus), folds, np.random.default_rng(0))
-        arguments = corpus, vectors, reservoir, fold_of
-        rivals = ours, ours_for_others, theirs
-        with threadpool_limits(1):
-            turns = [[timed(each, arguments) for each in rivals] for _ in range(repeats)]
-        (fast, our_error), (filling, _), (slow, their_error) = np.median(turns, axis=0)
+        name, turns, repeats = KINDS[kind]
+        seconds, repeated = [], []
+        for turn in range(turns):
+            trials = ours(kind)
+            seconds += [trial["cpu_seconds"] for trial in trials]
+            some = trials[turn :: len(trials) // repeats]
+            repeated += [repeated_in_reservoirpy(trial, dataset) for trial in some]
+        their_seconds, differences = np.transpose(repeated)
+        fast, slow = np.mean(seconds), np.mean(their_seconds)
         print(
-            f"{name}: papertune {fast:.3f} s, reservoirpy {slow:.2f} s, {slow / fast:.1f} times "
-            f"({filling:.3f} s and {slow / filling:.1f} times while filling the cache); "
-            f"sentence error {100 * our_error:.3f} and {100 * their_error:.3f}"
+            f"{name}: papertune {fast:.3f} s (mean of {len(seconds)}), reservoirpy {slow:.2f} s "
+            f"(mean of {len(repeated)}), {slow / fast:.1f} times; "
+            f"sentence errors differ by at most {100 * differences.max():.2f} points"
         )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["10", "loo"])
+    main(sys.argv[1:] or KINDS)
