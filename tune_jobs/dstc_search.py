@@ -18,19 +18,17 @@ from search_spaces.dstc import (
 )
 from tune_jobs.objectives.dstc.data import check, has_hypotheses
 from tune_jobs.objectives.registry import BEST, study_of
-from tune_jobs.objectives.study import RecipeOptions
-
-Options = RecipeOptions
+from tune_jobs.objectives.study import RecipeOptions as Options
 
 
-def make_job(options: papertune.Options) -> papertune.Job:
+def make_job(options: Options) -> papertune.Job:
     """Search the GRU state tracker, and run the comparisons of Valek's text beside it.
 
     --data is a folder or a zip of JSON files, a folder of the corpus's own call folders, or dstc2
     (the default, split as in the text), dstc2-official or dstc2-nbest (the default of --recipe
     best, which searches a tracker of candidate values).
     """
-    if isinstance(options, RecipeOptions) and options.recipe == "best":
+    if options.recipe == "best":
         return _best_job(options)
     study = study_of("dstc_search")
     data = study.load(options)
@@ -53,7 +51,7 @@ def make_job(options: papertune.Options) -> papertune.Job:
     )
 
 
-def _best_job(options: papertune.Options) -> papertune.Job:
+def _best_job(options: Options) -> papertune.Job:
     study = study_of("dstc_search" + BEST)
     data = study.load(options)
     return data.job(

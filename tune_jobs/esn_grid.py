@@ -8,19 +8,17 @@ from search_spaces.esn import BEST_KNOWN, BEST_METRICS, BEST_SPACE, METRICS, SPA
 from tune_jobs.objectives.esn import best, paper
 from tune_jobs.objectives.esn.data import CORPUS_462, has_thesis_vectors
 from tune_jobs.objectives.registry import BEST, study_of
-from tune_jobs.objectives.study import RecipeOptions
-
-Options = RecipeOptions
+from tune_jobs.objectives.study import RecipeOptions as Options
 
 
-def make_job(options: papertune.Options) -> papertune.Job:
+def make_job(options: Options) -> papertune.Job:
     """Search the echo state network's parameters, coarse then fine.
 
     --data is a corpus file, or generated (the default), corpus-45, corpus-373, corpus-462 or
     corpus-90582. --vectors is a file, vectors-462, vectors-373 or gensim:NAME; by default
     vectors are trained on the corpus. --recipe best searches a two-way network with Optuna.
     """
-    if isinstance(options, RecipeOptions) and options.recipe == "best":
+    if options.recipe == "best":
         return _best_job(options)
     study = study_of("esn_grid")
     data = study.load(options)
@@ -45,7 +43,7 @@ def make_job(options: papertune.Options) -> papertune.Job:
     )
 
 
-def _best_job(options: papertune.Options) -> papertune.Job:
+def _best_job(options: Options) -> papertune.Job:
     study = study_of("esn_grid" + BEST)
     data = study.load(options)
     corpus = data.dataset.corpus

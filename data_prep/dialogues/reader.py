@@ -24,8 +24,7 @@ def read_parts(path: Path) -> dict[str, list[Dialogue]]:
         files = chosen = choose_parts(path, lists)
         parts = {name: listed_calls(file, calls) for name, file in chosen.items()}
     else:
-        # dstc2-nbest calls its validation file "validate".
-        by_name = {Path(str(file).replace("_validate_", "_dev_")): file for file in sources}
+        by_name = {Path(str(file)): file for file in sources}
         files = {part: by_name[name] for part, name in choose_parts(path, by_name).items()}
         parts = {name: read_dialogues(file) for name, file in files.items()}
     trained = {_said(dialogue) for dialogue in parts["train"]}

@@ -8,7 +8,7 @@ import pytest
 
 from data_prep.roles.grammar import generate_corpus
 from data_prep.vectors.table import Vectors
-from papertune import Options, Trial, open_run
+from papertune import Trial, open_run
 from papertune.cli.commands import main
 from search_spaces.esn import BEST_KNOWN
 from tests.data_prep.test_roles import KUMAR
@@ -108,7 +108,3 @@ def test_a_corpus_that_it_cannot_take_is_refused(tmp_path, monkeypatch, capsys, 
     assert main(["esn-grid", "--recipe", "best", "--data", "corpus.txt"]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "runs").exists()
-
-
-def test_a_program_may_still_pass_the_engines_own_options(vectors_file):
-    assert esn_grid.make_job(Options(vectors=str(vectors_file))).name == "esn_grid"

@@ -9,7 +9,7 @@ import pytest
 import torch
 import tyro
 
-from papertune import Options, Trial, open_run
+from papertune import Trial, open_run
 from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
 from tests.tune_jobs.tagged_data import NAMES, PARTS, PLACES, entities, predicted, write_posts
@@ -155,7 +155,7 @@ def test_dstc_search_then_predict(dialogue_folder, tmp_path, capsys):
 
 
 def test_a_gold_value_that_training_lacks_counts_as_wrong(dialogue_folder, tmp_path):
-    job = dstc_search.make_job(Options(data=str(dialogue_folder)))
+    job = dstc_search.make_job(dstc_search.Options(data=str(dialogue_folder)))
     new = [
         [turn._replace(state=("welsh", *turn.state[1:])) for turn in d] for d in job.data["test"]
     ]
@@ -168,5 +168,5 @@ def test_a_gold_value_that_training_lacks_counts_as_wrong(dialogue_folder, tmp_p
 
 
 def test_the_label_table_has_the_texts_counts(real_data):
-    labels = dstc_search.make_job(Options()).exhibits[-1]
+    labels = dstc_search.make_job(dstc_search.Options()).exhibits[-1]
     assert labels.rows[1][2:] == [325, 41, 66, 1, 7, 0, 5, 0, pytest.approx(6.01, abs=0.005)]

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from papertune import Options, open_run
+from papertune import open_run
 from papertune.runner.scratch import clear_abandoned
 from tests.papertune.test_own_model import with_own_packages
 from tests.papertune.toy import run_without_ray
-from tune_jobs.esn_grid import make_job
+from tune_jobs.esn_grid import Options, make_job
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
