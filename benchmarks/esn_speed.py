@@ -7,10 +7,12 @@ scoring, and filling the cache for trials that never come. Both sides have the s
 and one thread. They take turns, so that a busy machine slows both alike.
 """
 
+import json
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from reservoirpy.nodes import Ridge
@@ -19,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from analysis.role_scores import role_counts
 from data_prep.splits import shuffled_folds
 from models.esn.tasks import decode_roles
-from papertune import Options, Trial, open_run
+from papertune import Options, Trial
 from tests.models.oracles import reservoirpy_states, role_targets
 from tune_jobs import esn_grid
 from tune_jobs.objectives.esn.data import load
@@ -41,7 +43,8 @@ def ours(folds):
         subprocess.run(
             [sys.executable, esn_grid.__file__, *flags], check=True, stdout=subprocess.DEVNULL
         )
-        return open_run(folder).trials().query("stage == 'search'").to_dict("records")
+        records = map(json.loads, Path(folder, "trials.jsonl").read_text().splitlines())
+    return [record | record["params"] for record in records if record["stage"] == "search"]
 
 
 def theirs(corpus, vectors, reservoir, fold_of, ridge):
@@ -66,11 +69,13 @@ def repeated_in_reservoirpy(trial, dataset):
     corpus, vectors = dataset.corpus, dataset.vectors.unit_rows(dataset.corpus.vocabulary)
     reservoir = random_reservoir(trial, vectors.shape[1], trial["seed"])
     folds = len(corpus) if trial["folds"] == "loo" else trial["folds"]
-    fold_of = shuffled_folds(len(corpus), folds, random_stream(Trial({}, trial["seed"]), "folds"))
+    fold_of = shuffled_folds(
+        len(corpus), folds, random_stream(Trial(params={}, seed=trial["seed"]), "folds")
+    )
     with threadpool_limits(1):
         start = time.process_time()
         error = theirs(corpus, vectors, reservoir, fold_of, trial["ridge"])
-        return time.process_time() - start, abs(error - trial["sentence_error"])
+        return time.process_time() - start, abs(error - trial["metrics"]["sentence_error"])
 
 
 def main(kinds):

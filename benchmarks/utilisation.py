@@ -9,7 +9,7 @@ from pathlib import Path
 import papertune
 from papertune.runner.machine import cpu_count
 from papertune.store.records import read_records
-from tune_jobs.esn_grid import make_job
+from tune_jobs.esn_grid import Options, make_job
 
 AXES = [
     "mode=scl",
@@ -22,7 +22,7 @@ AXES = [
 def main():
     with tempfile.TemporaryDirectory() as folder:
         flags = {"data": "corpus-462", "vectors": "vectors-462", "search": "grid", "confirm": 0}
-        options = papertune.Options(out=Path(folder), set=AXES, **flags)
+        options = Options(out=Path(folder), set=AXES, **flags)
         papertune.run(make_job(options), options)
         records = read_records(Path(folder, "trials.jsonl")).values()
     span = max(r.started + r.seconds for r in records) - min(r.started for r in records)
