@@ -164,7 +164,6 @@ class Command:
             self._manifest = replace(self._manifest, fingerprint=parts)
         observed, on_change = None, self.controls.on_change
         if self._program or self._manifest.fingerprint:
-            self._manifest = replace(self._manifest, is_watched=True)
             scripts = [] if self._program else scripts_of(self.job.objective)
             observed = Observed(self.folder.path, scripts, stops=on_change != "keep")
         reread = partial(read_again, self.job, self.folder)

@@ -18,7 +18,7 @@ from papertune.search.group import Group
 from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric
-from papertune.store.changes.continuing import undo_cut_rerun
+from papertune.store.changes.set_aside import undo_cut_rerun
 from papertune.store.folder import Folder
 from papertune.store.models import saved_model
 

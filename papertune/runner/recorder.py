@@ -13,10 +13,9 @@ from papertune.store.checkpoints import (
     unzip_checkpoint,
     zip_checkpoint,
 )
-from papertune.store.files import write_whole
+from papertune.store.files import Appender, write_whole
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
-from papertune.store.lines import Appender
 from papertune.store.logs import close_log
 from papertune.store.records import Record, encode
 

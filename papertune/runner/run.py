@@ -19,9 +19,9 @@ from papertune.spec.job import Job
 from papertune.store.changes.continuing import Continuation
 from papertune.store.checkpoints import Checkpoints
 from papertune.store.decisions import encode_decisions
+from papertune.store.files import Appender
 from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
-from papertune.store.lines import Appender
 
 
 def run_trials(
@@ -63,7 +63,7 @@ def run_trials(
         progress,
         Listener(job.on_trial_end, manifest.space, progress.say),
         limits,
-        to_retrain=lambda: winners_to_retrain(job, folder, ledger.plan()),
+        to_retrain=lambda: winners_to_retrain(folder, ledger.plan()),
     )
     if session.is_done:
         return

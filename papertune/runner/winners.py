@@ -14,13 +14,12 @@ from papertune.store.models import save_model, saved_model
 from papertune.store.records import Record
 
 
-def winners_to_retrain(job: Job, folder: Folder, plan: Plan) -> list[Record]:
+def winners_to_retrain(folder: Folder, plan: Plan) -> list[Record]:
     """Those whose model is wanted, and whose checkpoint was deleted while another trial led."""
     records = {
         record.trial_id: record
-        for name, record in _unsaved(folder, plan)
-        if _had_checkpoint(job, folder, name, record)
-        if not Checkpoints(folder).exists(record.trial_id)
+        for _, record in _unsaved(folder, plan)
+        if record.has_checkpoint and not Checkpoints(folder).exists(record.trial_id)
     }
     return list(records.values())
 
@@ -28,7 +27,7 @@ def winners_to_retrain(job: Job, folder: Folder, plan: Plan) -> list[Record]:
 def save_winners(job: Job, folder: Folder, plan: Plan, epochs: int) -> None:
     for name, record in _unsaved(folder, plan):
         checkpoint = Checkpoints(folder).path(record.trial_id)
-        needs_checkpoint = not job.save_model or _had_checkpoint(job, folder, name, record)
+        needs_checkpoint = not job.save_model or record.has_checkpoint
         if needs_checkpoint and not checkpoint.exists():
             continue
         trial = Trial(
@@ -47,15 +46,6 @@ def _unsaved(folder: Folder, plan: Plan) -> Iterator[tuple[str, Record]]:
         for name, record in [(group.name, group.model_trial), *map(group.front_model, group.front)]:
             if record and not saved_model(folder, name, record):
                 yield name, record
-
-
-def _had_checkpoint(job: Job, folder: Folder, name: str, record: Record) -> bool:
-    """A record of format 1 does not say, so it is inferred from how the job saves its models."""
-    if record.has_checkpoint is not None:
-        return record.has_checkpoint
-    if job.save_model:
-        return job.epochs is not None
-    return folder.best(name).exists() or any(folder.checkpoints.glob("[!.]*"))
 
 
 def _copy_checkpoint(trial: Trial, target: Path) -> None:

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from papertune.spec.metrics import selecting_metric
 from papertune.spec.spaces.params import Params, StoredParams
 from papertune.spec.spaces.space import Space, narrowed
-from papertune.store.lines import read_lines
+from papertune.store.files import read_lines
 from papertune.store.manifest import Manifest
 from papertune.store.records import Stage
 

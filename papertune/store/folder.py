@@ -13,12 +13,11 @@ from pydantic import ValidationError
 
 from papertune.spec.errors import InputError
 from papertune.spec.spaces.params import file_name
+from papertune.store import migrations
 from papertune.store.decisions import Decision, encode_decisions, read_decisions
-from papertune.store.files import PARTIAL_SUFFIX, write_whole
-from papertune.store.lines import first_problem
+from papertune.store.files import PARTIAL_SUFFIX, first_problem, write_whole
 from papertune.store.manifest import FORMAT, Manifest, manifest_of, write_manifest
-from papertune.store.migrations import upgraded, with_tidy_params
-from papertune.store.records import Record, encode, read_progress, read_records
+from papertune.store.records import Record, encode, read_progress
 
 _LOCK = ".lock"
 _PROBE = ".disk-probe-"
@@ -99,18 +98,21 @@ class Folder:
         """A folder of an earlier format is converted in memory. Nothing is written."""
         with self._manifest_content() as content:
             if content["format"] < FORMAT:
-                return Contents(*upgraded(self.path, content))
+                return Contents(*migrations.upgraded(self.path, content))
             manifest = manifest_of(content)
         decisions = read_decisions(self.decisions)  # first: a running job writes them last
-        records = with_tidy_params(read_records(self.records), manifest.space)
-        return Contents(manifest, records, decisions)
+        return Contents(manifest, migrations.records_of(self.path, manifest), decisions)
 
     def read_manifest(self) -> Manifest:
         with self._manifest_content() as content:
-            return manifest_of(content) if content["format"] == FORMAT else self.read().manifest
+            is_current = content["format"] == FORMAT
+            return manifest_of(content) if is_current else migrations.upgraded_manifest(content)
 
     def upgrade(self) -> None:
-        """Write a folder of an earlier format in today's. The folder's lock must be held."""
+        """Write a folder of an earlier format in today's. The folder's lock must be held.
+
+        The manifest goes last. Until then the folder is read as before, whatever else it holds.
+        """
         with self._manifest_content() as content:
             if content["format"] == FORMAT:
                 return

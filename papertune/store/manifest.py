@@ -41,9 +41,8 @@ class Manifest:
         default_group: the grouping axes that the job fixes by default, which names leave out.
         known_groups: those that the job declares or the folder has seen. No two share a name.
         method: the kind of search. It completes "We tried 12 configurations, using ...".
-        fingerprint: a hash for each part of the objective's code and of the data.
-        is_watched: what its trials read is in observed.jsonl. A released folder's is not, and its
-            fingerprint is of another kind.
+        fingerprint: a hash for each part of the objective's code and of the data; an empty one
+            where it is not known.
         is_unfinished_rerun: `--rerun` began it, and no command has yet taken it to its end.
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
@@ -73,7 +72,6 @@ class Manifest:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     version: str | None = None
     fingerprint: Mapping[str, str] = field(default_factory=dict)
-    is_watched: bool = False
     is_unfinished_rerun: bool = False
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     exhibits: Sequence[Exhibit] = ()

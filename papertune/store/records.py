@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from papertune.spec.reading import Counting, Point, Reading
 from papertune.spec.spaces.params import StoredParams
-from papertune.store.lines import read_lines
+from papertune.store.files import read_lines
 
 Stage = Literal["search", "coarse", "fine", "finalist", "confirm", "evaluate"]
 Status = Literal["completed", "stopped_early", "diverged", "failed"]

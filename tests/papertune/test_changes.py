@@ -1,19 +1,12 @@
 """Running again in a folder after the job has changed."""
 
-import csv
-import json
-import shlex
-import shutil
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from papertune import Input, InputError, Metric, Real, Space, Table, open_run
-from papertune.spec.spaces.params import trial_id
-from papertune.store.changes import continuing
+from papertune import InputError, Metric, Real, Space, Table, open_run
 from tests.papertune.test_observed import sweep
 from tests.papertune.toy import run_without_ray, toy_job
 
@@ -97,11 +90,16 @@ def test_rerun_starts_again_unless_it_repeats_an_unfinished_one(tmp_path):
 
 @pytest.mark.parametrize("is_read_between", [False, True])
 def test_a_crash_while_setting_aside_loses_nothing(tmp_path, monkeypatch, is_read_between):
+    def crashing_at_best(source, target):
+        if source.name == "best":
+            raise MemoryError
+        return source.replace(target)
+
     run_without_ray(job_of(), tmp_path)
     written = contents(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(continuing, "_WRITTEN_BY_A_RUN", ("trials.jsonl", "best", None))
-        with pytest.raises(TypeError):
+        patch.setattr(Path, "rename", crashing_at_best)
+        with pytest.raises(MemoryError):
             run_without_ray(job_of(mended), tmp_path, rerun=True)
     assert not (tmp_path / "trials.jsonl").exists()
     if is_read_between:
@@ -156,55 +154,6 @@ def test_a_trial_that_goes_on_from_its_checkpoint_keeps_its_curve(tmp_path):
     assert ([point["loss"] for point in record.curve], record.metrics) == ([1, 2], {"loss": 1})
 
 
-def as_format_1(path, old_value, new_value):
-    """Rewrite a folder as the first release wrote it, with a float's noise in one record."""
-    manifest = json.loads((path / "manifest.json").read_text())
-    for key in ("known_groups", "version", "fingerprint", "caveats"):
-        del manifest[key]
-    manifest |= {"format": 1, "usual": manifest.pop("default_group")}
-    (path / "manifest.json").write_text(json.dumps(manifest))
-    records = (path / "trials.jsonl").read_text()
-    records = records.replace(trial_id({"x": old_value}, 0), "0123456789abcdef")
-    (path / "trials.jsonl").write_text(records.replace(f'"x":{old_value}', f'"x":{new_value}'))
-
-
-def test_a_record_of_a_noisy_float_counts_for_the_short_one(tmp_path):
-    job = job_of(mended, np.arange(0.1, 0.35, 0.1))
-    assert [r.params["x"] for r in run_without_ray(job, tmp_path)].count(0.3) == 1
-    as_format_1(tmp_path, 0.3, 0.1 + 0.2)
-    assert best(tmp_path) == {"x": 0.3}
-    assert run_without_ray(job, tmp_path, set=["x=0.3"], keep_trials=True) == []
-    assert "0.30000000000000004" in (tmp_path / "trials.jsonl").read_text()
-
-
-@pytest.mark.parametrize("release", [1, 2])
-@pytest.mark.parametrize(("flag", "trials"), [("rerun", 3), ("keep_trials", 0)])
-def test_an_old_folder_whose_code_cannot_be_compared_asks_once(tmp_path, release, flag, trials):
-    run_without_ray(job_of(), tmp_path)
-    manifest = tmp_path / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"is_watched":true,', ""))
-    if release == 1:
-        as_format_1(tmp_path, 9, 9)
-    with pytest.raises(InputError, match=r"cannot be told.*--rerun.*--keep-trials"):
-        run_without_ray(job_of(mended), tmp_path)
-    assert len(run_without_ray(job_of(mended), tmp_path, **{flag: True})) == trials
-    assert run_without_ray(job_of(mended), tmp_path) == []
-
-
-def test_a_released_sweep_continues_with_a_new_token_and_loses_the_old(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    command = ["sh", "-c", "echo loss={x}", "--hf-token"]
-    sweep(*command, "first-made-up")
-    typed = shlex.join([*command, "first-made-up"])
-    manifest = json.loads(Path("run/manifest.json").read_text())
-    manifest |= {"title": typed, "is_watched": False}
-    manifest["inputs"]["command"] = vars(Input.of(typed, typed.encode()))
-    manifest["invocations"][0]["command"] = f"papertune sweep -- {typed}"
-    Path("run/manifest.json").write_text(json.dumps(manifest))
-    assert sweep(*command, "second-made-up") == []
-    assert "made-up" not in Path("run/manifest.json").read_text()
-
-
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_a_trial_with_two_readings_is_read_again_unless_its_code_changed(
     tmp_path, monkeypatch, is_edited
@@ -229,23 +178,3 @@ def test_a_pattern_for_a_metric_that_was_never_found_needs_no_training(tmp_path,
     assert f"the error is {record.metrics['loss']:.0f}\n" in failed.error
     with pytest.raises(InputError, match="its pattern of loss came from"):
         sweep(*command, metric_pattern=[r"loss=is (\d)"])
-
-
-@pytest.mark.parametrize("name", ["format-1", "format-2"])
-def test_a_released_format_opens_whole(tmp_path, name):
-    """Once a format is released, its fixture must never be written again."""
-    fixture = Path(__file__).parent / name
-    run = open_run(shutil.copytree(fixture / "run", tmp_path / "run"))
-    run.write_report()
-    then = json.loads((fixture / "summary.json").read_text())
-    if name == "format-1":  # the release overlooked the edge of a list that Optuna chose from
-        then["groups"][1]["on_edge"] = ["size"]
-    assert run.summary() == then
-    expected = sorted((fixture / "tables").glob("*.csv"))
-    assert len(expected) >= 4
-    for table in expected:
-        now = (run.path / "tables" / table.name).read_text().splitlines()
-        rows = zip(csv.reader(table.read_text().splitlines()), csv.reader(now), strict=True)
-        for then, row in list(rows)[1:]:  # columns may be added and moved, and marks corrected
-            assert not Counter(text for text in then if text not in ("", "tie")) - Counter(row)
-    assert (run.model_folder() / "weights.json").exists()

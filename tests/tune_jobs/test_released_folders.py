@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from contextlib import chdir
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ from papertune.cli.commands import main
 from tests.papertune.toy import run_without_ray
 
 FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_2 = Path(__file__).parent / "format-2"
 SEARCHES = ["esn_grid", "meter_grid", "wnut_search", "dstc_search", "conll_grid"]
 JOBS = [*SEARCHES, "esn_experiments", "wnut_ablation"]
 
@@ -35,9 +37,8 @@ def records_in(folder):
 
 def released_arguments(job):
     """What followed `papertune` in the command that made the folder."""
-    manifest = json.loads((FORMAT_1 / job / "manifest.json").read_text("utf-8"))
-    [invocation] = manifest["invocations"]
-    return shlex.split(invocation["command"])[1:]
+    manifest = json.loads(Path(job, "manifest.json").read_text("utf-8"))
+    return shlex.split(manifest["invocations"][0]["command"])[1:]
 
 
 def continue_without_ray(job):
@@ -70,6 +71,19 @@ def assert_same_trials(added, released):
         assert record["metrics"] == pytest.approx(expected, abs=1e-3)
 
 
+def assert_predicts_as_released(job, capsys):
+    groups = [group["group"] for group in papertune.open_run(job).summary()["groups"]]
+    assert groups
+    for group in groups:
+        assert main(["predict", job, f"{FORMAT_1}/data/new/{job}.txt", "--group", group]) == 0
+        results = json_lines(capsys.readouterr().out)
+        released = json_lines(Path(f"predictions/{job}/{group}.jsonl").read_text("utf-8"))
+        for result in released:
+            if "probability" in result:
+                result["probability"] = pytest.approx(result["probability"], abs=1e-3)
+        assert results == released
+
+
 @pytest.mark.parametrize("job", JOBS)
 def test_it_opens_with_every_trial(job):
     run = papertune.open_run(job)
@@ -87,16 +101,7 @@ def test_it_opens_with_every_trial(job):
 
 @pytest.mark.parametrize("job", SEARCHES)
 def test_its_models_predict_as_the_release_did(job, capsys):
-    groups = [group["group"] for group in papertune.open_run(job).summary()["groups"]]
-    assert groups
-    for group in groups:
-        assert main(["predict", job, f"data/new/{job}.txt", "--group", group]) == 0
-        results = json_lines(capsys.readouterr().out)
-        released = json_lines((FORMAT_1 / f"predictions/{job}/{group}.jsonl").read_text("utf-8"))
-        for result in released:
-            if "probability" in result:
-                result["probability"] = pytest.approx(result["probability"], abs=1e-3)
-        assert results == released
+    assert_predicts_as_released(job, capsys)
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -124,3 +129,10 @@ def test_a_missing_trial_goes_on_from_the_released_checkpoint(job):
     deleted = delete_last_records(job)
     assert any(Path(job, "checkpoints", record["trial_id"]).is_dir() for record in deleted)
     assert_same_trials(continue_without_ray(job), deleted)
+
+
+@pytest.mark.parametrize("job", ["esn_grid", "meter_grid", "dstc_search"])
+def test_a_best_recipe_of_format_2_predicts_as_it_did_and_repeats_no_trial(job, capsys):
+    with chdir(shutil.copytree(FORMAT_2, "../format-2")):
+        assert_predicts_as_released(job, capsys)
+        assert continue_without_ray(job) == []

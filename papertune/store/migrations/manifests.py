@@ -5,17 +5,31 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from papertune.spec.job import Input
 from papertune.spec.secrets import Secrets, masked_command
+from papertune.spec.spaces.params import Params, StoredParams
+from papertune.spec.spaces.space import tidy_params
+from papertune.store.manifest import FORMAT, Manifest, manifest_of
 
 
-def manifest_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 renames one key. The keys that it adds have defaults."""
-    upgraded = {key: value for key, value in content.items() if key != "usual"}
-    return upgraded | {"format": 2, "default_group": content.get("usual", {})}
+def upgraded_manifest(content: dict[str, Any]) -> Manifest:
+    """From the parsed file. Format 2 renamed one key, and those that it added have defaults."""
+    content = {"default_group": content.get("usual", {}), "sampler": "tpe"} | content
+    # Its hashes were of another kind, and left out the files that trials read.
+    unknown = dict.fromkeys(content.get("fingerprint", ()), "")
+    content |= {"format": FORMAT, "fingerprint": unknown} | _descriptions(content)
+    return manifest_of(_without_secrets(content))
 
 
-def without_secrets(content: dict[str, Any]) -> dict[str, Any]:
+def suggestions_in(content: dict[str, Any], manifest: Manifest) -> list[Params]:
+    """Every configuration that Optuna proposed in the folder, in order."""
+    listed = TypeAdapter(list[StoredParams]).validate_python(content.get("suggested", []))
+    return [tidy_params(manifest.space, params) for params in listed]
+
+
+def _without_secrets(content: dict[str, Any]) -> dict[str, Any]:
     """A released manifest holds commands as they were typed. Masked, they are today's."""
     secrets = Secrets()
 
@@ -38,11 +52,11 @@ def without_secrets(content: dict[str, Any]) -> dict[str, Any]:
     return content | {key: secrets.mask_within(content[key]) for key in texts if key in content}
 
 
-def with_descriptions(content: dict[str, Any]) -> dict[str, Any]:
+def _descriptions(content: dict[str, Any]) -> dict[str, Any]:
     """The words for a released folder's sampler and stopping rule, which it did not keep."""
     uses_gp = content["search"] == "optuna" and _used_gaussian_process(content)
     optuna = "Optuna with a Gaussian process and expected improvement"
-    if content.get("sampler") == "auto" and content["trials"] > 200:
+    if content["sampler"] == "auto" and content["trials"] > 200:
         optuna += ", and TPE after 200 trials"
     methods = {
         "grid": "an exhaustive grid",
@@ -51,7 +65,7 @@ def with_descriptions(content: dict[str, Any]) -> dict[str, Any]:
         "optuna": optuna if uses_gp else "Optuna's TPE sampler",
     }
     schedule = content.get("schedule")
-    return content | {
+    return {
         "method": methods.get(content["search"], ""),
         "uses_gaussian_process": uses_gp,
         "schedule": schedule and schedule | _stopping_rule(schedule),
@@ -59,8 +73,8 @@ def with_descriptions(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _used_gaussian_process(content: dict[str, Any]) -> bool:
-    if content.get("sampler") != "auto" or content.get("pareto"):
-        return content.get("sampler") == "gp"
+    if content["sampler"] != "auto" or content.get("pareto"):
+        return content["sampler"] == "gp"
     space = content["space"]
     values = [a["values"] for name, a in space["axes"].items() if name not in space["group_by"]]
     texts = [sum(not isinstance(v, int | float) for v in each) for each in values if each[1:]]

@@ -6,9 +6,10 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from tune_jobs.cli import main
+
 import papertune
 from papertune.runner.in_process import InProcessBackend
-from tune_jobs.cli import main
 
 DATA = "../format-1/data"
 SEARCH = "--recipe best --trials 2 --confirm 1"
