@@ -1,9 +1,8 @@
 """The kinds of search. To add one, write a `Strategy` and list it here."""
 
+from papertune.search.strategies.draws import OptunaSearch, RandomSearch
 from papertune.search.strategies.grids import GridSearch, RefiningSearch
-from papertune.search.strategies.optuna_search import OptunaSearch
 from papertune.search.strategies.protocol import Strategy
-from papertune.search.strategies.random_search import RandomSearch
 from papertune.spec.errors import unknown
 from papertune.store.manifest import Manifest
 

@@ -6,7 +6,7 @@ from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.job import Job
 from papertune.spec.schedule import SchedulerName
-from papertune.spec.spaces.space import Space
+from papertune.spec.spaces.space import Space, groups_of
 from papertune.store.decisions import Decision, Proposed
 from papertune.store.history import Course
 from papertune.store.manifest import Manifest
@@ -52,6 +52,7 @@ class Strategy(Protocol):
 
     def size(self, space: Space, trials: int) -> float:
         """About how many configurations it runs over all groups, found without listing them."""
+        return len(groups_of(space)) * trials
 
     def sampler(self, group: Group, manifest: Manifest, job: Job) -> Sampler | None:
         """Needed by a search that begins with fewer configurations than `--trials`."""

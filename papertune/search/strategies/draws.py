@@ -1,9 +1,11 @@
-"""The search that Optuna steers. Optuna itself is loaded only once a suggestion is needed."""
+"""The searches that draw `--trials` configurations: at random, or as Optuna steers them."""
 
 import math
 from dataclasses import replace
+from itertools import islice
 
 from papertune.search.group import Group
+from papertune.search.plan import wanted_in
 from papertune.search.samplers.choice import (
     GP_FEWEST_RESULTS,
     SAMPLERS,
@@ -11,14 +13,36 @@ from papertune.search.samplers.choice import (
     first_spread,
     gp_results,
 )
-from papertune.search.strategies.drawing import shortfall_notes
 from papertune.search.strategies.protocol import Sampler, Strategy
 from papertune.spec.job import Job
 from papertune.spec.schedule import SchedulerName
-from papertune.spec.spaces.space import Space, contains, groups_of, tidy_params
-from papertune.store.decisions import Decision
+from papertune.spec.spaces.axes import Choice, span_of
+from papertune.spec.spaces.draws import distinct_draws
+from papertune.spec.spaces.params import key_of, show
+from papertune.spec.spaces.space import contains, groups_of, narrowed, tidy_params
+from papertune.store.decisions import Decision, Proposed
 from papertune.store.history import Course
 from papertune.store.manifest import Manifest
+
+
+class RandomSearch(Strategy):
+    """The first `--trials` distinct draws of a seeded sequence, so more trials extend it."""
+
+    first_stage = "at random"
+    method = "random search"
+    draws = True
+
+    def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
+        draws = distinct_draws(group.space, manifest.search_seed, set())
+        new = (params for params in draws if key_of(params) not in course.proposals)
+        reason = f"drawn with the search seed {manifest.search_seed}"
+        return [
+            Proposed(group=group.params, params=params, sampler="random", reason=reason)
+            for params in islice(new, group.unsuggested)
+        ]
+
+    def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
+        return _shortfall_notes(manifest)
 
 
 class OptunaSearch(Strategy):
@@ -36,9 +60,6 @@ class OptunaSearch(Strategy):
             if key not in course.proposals and proposal.sampler != "random"
             if contains(group.space, tidy_params(group.space, proposal.params))
         ]
-
-    def size(self, space: Space, trials: int) -> float:
-        return len(groups_of(space)) * trials
 
     def sampler(self, group: Group, manifest: Manifest, job: Job) -> Sampler:
         from papertune.search.samplers.optuna_study import Suggester
@@ -59,7 +80,7 @@ class OptunaSearch(Strategy):
         return method if manifest.trials <= results else f"{method}, and TPE after {results} trials"
 
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
-        if (notes := shortfall_notes(manifest)) or manifest.sampler not in SAMPLERS:
+        if (notes := _shortfall_notes(manifest)) or manifest.sampler not in SAMPLERS:
             return notes
         at_once = math.ceil(concurrency / (len(groups_of(manifest.space)) * manifest.seeds))
         wanted, pace = manifest.trials, f"With {concurrency} at a time"
@@ -74,3 +95,26 @@ class OptunaSearch(Strategy):
             return [f"{rule} {pace}, about {blind} of the {wanted} will be {kind}."]
         advice = "Raise --trials" if wanted <= least else "Lower --concurrency"
         return [f"{rule} {pace}, all {wanted} will be {kind}. {advice} for it to learn."]
+
+
+def _shortfall_notes(manifest: Manifest) -> list[str]:
+    spaces = [narrowed(manifest.space, group) for group in groups_of(manifest.space)]
+    count = max(wanted_in(manifest, space) for space in spaces)
+    if count == manifest.trials:
+        return []
+    note = (
+        f"The search will try {count} configurations, not {manifest.trials}: the space has no "
+        "more, since a list of values is a choice among them."
+    )
+    for name, axis in manifest.space.axes.items():
+        if isinstance(axis, Choice) or span_of(axis) or name in manifest.space.group_by:
+            continue
+        numbers = sorted(value for value in axis.values if not isinstance(value, str))
+        if len(numbers) > 1:
+            low, high = show(numbers[0]), show(numbers[-1])
+            between = (
+                f"{type(axis).__name__}.between({low}, {high}{', log=True' if axis.log else ''})"
+            )
+            flag = f"--set {name}={numbers[0]}..{numbers[-1]}{':log' if axis.log else ''}"
+            return [f"{note} To draw from a range, write {between}, or {flag}"]
+    return [note]
