@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
+from tyro.conf import UseAppendAction, arg
 
 from papertune.adapters.program.objective import ProgramObjective
 from papertune.adapters.program.parameters import read_parameters
@@ -32,24 +33,18 @@ papertune sweep --set lr=1e-5..1e-1:log --set layers=2,4 --metric val_loss:min -
 
 Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder."""  # noqa: E501
 
+_Repeated = Annotated[list[str], UseAppendAction]
+
 
 @dataclass(frozen=True, kw_only=True)
 class SweepOptions(Options):
-    metric: Annotated[
-        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME:min|max")
-    ] = field(default_factory=list)
+    metric: Annotated[_Repeated, arg(metavar="NAME:min|max")] = field(default_factory=list)
     """A metric that the program prints; repeatable. The first selects the winner."""
-    test_metric: Annotated[
-        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME:min|max")
-    ] = field(default_factory=list)
+    test_metric: Annotated[_Repeated, arg(metavar="NAME:min|max")] = field(default_factory=list)
     """A score on test data. It is recorded only when the winner is confirmed."""
-    metric_pattern: Annotated[
-        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=REGEX")
-    ] = field(default_factory=list)
+    metric_pattern: Annotated[_Repeated, arg(metavar="NAME=REGEX")] = field(default_factory=list)
     """How to find a metric that is not printed as name=value, name: value or JSON."""
-    constraint: Annotated[
-        list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="EXPRESSION")
-    ] = field(default_factory=list)
+    constraint: Annotated[_Repeated, arg(metavar="EXPRESSION")] = field(default_factory=list)
     """A rule that a configuration must meet, such as "width % heads == 0"; repeatable."""
 
 
@@ -73,10 +68,8 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
     """The job, and remarks on how its flags were read."""
     parameters = read_parameters(options.set)
     axes, remarks = parameters.axes, parameters.remarks
-    metrics, test_metrics = (
-        _metrics("--metric", options.metric),
-        _metrics("--test-metric", options.test_metric),
-    )
+    metrics = _metrics("--metric", options.metric)
+    test_metrics = _metrics("--test-metric", options.test_metric)
     if not metrics:
         raise InputError("name the metric that selects the winner, as in --metric val_loss:min")
     names = [metric.name for metric in (*metrics, *test_metrics)]

@@ -6,6 +6,9 @@ A command's module is imported only when it runs, so `papertune --help` needs no
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
+from typing import Any
+
+import tyro
 
 import papertune
 from tune_jobs.objectives import registry
@@ -17,7 +20,13 @@ def _run_job(name: str, arguments: Sequence[str], program: str) -> int:
 
 
 def _run_tool(name: str, arguments: Sequence[str], program: str) -> None:
-    import_module(f"{__name__}.{name}").main(arguments, program)
+    """A tool's module has a function of its name, or a dict of them for its subcommands."""
+    from tune_jobs.bad_input import reading_input
+
+    tool = getattr(import_module(f"{__name__}.{name}"), name)
+    parse: Any = tyro.cli if callable(tool) else tyro.extras.subcommand_cli_from_dict
+    with reading_input():
+        parse(tool, args=arguments, prog=program)
 
 
 _SUMMARIES = {

@@ -1,14 +1,11 @@
 """papertune data list | fetch NAME"""
 
-from collections.abc import Sequence
 from functools import cache, partial
 
-import tyro
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 import papertune
 from data_prep.catalog import catalog, data_home
-from tune_jobs.bad_input import reading_input
 
 
 def list_sets() -> None:
@@ -20,7 +17,6 @@ def list_sets() -> None:
         print(f"  {data_set.description}\n  By: {data_set.credit}\n  Licence: {data_set.licence}")
 
 
-@reading_input()
 def fetch(name: str, /) -> None:
     """Download a data set into $PAPERTUNE_DATA, and check each file's SHA-256.
 
@@ -47,6 +43,4 @@ def fetch(name: str, /) -> None:
     print(f"Downloaded {len(fetched)} of {len(data_set.files)} files; all are in {data_set.folder}")
 
 
-def main(arguments: Sequence[str], program: str) -> None:
-    commands = {"list": list_sets, "fetch": fetch}
-    tyro.extras.subcommand_cli_from_dict(commands, args=arguments, prog=program)  # type: ignore[arg-type]
+data = {"list": list_sets, "fetch": fetch}

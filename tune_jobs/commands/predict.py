@@ -3,19 +3,17 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 import papertune
-from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.registry import is_built_in, study_of
 from tune_jobs.objectives.tagging.data import Column
 
 
-@reading_input()
 def predict(
     run: Path,
     file: Path,
@@ -58,7 +56,3 @@ def _has_winner(run: papertune.Run, group: str | None) -> bool:
     return group is not None and any(
         each["group"] == group and each["finished"] for each in run.summary()["groups"]
     )
-
-
-def main(arguments: Sequence[str], program: str) -> None:
-    tyro.cli(predict, args=arguments, prog=program)

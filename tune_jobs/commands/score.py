@@ -2,19 +2,16 @@
 
 import json as json_format
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 
 from data_prep.errors import note
-from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.tagging.data import Column
 from tune_jobs.objectives.tagging.scores import score_tags
 
 
-@reading_input()
 def score(
     gold: Annotated[Path, tyro.conf.arg(metavar="GOLD")],
     predicted: Annotated[Path | None, tyro.conf.arg(metavar="[PREDICTED]")] = None,
@@ -47,7 +44,3 @@ def score(
         print(f"warning: {warning}", file=sys.stderr)
     lines = [f"{name:18}{100 * value:6.2f}" for name, value in scored.scores.items()]
     print(json_format.dumps(scored.scores) if json else "\n".join(lines))
-
-
-def main(arguments: Sequence[str], program: str) -> None:
-    tyro.cli(score, args=arguments, prog=program)

@@ -1,7 +1,6 @@
 """papertune word2vec TEXT --corpus CORPUS --out FILE"""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +11,11 @@ from data_prep.catalog import locate
 from data_prep.roles.reader import read_corpus
 from data_prep.vectors.prose import wikipedia_sample
 from data_prep.vectors.word2vec import Training
-from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.esn.data import CORPUS_FILES, train_pipeline
 
 _SAMPLE = "wikipedia-sample"
 
 
-@reading_input()
 def word2vec(
     text: str,
     /,
@@ -60,7 +57,3 @@ def word2vec(
     vectors = train_pipeline(source, corpora, Training(dimensions, repeats, seed, threads))
     vectors.write_text(out)
     print(f"{out}: {len(vectors.words):,} words in {dimensions} dimensions")
-
-
-def main(arguments: Sequence[str], program: str) -> None:
-    tyro.cli(word2vec, args=arguments, prog=program)
