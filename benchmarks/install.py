@@ -23,7 +23,7 @@ from typing import Literal
 import tyro
 
 REPOSITORY = Path(__file__).parents[1]
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 PROGRAM = """
 import sys
