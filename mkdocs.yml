@@ -41,6 +41,7 @@ nav:
   - Tutorial: tutorial.md
   - Beside Tune and Optuna: comparison.md
   - How to:
+      - install.md
       - sweep.md
       - own-model.md
       - from-tune.md
