@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -13,12 +14,11 @@ import pytest
 import papertune
 from papertune import Integer, Job, Metric, Options, Space, open_run
 from papertune.runner import progress, scratch, session
-from papertune.search.configuration import in_running_order
 from tests.papertune.toy import run_without_ray
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
-ORDER = in_running_order(range(6))
+ORDER = random.Random(0).sample(range(6), 6)  # as a grid is shuffled
 
 
 def job_of(objective, **changes):

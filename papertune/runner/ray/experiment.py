@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ray
 from ray import tune
@@ -19,6 +20,7 @@ from ray.tune.search import Searcher
 
 from papertune.runner.environment import environment
 from papertune.runner.ray.losses import cause_of_loss, losing_one_worker_at_a_time
+from papertune.runner.ray.shortcuts import with_shortcuts
 from papertune.runner.ray.worker import TrialWorker, Waiting, WantsFiles, pack
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
@@ -32,7 +34,6 @@ _TUNE_SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output cannot be silenced
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
@@ -54,7 +55,7 @@ def run_experiment(
         for restarts_left in reversed(range(_RESTARTS + 1)):
             trials = _Trials(session, shares)
             try:
-                with losing_one_worker_at_a_time():
+                with losing_one_worker_at_a_time(), with_shortcuts():
                     _run_tune(trainable, trials, shares, storage)
             except Exception:
                 if not restarts_left:
@@ -91,6 +92,7 @@ class _Trials:
         self._tasks: dict[str, Task] = {}
         self._added: dict[str, TuneTrial] = {}
         self._workers: dict[str, Any] = {}
+        self._nodes: WeakKeyDictionary[Any, ray.ObjectRef[str]] = WeakKeyDictionary()
         self._out_of_memory: Counter[str] = Counter()
 
     def suggest(self, tune_id: str) -> Any:
@@ -174,8 +176,9 @@ class _Trials:
         vars(worker).pop("train", None)
         label = self.session.recorder.labels.label(task.params, task.seed)
         worker.train = worker.train.options(name=label)
-        # Asked before the trial's first step, which may never end.
-        self.session.note_start(task, partial(_node_if_known, worker.node_name.remote()))
+        if worker not in self._nodes:  # asked before its first step, which may never end
+            self._nodes[worker] = worker.node_name.remote()
+        self.session.note_start(task, partial(_node_if_known, self._nodes[worker]))
 
     def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
         del self._tasks[tune_id]
@@ -193,14 +196,7 @@ def _node_if_known(answer: "ray.ObjectRef[str]") -> str:
     return ""
 
 
-class _Unsaved:
-    """Tune pickles its helpers along with its own state, which is never read back."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
-
-
-class _Searcher(_Unsaved, Searcher):
+class _Searcher(Searcher):
     def __init__(self, trials: _Trials) -> None:
         super().__init__()
         self._trials = trials
@@ -211,11 +207,8 @@ class _Searcher(_Unsaved, Searcher):
     def on_trial_complete(self, trial_id: str, *args: Any, **kwargs: Any) -> None:
         """Results reach the queue through the session, once they are on the disk."""
 
-    def save(self, checkpoint_path: str) -> None:
-        Path(checkpoint_path).touch()
 
-
-class _Scheduler(_Unsaved, FIFOScheduler):
+class _Scheduler(FIFOScheduler):
     def __init__(self, trials: _Trials) -> None:
         super().__init__()
         self._trials = trials
@@ -235,7 +228,7 @@ class _Scheduler(_Unsaved, FIFOScheduler):
         return self._waiting[-1] if self._waiting else None
 
 
-class _Callback(_Unsaved, tune.Callback):
+class _Callback(tune.Callback):
     def __init__(self, trials: _Trials) -> None:
         self._trials = trials
 
@@ -247,7 +240,7 @@ class _Callback(_Unsaved, tune.Callback):
         self._trials.end_overdue()
 
 
-class _Stopper(_Unsaved, tune.Stopper):
+class _Stopper(tune.Stopper):
     def __init__(self, trials: _Trials) -> None:
         self._trials = trials
 
