@@ -14,8 +14,9 @@ import pytest
 
 from papertune import Input, InputError, open_run
 from papertune.cli.commands import main
-from papertune.cli.sweep import SweepOptions, sweep_job
 from papertune.spec.spaces.params import trial_id
+from papertune.store.decisions import encode_decisions
+from papertune.store.folder import Folder
 from papertune.store.manifest import FORMAT
 from tests.papertune.released import cases
 from tests.papertune.toy import run_without_ray
@@ -44,14 +45,10 @@ def copy_of(name):
 def go_on(name, folder, **flags):
     """Run the command that wrote the folder, and return the records that it adds."""
     case = name.partition("/")[2].removesuffix("-interrupted")
-    if case == "refine":  # it has no version
-        job, flags = cases.job_of(case), flags or {"keep_trials": True}
-    elif case == "sweep":
-        options = SweepOptions(**cases.SWEEP_FLAGS)
-        job, flags = sweep_job(options, cases.SWEEP_COMMAND)[0], flags | {"epochs": options.epochs}
-    else:
-        job = cases.job_of(case, version="1")
-    return run_without_ray(job, folder, **flags)
+    if case == "refine" and name.startswith(("format-1", "format-2")):  # it has no version
+        return run_without_ray(cases.job_of(case), folder, keep_trials=True)
+    job, own_flags = cases.command_of(case, version="1")
+    return run_without_ray(job, folder, **own_flags | flags)
 
 
 def results(groups):
@@ -93,7 +90,9 @@ def test_it_opens_with_the_same_results_and_is_left_as_it_is(name):
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_one_runs_nothing_and_keeps_its_results(name):
     folder = copy_of(name)
+    decided = encode_decisions(Folder(folder).read().decisions)
     assert go_on(name, folder) == []
+    assert (folder / "decisions.jsonl").read_bytes() == decided
     assert format_of(folder) == FORMAT
     assert (folder / "trials.jsonl").read_bytes() == (RELEASED / name / "trials.jsonl").read_bytes()
     assert results_in(folder) == results(GROUPS[name])
@@ -131,7 +130,7 @@ class Killed(BaseException):
     """Nothing catches it."""
 
 
-@pytest.mark.parametrize("flags", [{}, {"rerun": True}])
+@pytest.mark.parametrize("flags", [{}, pytest.param({"rerun": True}, marks=pytest.mark.slow)])
 def test_a_kill_before_any_step_of_the_conversion_loses_nothing(monkeypatch, flags):
     """A step is a rename, by which each file is put in place."""
     name, left = "format-2/grid", 0
@@ -186,9 +185,7 @@ def test_a_stopped_trial_that_now_leads_holds_up_the_winner_as_it_did(release, h
 
 def test_a_record_of_a_noisy_float_counts_for_the_short_one():
     folder = copy_of("format-1/refine")
-    records = (
-        (folder / "trials.jsonl").read_text().replace(trial_id({"x": 2}, 0), "0123abcd")
-    )
+    records = (folder / "trials.jsonl").read_text().replace(trial_id({"x": 2}, 0), "0123abcd")
     (folder / "trials.jsonl").write_text(records.replace('"x":2}', '"x":2.0000000000000004}'))
     assert go_on("format-1/refine", folder) == []
     assert results_in(folder) == results(GROUPS["format-1/refine"])

@@ -74,7 +74,7 @@ def _descriptions(content: dict[str, Any]) -> dict[str, Any]:
 
 def _used_gaussian_process(content: dict[str, Any]) -> bool:
     if content["sampler"] != "auto" or content.get("pareto"):
-        return content["sampler"] == "gp"
+        return bool(content["sampler"] == "gp")
     space = content["space"]
     values = [a["values"] for name, a in space["axes"].items() if name not in space["group_by"]]
     texts = [sum(not isinstance(v, int | float) for v in each) for each in values if each[1:]]

@@ -4,7 +4,6 @@ These are the rules of those formats, and must never follow a change to `search`
 grids come from `spec.spaces`, where the tests of released folders hold them still.
 """
 
-import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +30,6 @@ from papertune.store.records import Record
 
 _REASON = "converted from an earlier format"
 _MOST_FINE_GRIDS = 3
-_MOST_GP_RESULTS = 200
 
 
 def decisions_of(
@@ -53,7 +51,10 @@ def decisions_of(
         Opened(group=group, terms=Terms.of(manifest, group), withdraws=withdraws, reason=_REASON)
         for group in groups
     ]
-    proposed = _suggestions(manifest, suggested)
+    proposed = []
+    for params in suggested:  # which of Optuna's samplers made each was not kept
+        group: Params = {name: params[name] for name in manifest.space.group_by if name in params}
+        proposed.append(Proposed(group=group, params=params, sampler="optuna", reason=_REASON))
     log: list[Decision] = [*proposed, *opened] if withdraws else [*opened, *proposed]
     log += [
         Halted(kind="stopped", trial_id=key, epoch=record.epochs, reason=_REASON)
@@ -64,20 +65,6 @@ def decisions_of(
         metric = selecting_metric(manifest.metrics, group)
         log += _Search(manifest, records, group, metric, promotes).decisions(suggested)
     return log
-
-
-def _suggestions(manifest: Manifest, suggested: Sequence[Params]) -> list[Proposed]:
-    """Which sampler made each was not kept, so it is the one that the last command would use."""
-    proposed = []
-    counts: dict[str, int] = {}
-    for params in suggested:
-        group = {name: params[name] for name in manifest.space.group_by if name in params}
-        count = counts[key_of(group)] = counts.get(key_of(group), 0) + 1
-        is_past_gp = manifest.sampler == "auto" and count > _MOST_GP_RESULTS
-        sampler = "gp" if manifest.uses_gaussian_process and not is_past_gp else "tpe"
-        sampler = "given" if params in manifest.start_with else sampler
-        proposed.append(Proposed(group=group, params=params, sampler=sampler, reason=_REASON))
-    return proposed
 
 
 @dataclass(frozen=True)
@@ -170,15 +157,17 @@ class _Search:
     def _awaits_promotion(self, configs: Sequence[Params]) -> bool:
         """Whether a trial was stopped at an epoch where it led all that went further."""
         trials = [self.records[trial_id(params, 0)] for params in configs]
-        stops = [r.epochs if r.status == "stopped_early" else None for r in trials]
+        stopped = [record for record in trials if record.status == "stopped_early"]
         if all(record.status != "completed" for record in trials):
-            return any(stop is not None for stop in stops)
-        for epoch in {stop for stop in stops if stop is not None}:
-            best = {True: math.inf, False: math.inf}  # by whether it was stopped there
-            for record, stop in zip(trials, stops, strict=True):
-                if record.epochs >= epoch:
-                    best[stop == epoch] = min(best[stop == epoch], self._cost_at(record, epoch))
-            if best[True] < best[False]:
+            return bool(stopped)
+        for epoch in {record.epochs for record in stopped}:
+            # The best there; of two that tie, one that was not stopped there.
+            _, is_stopped = min(
+                (self._cost_at(r, epoch), r.status == "stopped_early" and r.epochs == epoch)
+                for r in trials
+                if r.epochs >= epoch
+            )
+            if is_stopped:
                 return True
         return False
 

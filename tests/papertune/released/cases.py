@@ -3,6 +3,7 @@
 import random
 
 from papertune import Choice, Job, Metric, Real, Space
+from papertune.cli.sweep import SweepOptions, sweep_job
 
 
 def bowl(trial):
@@ -50,6 +51,14 @@ def job_of(case, **changes):
 
 SWEEP_FLAGS = {"set": ["x=1,2,3,4,5"], "metric": ["loss:min"], "epochs": 3, "confirm": 1}
 SWEEP_COMMAND = ["sh", "train.sh", "{x}", "{epochs}", "{seed}", "{out}"]
+
+
+def command_of(case, **changes):
+    """Its job and its flags."""
+    if case == "sweep":
+        return sweep_job(SweepOptions(**SWEEP_FLAGS), SWEEP_COMMAND)[0], {"epochs": 3}
+    return job_of(case, **changes), {}
+
 
 INTERRUPTED_AFTER = {
     "grid": 6,
