@@ -5,6 +5,7 @@ what an earlier run found. A decision about a search names its `group` by that g
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,8 +48,9 @@ class Terms:
     def of(cls, manifest: Manifest, group: Params) -> "Terms":
         metric = selecting_metric(manifest.metrics, group)
         space = _SPACE.dump_python(narrowed(manifest.space, group), warnings=False)
-        axes = {n: {**axis, "others": ()} for n, axis in space["axes"].items()}
+        axes = {n: {**axis, "others": (), "has_grid": True} for n, axis in space["axes"].items()}
         searched = to_json([axes, space["constraints"]], inf_nan_mode="constants")
+        searched = repr(json.loads(searched, parse_int=float)).encode()  # 1 is read back as 1.0
         return cls(
             space=hashlib.sha256(searched).hexdigest()[:16],
             search=manifest.search,

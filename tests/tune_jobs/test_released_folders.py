@@ -108,6 +108,8 @@ def test_its_models_predict_as_the_release_did(job, capsys):
 def test_the_same_command_repeats_no_trial(job):
     assert continue_without_ray(job) == []
     assert records_in(job) == records_in(FORMAT_1 / job)
+    reasons = {each["reason"] for each in json_lines(Path(job, "decisions.jsonl").read_text())}
+    assert reasons <= {"converted from an earlier format"}
 
 
 def test_the_command_line_takes_a_finished_folder_and_rebuilds_its_report():
