@@ -3,8 +3,9 @@
 python -m benchmarks.report_speed [OTHER_PAPERTUNE ...]
 
 It reports on three recorded runs, and on three generated ones with 20 epochs a trial: 5,000 trials
-of a grid, the same of Optuna, and 200 trials of 100 parameters. Each is a fresh copy, so
-TensorBoard's events are written too.
+of a grid, the same of Optuna, and 200 trials of 100 parameters. The first figure is for
+a folder as a job leaves it. The one in brackets is for a folder without TensorBoard's events, which
+the report then writes too.
 """
 
 import json
@@ -91,10 +92,9 @@ def generate_run(folder, search, axes, points):
     return folder
 
 
-def cpu_seconds(program, run, scratch):
-    copy = shutil.copytree(run, Path(tempfile.mkdtemp(dir=scratch)) / run.name)
+def cpu_seconds(program, run):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([program, "report", copy], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([program, "report", run], check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -106,7 +106,11 @@ def main(others):
         runs = [RECORDS / name for name in ("esn-search", "wnut-search", "meter-replay")]
         runs += [generate_large_run(Path(scratch, f"5000-{s}"), s) for s in ("grid", "optuna")]
         for run in [*runs, generate_wide_run(Path(scratch, "200-by-100"))]:
-            times = [f"{cpu_seconds(program, run, scratch):6.1f}" for program in programs]
+            times = []
+            for program in programs:
+                copy = shutil.copytree(run, Path(tempfile.mkdtemp(dir=scratch)) / run.name)
+                first, again = cpu_seconds(program, copy), cpu_seconds(program, copy)
+                times.append(f"{again:6.1f} ({first:.1f})")
             print(f"{run.name:18}", *times, flush=True)
 
 

@@ -41,11 +41,12 @@ def for_publication(findings: Findings) -> Findings:
     values += [v for r in snapshot.records.values() for v in r.params.values() if type(v) is str]
     shorten = ShortPaths({*values, *manifest.inputs, *(i.source for i in manifest.inputs.values())})
     rewrite = _Rewriter(shorten)
-    public, shortened = _with_texts(snapshot, rewrite), rewrite(findings)
+    public = _with_texts(snapshot, rewrite)
     command = program_command(public.manifest)  # the stored title may end within a path
     title = textwrap.shorten(command, _LONGEST_TITLE, placeholder=" …") or public.manifest.title
     inputs = {shorten(name): given for name, given in public.manifest.inputs.items()}
     public = replace(public, manifest=replace(public.manifest, title=title, inputs=inputs))
+    shortened: Findings = rewrite(findings)
     groups = [replace(found, snapshot=public) for found in shortened.groups]
     return replace(shortened, snapshot=public, groups=groups)
 

@@ -50,7 +50,7 @@ def _add_trials(
 ) -> None:
     """Through Optuna's own model, since its versions store times in different zones."""
     study_id = storage.get_study_id_from_name(study)
-    storage.scoped_session.add_all(
+    storage.scoped_session.bulk_save_objects(
         TrialModel(
             trial_id=first_id + number,
             number=number,

@@ -254,3 +254,15 @@ def test_a_comparison_draws_each_runs_seeds_mean_and_interval(tmp_path, monkeypa
         expected += [*seeds, 12 + y, *stats.ttest_1samp(seeds, 0).confidence_interval()]
     assert_close(np.hstack([each.get_xdata() for each in drawn[0].axes[0].lines]), expected)
     assert [text[-2:] for text in texts(drawn[0].axes[0].get_yticklabels())] == ["10", "20"]
+
+
+def test_too_many_lines_are_thinned_by_rank_and_the_best_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(picture, "_MOST_LINES", 2)
+    job = toy_job(
+        space={"x": [1, 2, 3, 4, 5], "y": [0]}, objective=on_a_plane, metrics=[SCORE], epochs=2
+    )
+    [panel] = figures_of(tmp_path, job, scheduler="none")[1]["curves-all"].axes
+    assert_close(
+        [each.get_segments() for each in panel.collections],
+        [[[(1, 10), (2, 20)]], [[(1, 25), (2, 50)]]],
+    )

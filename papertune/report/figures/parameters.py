@@ -8,7 +8,15 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
-from papertune.report.figures.picture import COLOURS, SMALL_TYPE, Picture, finish, panels, shortened
+from papertune.report.figures.picture import (
+    COLOURS,
+    SMALL_TYPE,
+    Picture,
+    finish,
+    panels,
+    shortened,
+    thinned,
+)
 from papertune.report.figures.scales import scale_of
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.importance import IMPORTANCE_TITLE, NO_EFFECT
@@ -39,7 +47,7 @@ def importance_picture(found: GroupFindings) -> Picture | None:
 def parallel_picture(found: GroupFindings) -> Picture | None:
     group = found.group
     stopped = [config for config in group.configs if config.status == "stopped_early"]
-    configs = [*stopped, *reversed(group.ranking)]
+    configs, thinning = thinned(group, stopped)
     varied = varying(config.params for config in configs)
     if len(varied) < 2 or not group.ranking:
         return None
@@ -73,7 +81,7 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
     panel.spines[:].set_visible(False)
     figure.colorbar(shades, ax=panel, label=metric_heading(group.metric))
     notes = ["A line per configuration; darker is better, and the best is thick."]
-    notes.append(_share_drawn(names, varied))
+    notes += [thinning, _share_drawn(names, varied)]
     if stopped:
         notes.append("Those that were stopped early are grey.")
     title = "Parallel coordinates"

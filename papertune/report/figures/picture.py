@@ -1,9 +1,10 @@
 """What all figures share: their size, their style and their files."""
 
 import io
+import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from papertune.report.wording import caption_of
+from papertune.search.configuration import Configuration
+from papertune.search.group import Group
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -26,6 +29,7 @@ CROSSES_NOTE = "Crosses: the score when it was stopped, after fewer epochs."
 _COLUMN_WIDTH = 3.0
 _PAGE_WIDTH = 6.25
 _MOST_HEIGHT = 6.6
+_MOST_LINES = 400  # more would merge into a solid band
 _STYLE: Any = {
     "text.parse_math": False,  # a user's $ is a dollar sign
     "text.usetex": False,
@@ -108,6 +112,13 @@ def legend_above(figure: Figure, handles: dict[str, Any] | None = None) -> None:
     labels = [textwrap.fill(label, room - 8) for label in handles]
     columns = max(1, room // (max(map(len, labels)) + 6))
     figure.legend(handles.values(), labels, loc="outside upper center", ncols=columns)
+
+
+def thinned(group: Group, others: Iterable[Configuration]) -> tuple[list[Configuration], str]:
+    """Those to draw as lines, the best last, and a note if that is not all of them."""
+    configs = [*group.ranking, *others]
+    step = math.ceil(len(configs) / _MOST_LINES) or 1
+    return configs[::step][::-1], f"One configuration in {step} is drawn." if step > 1 else ""
 
 
 def shortened(label: str, length: int = 24) -> str:

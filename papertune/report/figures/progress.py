@@ -13,6 +13,7 @@ from papertune.report.figures.picture import (
     legend_above,
     panels,
     plain_log_ticks,
+    thinned,
 )
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.progress import best_so_far, tried_in, tuning_curve
@@ -77,9 +78,11 @@ def tuning_curve_picture(found: GroupFindings) -> Picture | None:
 def curves_picture(found: GroupFindings) -> Picture | None:
     """The first seed of each configuration, epoch by epoch."""
     group = found.group
+    begun = [config for config in group.configs if config.finished]
+    configs, thinning = thinned(group, (c for c in begun if c.status != "completed"))
     lines: dict[str, list[list[tuple[float, float]]]] = {}
-    for config in group.configs:
-        if config.finished and (curve := config.finished[0].curve):
+    for config in configs:
+        if curve := config.finished[0].curve:
             kind = "completed" if config.status == "completed" else "ended early"
             kind = "best" if group.ranking and config is group.ranking[0] else kind
             points = [(p["epoch"], p[group.metric.name] * group.metric.scale) for p in curve]
@@ -96,4 +99,4 @@ def curves_picture(found: GroupFindings) -> Picture | None:
     panel.set(xlabel="epoch", ylabel=metric_heading(group.metric))
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend_above(figure)
-    return finish(figure, *found.labels("curves", "Learning curves", [SEARCH_NOTE]))
+    return finish(figure, *found.labels("curves", "Learning curves", [thinning, SEARCH_NOTE]))

@@ -89,4 +89,4 @@ def _late_progress(group: Group) -> tuple[bool, str]:
         return True, "No configuration completed before the search's second half."
     gain, last = abs(best[-1] - best[half - 1]), count_of(len(best) - half, "configuration")
     gained = f"gained {show_gap(gain, group.metric)}" if gain else "found nothing better"
-    return bool(gain > by_chance(group)), f"The last {last} {gained}."
+    return bool(gain > by_chance(group)), f"The last {last.removeprefix('1 ')} {gained}."
