@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from papertune.adapters.tune_session import EnoughEpochs, TuneSession, active
 from papertune.spec.errors import InputError, TrialError
@@ -148,8 +149,6 @@ def _run_class(kind: Any, parameters: dict[str, Any], trial: Trial) -> Metrics |
 
 
 def _instance(kind: Any, parameters: dict[str, Any], config: _Config, folder: str) -> Any:
-    from unittest.mock import patch
-
     import ray
 
     def setup(self: Any, given: dict[str, Any]) -> None:

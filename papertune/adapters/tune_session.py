@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from papertune.spec.trial import Metrics, Trial
 from papertune.store.files import remove_folder, replacing_folder, write_whole
@@ -191,8 +192,6 @@ class TuneSession:
 @contextmanager
 def active(trial: Trial) -> Iterator[TuneSession]:
     """Tune has no public way to run a trainable outside a Tuner, so this sets its session."""
-    from unittest.mock import patch
-
     with tempfile.TemporaryDirectory(prefix="papertune-trial-") as folder:
         session = TuneSession(trial, Path(folder))
         with patch("ray.train._internal.session._session", session):

@@ -73,11 +73,3 @@ def __getattr__(name: str) -> type:
     base = importlib.import_module(_PACKAGES[name]).Callback
     made = globals()[name] = type(name, (_Hooks, base), {"__module__": __name__})
     return made
-
-
-def callback() -> Any:
-    return (globals().get("Callback") or __getattr__("Callback"))()
-
-
-def older_callback() -> Any:
-    return (globals().get("OlderCallback") or __getattr__("OlderCallback"))()

@@ -16,9 +16,9 @@ from papertune.adapters.program.reading.entries import Logged
 
 _ENTRY_POINTS = """\
 [lightning.pytorch.callbacks_factory]
-papertune = papertune_lightning:callback
+papertune = papertune_lightning:Callback
 [pytorch_lightning.callbacks_factory]
-papertune = papertune_lightning:older_callback
+papertune = papertune_lightning:OlderCallback
 """
 _METADATA = "Metadata-Version: 2.1\nName: papertune-lightning\nVersion: 1\n"
 _SECONDS_BETWEEN_SEARCHES = 0.25

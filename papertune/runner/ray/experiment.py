@@ -19,8 +19,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from papertune.runner.environment import environment
-from papertune.runner.ray.losses import cause_of_loss, losing_one_worker_at_a_time
-from papertune.runner.ray.shortcuts import with_shortcuts
+from papertune.runner.ray.internals import cause_of_loss, patched_tune
 from papertune.runner.ray.worker import TrialWorker, Waiting, WantsFiles, pack
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
@@ -55,7 +54,7 @@ def run_experiment(
         for restarts_left in reversed(range(_RESTARTS + 1)):
             trials = _Trials(session, shares)
             try:
-                with losing_one_worker_at_a_time(), with_shortcuts():
+                with patched_tune():
                     _run_tune(trainable, trials, shares, storage)
             except Exception:
                 if not restarts_left:
@@ -75,8 +74,8 @@ def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) 
         num_samples=-1,
         resources_per_trial={"cpu": shares.cpus, "gpu": shares.gpus},
         reuse_actors=True,
-        callbacks=[_Callback(trials)],
-        stop=_Stopper(trials),
+        callbacks=[trials],
+        stop=trials,
         storage_path=str(storage),
         trial_dirname_creator=lambda trial: trial.trial_id,
         raise_on_failed_trial=False,
@@ -84,7 +83,7 @@ def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) 
     )
 
 
-class _Trials:
+class _Trials(tune.Callback, tune.Stopper):
     """The session's trials that Tune has, by Tune's id for each."""
 
     def __init__(self, session: Session, shares: Shares) -> None:
@@ -108,12 +107,12 @@ class _Trials:
     def add(self, trial: TuneTrial) -> None:
         self._added[trial.trial_id] = trial
 
-    def start(self, trial: TuneTrial) -> None:
+    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
         if trial.trial_id in self._tasks:
             self._workers[trial.trial_id] = trial.temporary_state.ray_actor
             self._note_start(trial.trial_id)
 
-    def take_result(self, tune_id: str, result: dict[str, Any]) -> bool:
+    def __call__(self, tune_id: str, result: dict[str, Any]) -> bool:
         """Say whether Tune's trial is over. It goes on through the trials that share its work."""
         news = pickle.loads(result["news"].pop())
         if tune_id not in self._tasks:
@@ -149,7 +148,11 @@ class _Trials:
                 self._lose(self._tasks[tune_id], trial)
                 self._forget(tune_id, ends_worker=True)
 
-    def end_overdue(self) -> None:
+    def stop_all(self) -> bool:
+        return self.session.must_stop
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        self.reconcile()
         overdue = {task.id for task in self.session.end_overdue()}
         for tune_id, task in list(self._tasks.items()):
             if task.id in overdue or self.session.must_stop:
@@ -226,26 +229,3 @@ class _Scheduler(FIFOScheduler):
         """
         self._waiting = [trial for trial in self._waiting if trial.status == TuneTrial.PENDING]
         return self._waiting[-1] if self._waiting else None
-
-
-class _Callback(tune.Callback):
-    def __init__(self, trials: _Trials) -> None:
-        self._trials = trials
-
-    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self._trials.start(trial)
-
-    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        self._trials.reconcile()
-        self._trials.end_overdue()
-
-
-class _Stopper(tune.Stopper):
-    def __init__(self, trials: _Trials) -> None:
-        self._trials = trials
-
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return self._trials.take_result(trial_id, result)
-
-    def stop_all(self) -> bool:
-        return self._trials.session.must_stop

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from papertune.runner.environment import environment
 from papertune.runner.scratch import MARKER
@@ -71,8 +72,7 @@ def local_ray(
             with (
                 environment(private_home | marked | thread_variables(threads)),
                 environment(_CLEAN_UP | _NO_SPARE_WORKERS),
-                _own_process_groups(),
-                _without_idle_services(dashboard=dashboard),
+                _starting_processes(dashboard=dashboard),
             ):
                 context = ray.init(
                     address="local",
@@ -97,8 +97,6 @@ def no_second_ray() -> Iterator[None]:
 
     Tune makes such calls when it has lost its Ray. If its thread never ends, neither does this.
     """
-    from unittest.mock import patch
-
     import ray
 
     start = ray.init
@@ -112,44 +110,32 @@ def no_second_ray() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def switches_after_import() -> Iterator[None]:
+def switches_after_import() -> AbstractContextManager[object]:
     """A script for Tune has imported Ray before papertune could set the switches."""
-    from unittest.mock import patch
-
-    with patch.multiple(
+    return patch.multiple(
         "ray._private.ray_constants",
         ENABLE_RAY_CLUSTER=False,
         RAY_ENABLE_UV_RUN_RUNTIME_ENV=False,
         RAY_DISABLE_FAILURE_SIGNAL_HANDLER=True,
-    ):
-        yield
+    )
 
 
 @contextmanager
-def _own_process_groups() -> Iterator[None]:
+def _starting_processes(*, dashboard: bool) -> Iterator[None]:
     """Keep signals to the job's process group, as from `timeout`, away from Ray's processes.
 
     A raylet that ends first makes Ray exit this process at once, with no message and status 1.
+    Services that would idle are left out, since each loads Ray: the log monitor serves only
+    `log_to_driver`, and on one machine the autoscaler and the API server only the dashboard.
     """
-    from unittest.mock import patch
-
-    from ray._private import services
-
-    with patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)):
-        yield
-
-
-def _without_idle_services(*, dashboard: bool) -> AbstractContextManager[object]:
-    """Each is a Python that loads Ray, and `ray.init` has no argument to leave it out.
-
-    The log monitor serves `log_to_driver`. On one machine the autoscaler only informs the
-    dashboard, whose server otherwise runs only for usage statistics.
-    """
-    from unittest.mock import patch
+    from ray._private import node, services
 
     idle = ["start_log_monitor", *([] if dashboard else ["start_monitor", "start_api_server"])]
-    return patch.multiple("ray._private.node.Node", **dict.fromkeys(idle, lambda *_, **__: None))
+    with (
+        patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
+        patch.multiple(node.Node, **dict.fromkeys(idle, lambda *_, **__: None)),
+    ):
+        yield
 
 
 def _token(private: Path) -> tuple[dict[str, str], str]:

@@ -57,7 +57,7 @@ class TrialWorker(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._task: Task = unpack(new_config["task"])
+        self._task: Task = pickle.loads(base64.b64decode(new_config["task"]))
         self._thread: threading.Thread | None = None
         self._news: SimpleQueue[News | Outcome | BaseException] = SimpleQueue()
         self._answers: SimpleQueue[bool] = SimpleQueue()
@@ -135,10 +135,6 @@ class TrialWorker(tune.Trainable):
 def pack(value: Any) -> str:
     """Tune flattens, copies and inspects a trial's config, unless that is a string."""
     return base64.b64encode(pickle.dumps(value)).decode()
-
-
-def unpack(text: str) -> Any:
-    return pickle.loads(base64.b64decode(text))
 
 
 def _release_memory() -> None:

@@ -23,14 +23,13 @@ from papertune.store.logs import NEW_ATTEMPT
 
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _LIBC = ctypes.CDLL(None)
-_NO_SECRETS = Secrets()
 _FILTER = Path(__file__).with_name("log_filter.py")
 _SECONDS_TO_CATCH_UP = 5
 _LARGEST_FILE = 10_000_000
 
 
 @contextmanager
-def captured(log: Path | None, secrets: Secrets = _NO_SECRETS) -> Iterator[None]:
+def captured(log: Path | None, secrets: Secrets) -> Iterator[None]:
     """Python, native code and child processes write to the log as they go, so a crash loses none.
 
     The trial also loses the terminal for input. Use it inside `isolated`, which restores `sys`.

@@ -47,32 +47,25 @@ def describe_failure(error: BaseException) -> tuple[str, str]:
 
 def _explanation(error: BaseException) -> str:
     """What to add where the exception's own words would mislead."""
-    if isinstance(error, SystemExit):
-        if error.code is None or isinstance(error.code, int):
-            return f"The objective exited with status {error.code or 0}, instead of returning."
-        return ""
-    if isinstance(error, TypeError | AttributeError) and _TAKEN_FOR_A_CONFIG.search(
-        _text_of(error)
-    ):
+    text = traceback.format_exception_only(error)[-1].partition(": ")[2].strip()
+    said = f"{type(error).__name__}: {text}"
+    if isinstance(error, SystemExit) and isinstance(error.code, int | None):
+        return f"The objective exited with status {error.code or 0}, instead of returning."
+    if isinstance(error, TypeError | AttributeError) and _TAKEN_FOR_A_CONFIG.search(text):
         return (
-            f"{type(error).__name__}: {_text_of(error)}. An objective gets a trial, with the "
-            "parameters in trial.params. For a function of a config, use from_tune(function)"
+            f"{said}. An objective gets a trial, with the parameters in trial.params. For a "
+            "function of a config, use from_tune(function)"
         )
-    if _SEES_NO_GPU.search(_text_of(error)) and os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+    if _SEES_NO_GPU.search(text) and os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         return (
-            f"{type(error).__name__}: {_text_of(error)}. The GPUs are hidden from a trial that has "
-            "no share of one: give --gpus-per-trial, or use trial.device"
+            f"{said}. The GPUs are hidden from a trial that has no share of one: give "
+            "--gpus-per-trial, or use trial.device"
         )
-    reads_the_terminal = isinstance(error, EOFError) and "reading a line" in str(error)
-    if isinstance(error, bdb.BdbQuit) or reads_the_terminal:
+    if isinstance(error, bdb.BdbQuit) or (isinstance(error, EOFError) and "reading a line" in text):
         return DEBUG_HINT
-    if "__main__" in _text_of(error) and "pickle" in _text_of(error).lower():
+    if "__main__" in text and "pickle" in text.lower():
         return (
-            f"{type(error).__name__}: {_text_of(error)}. Move what it names from the script into "
-            "a module of its own, and import it from there"
+            f"{said}. Move what it names from the script into a module of its own, and import it "
+            "from there"
         )
     return ""
-
-
-def _text_of(error: BaseException) -> str:
-    return traceback.format_exception_only(error)[-1].partition(": ")[2].strip()

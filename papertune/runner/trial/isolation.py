@@ -56,23 +56,15 @@ def runs_users_code(threads: set[threading.Thread]) -> bool:
 def _restoring_thread_counts() -> Iterator[None]:
     """A library that the trial itself loads goes back to the count that it started with."""
     counts = {pool.filepath: pool.num_threads for pool in _thread_pools(len(sys.modules))}
-    torch_count = _torch_threads()
     initial = os.environ.get("OMP_NUM_THREADS", "")
     default = int(initial) if initial.isdecimal() else None
     try:
         yield
     finally:
-        if "torch" in sys.modules and (count := torch_count or default):
-            sys.modules["torch"].set_num_threads(count)
         for pool in _thread_pools(len(sys.modules)):
             count = counts.get(pool.filepath, default)
             if count and pool.num_threads != count:
                 pool.set_num_threads(count)
-
-
-def _torch_threads() -> int | None:
-    torch = sys.modules.get("torch")
-    return int(torch.get_num_threads()) if torch else None
 
 
 @lru_cache(maxsize=1)

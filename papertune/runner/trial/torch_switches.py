@@ -102,6 +102,7 @@ def _switches(torch: Any) -> list[_Switch]:
         _Switch(torch.get_default_dtype, torch.set_default_dtype),
         # torch 2.4's get_default_device fails once the default has been set to None.
         _Switch(lambda: torch.empty(0).device, set_default_device),
+        _Switch(torch.get_num_threads, torch.set_num_threads),
         _Switch(torch.is_grad_enabled, torch.set_grad_enabled),
         _Switch(torch.is_anomaly_enabled, torch.set_anomaly_enabled),
         _Switch(determinism, lambda to: torch.use_deterministic_algorithms(to[0], warn_only=to[1])),

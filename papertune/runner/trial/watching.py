@@ -41,10 +41,6 @@ class Watcher:
     def look(self, visit: Visit, *, is_final: bool = False) -> None:
         """Note what the trial's mirror shows, whatever language has been at work there."""
         was_listening, notes.is_listening = notes.is_listening, False
-        traces = visit.traces(is_final=is_final)
-        made = [path for path in sorted(traces.written)[: notes.MOST_PATHS] if not path.exists()]
-        entered = [path for path in traces.followed if not (path / "bin/python").exists()]
-        for kind, paths in (("copied", traces.read), ("entered", entered), ("wrote", made)):
-            for path in paths:
-                notes.note(kind, f"@{path}")
+        for kind, path in visit.traces(is_final=is_final, most_written=notes.MOST_PATHS):
+            notes.note(kind, f"@{path}")
         notes.is_listening = was_listening

@@ -4,7 +4,7 @@ The driver takes a `snapshot` of the folder where the job started, as `survey` l
 `room` each worker builds a private `mirror` from that, and a `visit` runs one trial in it.
 Afterwards the trial's files go to its checkpoint, and the mirror is put right.
 
-What is not copied is linked. Folders that are `common` to all trials may be written, and trials
+What is not copied is linked. Folders that are common to all trials may be written, and trials
 take `turns` at first, so that a download is not raced. Writes behind any other link are looked
 for by `watch`. On a cluster, `nodes` checks that a link leads to the driver's files.
 """

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from papertune.runner.workspace.mirror import Difference, Mirror
@@ -14,21 +14,6 @@ from papertune.store.records import REFUSED, Record
 
 SET_APART = "working-directory"
 """Holds a file whose name the trial has also used in its checkpoint folder."""
-
-
-@dataclass(frozen=True)
-class Traces:
-    """What a trial has used, by the user's paths. Reads are unseen on a disk without access times.
-
-    Attributes:
-        read: files that it has read, and not changed.
-        followed: linked folders, such as `data`, that it has gone into.
-        written: files that it has made, changed or deleted in the mirror.
-    """
-
-    read: set[Path] = field(default_factory=set)
-    followed: set[Path] = field(default_factory=set)
-    written: set[Path] = field(default_factory=set)
 
 
 class Visit:
@@ -44,22 +29,26 @@ class Visit:
         self.is_done = False
         self.difference: Difference | None = None
 
-    def traces(self, *, is_final: bool = False) -> Traces:
-        """So far. Once the objective has returned they are final, which saves `end` a look."""
+    def traces(self, *, is_final: bool, most_written: int) -> Iterator[tuple[str, Path]]:
+        """What the trial has used, as a journal's notes. A disk without access times shows no read.
+
+        Once the objective has returned they are final, which saves `end` a look.
+        """
         if not self._room:
-            return Traces()
+            return
         mirror = self._room.mirror
         difference = mirror.compare()
         if is_final:
             self.difference = difference
-        traces = Traces(written={*mirror.written(difference), *difference.altered})
         for path in difference.accessed:
             entry = mirror.entries[path]
             if isinstance(entry, Link) and mirror.targets.get(path, path).is_dir():
-                traces.followed.add(path)
+                if not (path / "bin/python").exists():
+                    yield "entered", path
             elif not isinstance(entry, Alias):
-                traces.read.add(path)
-        return traces
+                yield "copied", path
+        written = sorted({*mirror.written(difference), *difference.altered})[:most_written]
+        yield from (("wrote", path) for path in written if not path.exists())
 
     def end(self, record: Record, checkpoint: Path) -> Record:
         """The trial's record, once its files have gone where they belong."""

@@ -119,7 +119,7 @@ class Workspace:
                 yield Visit(None)
             return
         mirror, visit = room.mirror, Visit(room, needs_file_as_it_is=self.has_own_saver)
-        room.new_common.link_published()
+        room.link_published()
         place, began = mirror.place(room.start), time.monotonic()
         try:
             with (
@@ -133,7 +133,7 @@ class Workspace:
                 self._turn.end(is_done=visit.is_done)
             difference = visit.difference or mirror.compare()
             mirror.put_right(mirror.keep_folders(difference) if keeps_folders else difference)
-            room.new_common.link_published()  # others may have been given paths through this mirror
+            room.link_published()  # others may have been given paths through this mirror
             was_short = time.monotonic() - began < _SECONDS_OF_A_SHORT_TRIAL
             mirror.set_tripwire(is_wanted=was_short and difference.is_empty)
 

@@ -11,22 +11,7 @@ from papertune.adapters.program.reading.entries import Entry, Logged, Printed, R
 from papertune.adapters.program.reading.fields import Field, Parsed, parse
 from papertune.adapters.program.reading.places import Kind, Place, Places
 from papertune.adapters.program.reading.sightings import Name
-from papertune.adapters.program.reading.words import TEST, part_in, words_in
-
-_PLACING = (
-    "epoch",
-    "step",
-    "iter",
-    "fold",
-    "seed",
-    "run",
-    "train",
-    "val",
-    "test",
-    "predict",
-    "best",
-)
-"""A line with none of these, and no word of a metric's name, says nothing that matters."""
+from papertune.adapters.program.reading.words import PLACING, TEST, part_in, words_in
 
 _ALSO_MATTERS = r"\d/\d+\W*$|\bep|²"  # a counter alone; "ep 3"; R²
 _MOST_NEAR = 6
@@ -58,8 +43,8 @@ class Observer:
         named = {word for name in names.values() for word in name.words}
         self._columns = Columns(named)
         self._patterns = [name.pattern for name in names.values() if name.pattern]
-        self._sieve = Sieve(sorted({word[:3] for word in named}), _PLACING)
-        words = map(re.escape, [*self._sieve.scoring, *_PLACING])
+        self._sieve = Sieve(sorted({word[:3] for word in named}), PLACING)
+        words = map(re.escape, [*self._sieve.scoring, *PLACING])
         self._matters = re.compile("|".join([_ALSO_MATTERS, *words]), re.IGNORECASE)
         self._entries = 0
 

@@ -56,6 +56,9 @@ SUBSETS = _set("class label top task client dataloader layer")
 
 INDICES = EPOCHS | STEPS | BATCHES | FOLDS | RANKS | SUBSETS
 
+PLACING = _set("epoch step iter fold seed run train val test predict best")
+"""A line with none of these, and no word of a metric's name, says nothing that matters."""
+
 NOT_THE_PRESENT = RECALLING | _set(
     "per num number total from since until every warmup time took duration patience last "
     "load loaded loading resume resumed resuming restoring restored saved"

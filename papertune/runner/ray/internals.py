@@ -1,14 +1,18 @@
-"""Workers that Ray takes away, and why it did."""
+"""What Tune's private parts must do otherwise here, and why it has lost a worker."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from ray.air.execution._internal.actor_manager import RayActorManager
+from ray.air.execution.resources.request import ResourceRequest
 from ray.exceptions import RayActorError, RayTaskError
+from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.registry import get_trainable_cls
 
 from papertune.spec.secrets import known_secrets
 
@@ -17,10 +21,11 @@ _WORKERS_OWN_ERROR = "could not run the trial"  # of a death, Ray knows no more 
 
 
 @contextmanager
-def losing_one_worker_at_a_time() -> Iterator[None]:
+def patched_tune() -> Iterator[None]:
     """Tune knows two ways for a step to fail, and any other ends all its trials.
 
     A kill by Ray's memory monitor is such another. It is passed on as the death of that worker.
+    The other patches save time on each trial.
     """
     handle = RayActorManager._actor_task_failed
 
@@ -29,7 +34,16 @@ def losing_one_worker_at_a_time() -> Iterator[None]:
             exception = RayActorError(error_msg=str(exception))
         handle(manager, tracked_actor_task, exception)
 
-    with patch.object(RayActorManager, "_actor_task_failed", handle_any):
+    with (
+        patch.object(RayActorManager, "_actor_task_failed", handle_any),
+        # The run folder is the record, so Tune need neither save its trials nor analyse them.
+        patch.object(TuneController, "checkpoint", lambda *_, **__: None),
+        patch("ray.tune.tune.ExperimentAnalysis", lambda **_: None),
+        # It would unpickle the workers' class for each trial, and declare it to Ray anew.
+        patch("ray.tune.experiment.trial.get_trainable_cls", cache(get_trainable_cls)),
+        # Some twenty comparisons a trial go through `inspect`. The cached hashes say the same.
+        patch.object(ResourceRequest, "__eq__", lambda one, other: hash(one) == hash(other)),
+    ):
         yield
 
 
