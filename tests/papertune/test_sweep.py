@@ -82,10 +82,12 @@ def test_a_misspelt_test_metric_is_said_and_then_read_without_training():
 
 
 def test_trials_that_an_earlier_version_misread_are_read_again_from_their_logs():
-    command = counting_runs("echo val acc: 0.$((9 - {x})); echo test acc: 0.{x}")
+    command = counting_runs("echo val acc: 0.{x}")
     records = sweep(command, set=["x=1,2"], metric=["val acc:max"])
-    misread = [replace(r, read_as="", metrics={"val acc": r.params["x"] / 10}) for r in records]
-    Path("run/trials.jsonl").write_bytes(b"".join(map(encode, misread)))
+    for record in records:  # as if its test score had been taken for the other
+        x = record.params["x"]
+        Path(f"run/logs/{record.trial_id}.log").write_text(f"val acc: 0.{9 - x}\ntest acc: 0.{x}\n")
+    Path("run/trials.jsonl").write_bytes(b"".join(encode(replace(r, read_as="")) for r in records))
     shutil.rmtree("run/transcripts")
     assert open_run("run").best() == {"x": 2}
     sweep(command, set=["x=1,2"], metric=["val acc:max"])

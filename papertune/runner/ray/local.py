@@ -131,9 +131,10 @@ def _starting_processes(*, dashboard: bool) -> Iterator[None]:
     from ray._private import node, services
 
     idle = ["start_log_monitor", *([] if dashboard else ["start_monitor", "start_api_server"])]
+    skipped: dict[str, Any] = dict.fromkeys(idle, lambda *_, **__: None)
     with (
         patch.object(services, "ConsolePopen", partial(services.ConsolePopen, process_group=0)),
-        patch.multiple(node.Node, **dict.fromkeys(idle, lambda *_, **__: None)),
+        patch.multiple(node.Node, **skipped),
     ):
         yield
 
