@@ -15,7 +15,7 @@ from pathlib import Path
 
 from data_prep.catalog import data_home
 from data_prep.parts import part_files
-from data_prep.tagged.reader import read_sentences
+from data_prep.tagged.reader import read_tagged
 from data_prep.text import numbered_lines
 
 
@@ -34,7 +34,7 @@ def peak_megabytes():
 def measure(path):
     next(numbered_lines(Path(__file__)))  # imports are no part of the cost
     start, held = time.process_time(), peak_megabytes()
-    tokens = sum(len(sentence.words) for sentence in read_sentences(path))
+    tokens = sum(len(sentence.words) for sentence in read_tagged(path).sentences)
     print(tokens, time.process_time() - start, peak_megabytes() - held)
 
 

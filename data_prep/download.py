@@ -2,13 +2,11 @@
 
 import hashlib
 import os
-import pickle
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -18,6 +16,7 @@ from urllib3 import Retry
 
 from data_prep.catalog import DataSet
 from data_prep.errors import DataError
+from data_prep.vectors.pickles import read_dictionary
 from data_prep.vectors.table import Vectors
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -104,24 +103,9 @@ def _staging(home: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-class _ArraysOnly(pickle.Unpickler):
-    """numpy's own loader would run whatever a pickle asks for."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        admitted = {
-            ("numpy.core.multiarray", "_reconstruct"): np.empty(0).__reduce__()[0],
-            ("numpy", "ndarray"): np.ndarray,
-            ("numpy", "dtype"): np.dtype,
-        }
-        if (module, name) not in admitted:
-            raise DataError(f"the downloaded vectors ask for {module}.{name}, which is no array")
-        return admitted[module, name]
-
-
 def _convert_vectors(path: Path) -> None:
     """Write a checksummed Python 2 pickle of {word: vector} again as word2vec text."""
-    with path.open("rb") as file:
-        table = _ArraysOnly(file, encoding="latin1").load()
+    table = read_dictionary(path)
     words = tuple(sorted(table))
     values = np.array([table[word] for word in words], dtype=np.float32)
     Vectors(words, values).write_text(path.with_suffix(".txt"))

@@ -26,7 +26,7 @@ from tune_jobs.objectives.tagging.job import encoder_job
 
 
 def make_job(options: Options) -> papertune.Job:
-    """Search the window network over architecture, activation, loss and balancing, under ASHA.
+    """Search the window network's layers, activation, loss and balancing, with early stopping.
 
     --data is a folder of train, dev and test column files (default: conll2003). --vectors is a
     file or gensim:NAME; the text has gensim:word2vec-google-news-300. --recipe best searches a

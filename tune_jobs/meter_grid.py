@@ -21,7 +21,7 @@ from tune_jobs.objectives.registry import BEST, study_of
 
 
 def make_job(options: Options) -> papertune.Job:
-    """Search the 192 networks and data representations of Yousef et al., under ASHA.
+    """Search the 192 networks and data representations of Yousef et al., with early stopping.
 
     --data is a CSV, xlsx or zip file, a folder of them, or metrec (the default for Arabic),
     arabic-poems, apcd or english-poems (the default for English). --recipe best searches a

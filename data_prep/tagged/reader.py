@@ -37,18 +37,6 @@ class TaggedFile:
     found: str
 
 
-def read_sentences(
-    path: Path,
-    *,
-    needs_tags: bool = True,
-    word_column: int | None = None,
-    tag_column: int | None = None,
-) -> list[TaggedSentence]:
-    """As `read_tagged`, but only the sentences."""
-    file = read_tagged(path, needs_tags=needs_tags, word_column=word_column, tag_column=tag_column)
-    return file.sentences
-
-
 def read_tagged(
     path: Path,
     *,

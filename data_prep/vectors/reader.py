@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from data_prep.errors import DataError, excerpt, note
 from data_prep.text import MARK_UNDECODABLE, UNDECODABLE, open_bytes, unchecked_lines
-from data_prep.vectors.gensim_files import FASTTEXT, read_gensim
+from data_prep.vectors.pickles import FASTTEXT, read_gensim
 from data_prep.vectors.table import Vectors
 
 MOST_DIMENSIONS = 10_000

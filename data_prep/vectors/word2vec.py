@@ -1,6 +1,6 @@
 """Training skip-gram vectors with gensim."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,9 @@ def train_on_text_then_corpus(
     `text` has a tokenised line per passage, and `source` names it in errors. The second stage
     drops no word: at the first stage's subsampling, a small corpus would lose nearly all.
     """
-    passages = _Lines(text)
+    from gensim.models.word2vec import LineSentence
+
+    passages = LineSentence(text)
     model = _new_model(training, sample=_SUBSAMPLING, min_count=_LEAST_COUNT)
     model.build_vocab(passages)
     if not len(model.wv):
@@ -54,15 +56,6 @@ def train_on_text_then_corpus(
     model.build_vocab(corpus, update=True)
     model.train(corpus, total_examples=model.corpus_count, epochs=training.repeats)
     return _unit_vectors(model)
-
-
-@dataclass(frozen=True)
-class _Lines:
-    path: Path
-
-    def __iter__(self) -> Iterator[list[str]]:
-        with self.path.open(encoding="utf-8") as file:
-            yield from map(str.split, file)
 
 
 def _new_model(training: Training, **settings: float) -> Any:

@@ -12,7 +12,6 @@ Everything is float64: at the usual β = 1e-6 the condition number is near 1e12.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import linalg
@@ -107,13 +106,6 @@ class NormalEquations:
             yield self.factorise(ridge, slice(which, which + 1))[0].solve(moments)
 
 
-class Factor(Protocol):
-    """A symmetric matrix M, factorised."""
-
-    def solve(self, right: Floats) -> Floats:
-        """M⁻¹ times `right`."""
-
-
 @dataclass(frozen=True)
 class _Cholesky:
     packed: Floats
@@ -137,6 +129,10 @@ class _LeastNorm:
 
     def solve(self, right: Floats) -> Floats:
         return _finite(self.vectors @ (self.vectors.T @ right / self.values[:, None]))
+
+
+Factor = _Cholesky | _LeastNorm
+"""A symmetric matrix M, factorised. `solve(right)` gives M⁻¹ times `right`."""
 
 
 def solve_dual(features: Floats, kernel: Floats, rows: Rows, ridge: float) -> Floats:

@@ -1,12 +1,12 @@
 """What the readout is taught, and where it is read, for each of the two models.
 
-A task hands out its sentences in batches, so that neither states nor targets are ever held
-for a whole large corpus.
+A task hands out its sentences in `batches` of about `most_nodes` states, so that neither states nor
+targets are ever held for a whole large corpus. For the cache, `rows_name` names the steps of its
+regression, which decide the Gram matrices, and `targets_name` those steps with their targets.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -43,29 +43,6 @@ class Steps:
         index, row, counts = np.unique(self.node[which], return_inverse=True, return_counts=True)
         merge = sparse.coo_array((np.ones(len(which)), (row, which)), (len(index), len(self.node)))
         return Rows(index, counts.astype(float), merge @ self.targets)
-
-
-class ReadoutTask(Protocol):
-    """A corpus, coded for one model."""
-
-    @property
-    def input_size(self) -> int: ...
-
-    @property
-    def output_size(self) -> int: ...
-
-    @property
-    def rows_name(self) -> str:
-        """Names the steps of the regression. On one corpus, it decides the Gram matrices."""
-
-    @property
-    def targets_name(self) -> str:
-        """Names those steps with their targets."""
-
-    def batches(self, most_nodes: int) -> list[Ints]:
-        """All sentence numbers, in batches of about `most_nodes` states at the most."""
-
-    def steps(self, sentences: Ints) -> Steps: ...
 
 
 @dataclass(frozen=True)
@@ -172,6 +149,9 @@ class ClassifierTask:
     @cached_property
     def _targets(self) -> Floats:
         return 2 * np.eye(self.output_size) - 1
+
+
+ReadoutTask = RoleTask | ClassifierTask
 
 
 def decode_roles(outputs: Floats) -> Bools:

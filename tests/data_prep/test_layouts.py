@@ -10,7 +10,7 @@ import pytest
 from analysis.entity_scores import entities
 from data_prep.errors import DataError
 from data_prep.tagged.plain import read_new_text
-from data_prep.tagged.reader import read_sentences, read_tagged
+from data_prep.tagged.reader import read_tagged
 from data_prep.tagged.sentence import Parse
 from tests.data_prep.layouts import LAYOUTS, SCHEMES, SEPARATORS, written
 
@@ -61,7 +61,7 @@ def test_any_scheme_separator_and_encoding_gives_the_same_entities(tmp_path, lay
         content = text.replace("\n", draw.choice(["\n", "\r\n", "\r"])).encode(encoding)
         path = tmp_path / draw.choice(["tags.txt", "tags.gz"])
         path.write_bytes(gzip.compress(content) if path.suffix == ".gz" else content)
-        assert as_corpus(read_sentences(path)) == corpus, text
+        assert as_corpus(read_tagged(path).sentences) == corpus, text
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -71,7 +71,7 @@ def test_a_damaged_tag_is_refused_with_its_line_wherever_it_stands(save, layout)
         if "-PER" in line or "-ORG" in line:
             damaged = line.replace("B-", "X-").replace("I-", "X-")
             with pytest.raises(DataError, match=f"line {at + 1}: 'X-...' is no tag"):
-                read_sentences(save("\n".join([*lines[:at], damaged, *lines[at + 1 :]])))
+                read_tagged(save("\n".join([*lines[:at], damaged, *lines[at + 1 :]])))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_reader_says_what_it_found(save, layout, scheme, found):
 
 def test_tags_may_have_the_place_last_no_type_or_only_a_type(save):
     def read(form):
-        return as_corpus(read_sentences(save(written(CORPUS, form=form))))
+        return as_corpus(read_tagged(save(written(CORPUS, form=form))).sentences)
 
     assert read("{kind}_{place}") == CORPUS
     assert read("{place}")[0][1] == [(0, 3, "ENTITY"), (3, 4, "ENTITY")]
@@ -103,20 +103,20 @@ def test_tags_may_have_the_place_last_no_type_or_only_a_type(save):
 @pytest.mark.parametrize("layout", ["two columns", "conll-2003", "index first", "mit movie"])
 def test_words_that_look_like_tags_stay_words(save, words, layout):
     corpus = [(words, [(0, 1, "MISC")])]
-    assert as_corpus(read_sentences(save(written(corpus, layout)))) == corpus
+    assert as_corpus(read_tagged(save(written(corpus, layout))).sentences) == corpus
 
 
 def test_chunks_are_the_tags_where_there_are_no_others(save):
-    [sentence] = read_sentences(save("Hens NNS B-NP\nsing VBP B-VP\n. . O\n"))
+    [sentence] = read_tagged(save("Hens NNS B-NP\nsing VBP B-VP\n. . O\n")).sentences
     assert sentence.tags == ["B-NP", "B-VP", "O"]
-    [sentence] = read_sentences(save("Hens NNS B-NP O\nsing VBP B-VP O\n"))
+    [sentence] = read_tagged(save("Hens NNS B-NP O\nsing VBP B-VP O\n")).sentences
     assert sentence.tags == ["O", "O"]
 
 
 def test_nested_entities_give_way_to_the_outer_ones(save):
     text = "1\tBank\tB-ORG\tO\n2\tof\tI-ORG\tO\n3\tOrm\tI-ORG\tB-LOC\n4\tfell\tO\tO\n"
-    assert as_corpus(read_sentences(save(text)))[0][1] == [(0, 3, "ORG")]
-    assert as_corpus(read_sentences(save(text), tag_column=4))[0][1] == [(2, 3, "LOC")]
+    assert as_corpus(read_tagged(save(text)).sentences)[0][1] == [(0, 3, "ORG")]
+    assert as_corpus(read_tagged(save(text), tag_column=4).sentences)[0][1] == [(2, 3, "LOC")]
 
 
 @pytest.mark.parametrize(
@@ -130,8 +130,8 @@ def test_nested_entities_give_way_to_the_outer_ones(save):
 )
 def test_two_readings_are_a_question_which_the_flags_answer(save, text, question, flags):
     with pytest.raises(DataError, match=f"{question}.*--word-column and --tag-column"):
-        read_sentences(save(text))
-    [sentence] = read_sentences(save(text), word_column=flags[0], tag_column=flags[1])
+        read_tagged(save(text))
+    [sentence] = read_tagged(save(text), word_column=flags[0], tag_column=flags[1]).sentences
     assert (sentence.words[:2], sentence.tags[:2]) == (["Ann", "ran"], ["B-PER", "O"])
 
 
@@ -146,13 +146,13 @@ def test_two_readings_are_a_question_which_the_flags_answer(save, text, question
 )
 def test_flags_that_do_not_fit_the_file_are_refused(save, flags, message):
     with pytest.raises(DataError, match=message):
-        read_sentences(save("Ann B-PER\nran O\nfar O\n"), **flags)
+        read_tagged(save("Ann B-PER\nran O\nfar O\n"), **flags)
 
 
 def test_the_layout_comes_from_the_whole_file(save):
     text = "1 it O O\n2 rains O O\n\n" * 400 + "1 Orm O B-LOC\n2 floods O O\n"
     with pytest.raises(DataError, match=r"the tag could be column 3 .* or 4"):
-        read_sentences(save(text))
+        read_tagged(save(text))
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_the_layout_comes_from_the_whole_file(save):
 )
 def test_numbering_headers_and_other_columns_are_told_from_words(save, text):
     expected = [(["Ann", "ran"], [(0, 1, "PER")]), (["It", "fell"], [])]
-    assert as_corpus(read_sentences(save(text))) == expected
+    assert as_corpus(read_tagged(save(text)).sentences) == expected
 
 
 def test_ontonotes_has_its_entities_in_brackets(save):
@@ -182,27 +182,27 @@ def test_ontonotes_has_its_entities_in_brackets(save):
     lines = [f"bc/x  0  {at}  {w}  NN  *  -  -  -  -  {ne}" for at, (w, ne) in enumerate(rows)]
     body = "".join(f"{line}  -\n" for line in lines) + f"\n{lines[-1]}  (V*)  -\n"
     text = f"#begin document (bc/x); part 000\n{body}\n#end document\n"
-    first, second = read_sentences(save(text))
+    first, second = read_tagged(save(text)).sentences
     assert as_corpus([first]) == [([w for w, _ in rows], [(0, 3, "PERSON"), (4, 5, "GPE")])]
     assert (second.line, second.tags) == (8, ["B-GPE"])
 
 
 @pytest.mark.parametrize("row", [" \tO", "\tO", "  O", "\xa0\tO"])
 def test_a_blank_token_keeps_its_place(save, row):
-    [sentence] = read_sentences(save(f"hail\tO\n{row}\nOrm\tB-LOC\n"))
+    [sentence] = read_tagged(save(f"hail\tO\n{row}\nOrm\tB-LOC\n")).sentences
     assert sentence.words[1].isspace()
     assert entities(sentence.tags) == [(2, 3, "LOC")]
 
 
 def test_a_sentence_may_be_as_long_as_a_document(save):
-    [sentence] = read_sentences(save("".join(f"{number} O\n" for number in range(5000))))
+    [sentence] = read_tagged(save("".join(f"{number} O\n" for number in range(5000)))).sentences
     assert sentence.words == [str(number) for number in range(5000)]
 
 
 @pytest.mark.parametrize("first", ["Solo\tPER", "Solo", "Solo\t", "#solo\tPER", "#solo"])
 def test_a_mistagged_first_sentence_is_neither_title_nor_comment(save, first):
     with pytest.raises(DataError, match="line 1: "):
-        read_sentences(save(f"{first}\n\n{written(CORPUS)}"))
+        read_tagged(save(f"{first}\n\n{written(CORPUS)}"))
 
 
 CONLLU = """\
@@ -217,14 +217,14 @@ CONLLU = """\
 
 def test_conllu_may_have_any_comment_ranges_and_no_heads(save, capsys):
     tagged = CONLLU.format(range="\t_", name="\tB-PER", outside="\tO", head=0)
-    assert as_corpus(read_sentences(save(tagged))) == [(["Ann", "'s"], [(0, 1, "PER")])]
+    assert as_corpus(read_tagged(save(tagged)).sentences) == [(["Ann", "'s"], [(0, 1, "PER")])]
     headless = save(CONLLU.format(range="", name="", outside="", head="_"))
     [sentence] = read_new_text(headless)
     assert sentence.words == ["Ann", "'s"]
     assert sentence.syntax == [Parse("PROPN", -1, "NSUBJ"), Parse("AUX", -1, "ROOT")]
     assert "CoNLL-U syntax" in capsys.readouterr().err
     with pytest.raises(DataError, match="CoNLL-U without entity tags"):
-        read_sentences(headless)
+        read_tagged(headless)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from data_prep.parts import part_files
 from data_prep.tagged.corpus import TaggedCorpus, digest
 from data_prep.tagged.parsing import in_tweet_tags, with_syntax
 from data_prep.tagged.plain import read_new_text, tokenise
-from data_prep.tagged.reader import read_sentences
+from data_prep.tagged.reader import read_tagged
 from data_prep.tagged.sentence import Parse, TaggedSentence, normalised, to_iob2
 from data_prep.tagged.windows import UNKNOWN, Windows
 from data_prep.vectors.table import Vectors
@@ -34,7 +34,7 @@ def columns(between="\t", tags=TAGS, gap="\n"):
 def read(tmp_path, content, **options):
     path = tmp_path / "tags.txt"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_sentences(path, **options)
+    return read_tagged(path, **options).sentences
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_parts_go_by_many_names(tmp_path, names):
 
 
 def test_conll_2003_has_its_known_counts(real_data):
-    parts = map(read_sentences, part_files(real_data / "conll2003").values())
+    parts = [read_tagged(path).sentences for path in part_files(real_data / "conll2003").values()]
     tags = [[tag for sentence in part for tag in sentence.tags] for part in parts]
     assert [len(own) for own in tags] == [203_621, 51_362, 46_435]
     assert [sum(tag[0] == "B" for tag in own) for own in tags] == [23_499, 5942, 5648]

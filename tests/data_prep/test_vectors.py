@@ -7,6 +7,7 @@ from gensim.models import FastText, KeyedVectors, Word2Vec
 from gensim.models.fasttext import save_facebook_model
 
 from data_prep.errors import DataError
+from data_prep.vectors.pickles import read_dictionary
 from data_prep.vectors.prose import write_tokens
 from data_prep.vectors.reader import read_vectors
 
@@ -171,3 +172,11 @@ def test_a_wikipedia_dump_gives_the_words_of_its_articles(tmp_path):
     (tmp_path / "cut.xml").write_text(dump)
     with pytest.raises(DataError, match="not a whole Wikipedia dump"):
         write_tokens(tmp_path / "cut.xml", tmp_path / "out.txt")
+
+
+@pytest.mark.parametrize("name", ["vectors-373-50d", "vectors-462-50d"])
+def test_the_thesis_pickles_from_python_2_hold_the_vectors_of_their_text_files(esn_data, name):
+    table = read_dictionary(esn_data / f"{name}.pkl")
+    written = KeyedVectors.load_word2vec_format(esn_data / f"{name}.txt")
+    assert table.keys() == written.key_to_index.keys()
+    np.testing.assert_allclose(list(table.values()), written[list(table)], atol=1e-7)

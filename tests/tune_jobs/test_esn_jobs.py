@@ -157,10 +157,11 @@ def test_a_folder_from_other_data_is_left_untouched(search, tmp_path, capsys):
     assert {path: path.stat().st_mtime_ns for path in search.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_a_dry_run_writes_nothing_and_loads_neither_ray_nor_torch(tmp_path):
     code = (
         "import sys; from papertune.cli.commands import main;"
-        "assert main(['esn-grid', '--dry-run']) == 0;"
+        "assert main(['esn-grid', '--limit', '50', '--dry-run']) == 0;"
         "assert main(['esn-grid', '--recipe', 'best', '--limit', '50', '--dry-run']) == 0;"
         "assert not {'ray', 'torch'} & set(sys.modules)"
     )

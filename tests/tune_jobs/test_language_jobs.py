@@ -41,6 +41,7 @@ def sets(text):
     return [part for axis in text.split() for part in ("--set", axis)]
 
 
+@pytest.mark.slow
 def test_wnut_search_then_predict_then_ablation(tagged, tmp_path, capsys):
     out, small = tmp_path / "search", sets("batch_size=4 learning_rate=0.01 optimizer=adam")
     flags = ["--trials", "2", "--epochs", "2", "--confirm", "1", "--out", str(out), *small]
@@ -90,6 +91,7 @@ def test_the_team_table_is_scored_from_the_files_that_exist(real_data):
     assert all(row[2] is row[4] is None for row in teams.rows if row not in scored)
 
 
+@pytest.mark.slow
 def test_conll_grid_then_predict(tagged, tmp_path, capsys):
     layers = [(24, "none"), (16, "relu"), (8, "tanh"), (5, "sigmoid")]
     network = json.dumps([{"layer_size": n, "activation": name} for n, name in layers])

@@ -20,6 +20,7 @@ def test_every_job_script_is_registered_with_the_study_that_it_imports():
         assert study_of(name).predict.__module__ == f"{package}.predict"
 
 
+@pytest.mark.slow
 def test_no_jobs_help_loads_ray_or_torch():
     program = """
 import contextlib, sys
@@ -62,6 +63,7 @@ def released(tmp_path):
     return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "format-1")
 
 
+@pytest.mark.slow
 def test_without_torch_the_esn_works_and_each_other_study_says_what_to_install(released):
     working = [
         "esn-grid --debug --search grid --confirm 0 --limit 40 --set mode=scl --set units=20 "

@@ -31,13 +31,7 @@ def score(
         tag_column: The tags' column, likewise. If the files differ in width, both mean the wider.
         predicted_column: The column of the system's tags, if it is not --tag-column.
     """
-    scored = score_tags(
-        gold,
-        predicted,
-        word_column=word_column,
-        tag_column=tag_column,
-        predicted_column=predicted_column,
-    )
+    scored = score_tags(gold, predicted, word_column, tag_column, predicted_column)
     for found in scored.notes:
         note(found)
     for warning in scored.warnings:

@@ -1,15 +1,14 @@
 """The shape that every built-in study has, and what a report must say about its data."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 import papertune
+from data_prep.ragged import Ints
 from data_prep.splits import sample
-
-_Example = TypeVar("_Example")
 
 _Options = TypeVar("_Options", bound=papertune.Options)
 _Dataset = TypeVar("_Dataset")
@@ -29,19 +28,11 @@ class Provenance:
     inputs: dict[str, papertune.Input] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def note_sample(self, kept: int, total: int, noun: str) -> None:
-        """Say, before any other note, that --limit has left out some of the examples."""
-        self.notes.insert(0, f"Sampled data: {kept:,} of {total:,} {noun}.")
-
-
-def limited(
-    examples: Sequence[_Example], limit: int | None, noun: str, provenance: Provenance
-) -> Sequence[_Example]:
-    """A seeded sample of `limit` examples, which is noted; or all, if there are no more."""
-    if limit is None or limit >= len(examples):
-        return examples
-    provenance.note_sample(limit, len(examples), noun)
-    return [examples[row] for row in sample(len(examples), limit)]
+    def sample(self, total: int, limit: int | None, noun: str) -> Ints:
+        """The rows that --limit keeps. If it leaves some out, the first note says so."""
+        if limit is not None and limit < total:
+            self.notes.insert(0, f"Sampled data: {limit:,} of {total:,} {noun}.")
+        return sample(total, limit)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ def train(
     clip: float | None,
     steps_per_epoch: int | None = None,
 ) -> dict[str, float]:
-    """Train for the trial's epochs; leave the best epoch's weights, and return its metrics.
+    """Train for the trial's epochs; leave the model frozen at the best, and return its metrics.
 
     Each epoch is seeded anew and checkpointed before it is reported, so an interrupted trial
     goes on exactly as it would have. The trial's parameters give `learning_rate`, and may give
@@ -69,7 +69,8 @@ def train(
             losses = _with_linear_schedule(losses, optimizer, rate, first_step, steps)
         with _flushing_denormals():
             mean_loss = _run_epoch(model, optimizer, losses, clip)
-            with evaluating(model):
+            model.eval()
+            with torch.no_grad():
                 metrics = {name: float(value) for name, value in validate().items()}
         history.append(metrics | {"train_loss": mean_loss})
         if max(history, key=lambda each: each[maximise]) is history[-1]:
@@ -79,15 +80,8 @@ def train(
         state |= {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
         _save(trial.checkpoint_dir, state)
         trial.report(epoch, history[-1])
-    model.load_state_dict(state["best"])
+    load_weights(model, state["best"])
     return max(history, key=lambda each: each[maximise])
-
-
-@contextmanager
-def evaluating(model: nn.Module) -> Iterator[None]:
-    model.eval()
-    with torch.no_grad():
-        yield
 
 
 def best_weights(trial: Trial) -> dict[str, Any]:
@@ -98,8 +92,10 @@ def best_weights(trial: Trial) -> dict[str, Any]:
     return {name: value.numpy() for name, value in state["best"].items()}
 
 
-def load_weights(model: nn.Module, arrays: Mapping[str, Any]) -> None:
-    model.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+def load_weights(model: nn.Module, weights: Mapping[str, Any]) -> None:
+    """From tensors or arrays. The model is then frozen: it has no dropout, and no gradients."""
+    model.load_state_dict({name: torch.asarray(each, copy=True) for name, each in weights.items()})
+    model.eval().requires_grad_(False)
 
 
 def _optimizer(weights: list[nn.Parameter], params: Mapping[str, Any]) -> torch.optim.Optimizer:

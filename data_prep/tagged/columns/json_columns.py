@@ -3,43 +3,35 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from data_prep.errors import DataError, excerpt
 from data_prep.json_files import class_name, described_classes, listed_classes
 from data_prep.tagged.columns.schemes import TAG_HEADING, WORD_HEADING
 
 _Examples = Sequence[tuple[int, Mapping[str, Any]]]
+_Row = tuple[str, ...]
 
 
-class JsonColumns(NamedTuple):
-    """A column for each key with a value for every token. The words come first.
+def json_columns(examples: _Examples, path: Path) -> tuple[_Row, list[_Row], list[int]]:
+    """The keys with a value for every token, the words first; the rows; and each row's line.
 
-    Attributes:
-        rows: one for each token, and an empty one after each sentence.
-        numbers: each row's line in the file.
+    An empty row follows each sentence. Class numbers become their names, where a file beside
+    `path` gives those.
     """
-
-    keys: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    numbers: list[int]
-
-
-def json_columns(examples: _Examples, path: Path) -> JsonColumns:
-    """Class numbers become their names, where a file beside `path` gives those."""
     keys = _keys(examples, path)
     names = {key: described_classes(path, key) for key in keys}
     for key in filter(TAG_HEADING.fullmatch, keys):
         names[key] = names[key] or listed_classes(path)
-    columns = JsonColumns(keys, [], [])
+    rows: list[_Row] = []
+    lines: list[int] = []
     for line, example in examples:
         if example[keys[0]] == ["-DOCSTART-"]:
             continue
         cells = ([_cell(value, names[key], path, line) for value in example[key]] for key in keys)
-        rows = [*zip(*cells, strict=True), ()]
-        columns.rows.extend(rows)
-        columns.numbers.extend([line] * len(rows))
-    return columns
+        rows += [*zip(*cells, strict=True), ()]
+        lines += [line] * (len(rows) - len(lines))
+    return keys, rows, lines
 
 
 def _keys(examples: _Examples, path: Path) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from models.window import LOSSES, window_network
 from papertune import Trial
 from tune_jobs.objectives.conll.data import ConllDataset, layers_of
 from tune_jobs.objectives.tagging.scores import scores
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 _SCORING_BATCH = 4096
 
@@ -61,8 +61,7 @@ def objective(trial: Trial) -> dict[str, float]:
     )
     if not trial.may_test:
         return metrics
-    with evaluating(model):
-        tested, counts = score("test", "test_")
+    tested, counts = score("test", "test_")
     sizes = np.bincount(labels["train"], minlength=len(tags))
     trial.attach("confusion", for_class_report(tags, sizes, counts))
     by_tag = {f"test_f1_{tags[at]}": f1 for at, f1 in f1_by_class(counts).items()}

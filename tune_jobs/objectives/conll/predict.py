@@ -13,7 +13,7 @@ from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.study import Study
 from tune_jobs.objectives.tagging.predict import encoder_study
 from tune_jobs.objectives.tagging.scores import predictions
-from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+from tune_jobs.objectives.training import best_weights, load_weights
 
 
 def save(trial: Trial, folder: Path) -> None:
@@ -31,8 +31,7 @@ def predict(
         model = network(params, vectors, len(tags))
         load_weights(model, arrays)
     sentences = read_new_text(file, word_column=word_column, tag_column=tag_column)
-    with evaluating(model):
-        answers = classify(model, windows_of(sentences, vectors, params))
+    answers = classify(model, windows_of(sentences, vectors, params))
     return predictions(sentences, as_tags(answers, sentences, tags))
 
 

@@ -19,7 +19,7 @@ from data_prep.splits import batches
 from models.candidate_tracker import CandidateTracker
 from papertune import Trial
 from tune_jobs.objectives.dstc.data import final_metrics, part_scores
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 _SCORING_BATCH = 64
 
@@ -68,8 +68,7 @@ def objective(trial: Trial) -> dict[str, float]:
         clip=1,
         steps_per_epoch=math.ceil((count + variants_per_epoch) / params["batch_size"]),
     )
-    with evaluating(model):
-        return final_metrics(metrics, score, may_test=trial.may_test)
+    return final_metrics(metrics, score, may_test=trial.may_test)
 
 
 def training_set(trial: Trial) -> TrainingSet:

@@ -13,7 +13,7 @@ from data_prep.dialogues.dialogue import SLOTS, Dialogue, State
 from data_prep.dialogues.reader import read_parts
 from papertune import Input, InputError, Options
 from tune_jobs.bad_input import reading_input
-from tune_jobs.objectives.study import Provenance, StudyData, limited
+from tune_jobs.objectives.study import Provenance, StudyData
 
 DstcDataset = Mapping[str, Sequence[Dialogue]]
 """The dialogues of "train", "validation" and "test"."""
@@ -42,24 +42,18 @@ def load(options: Options) -> StudyData[DstcDataset]:
     provenance = Provenance()
     parts = {}
     for name, part in read_parts(locate(source, _DATA_SETS)).items():
-        dialogues = limited(part, options.limit, f"{name} dialogues", provenance)
+        rows = provenance.sample(len(part), options.limit, f"{name} dialogues")
+        dialogues = [part[row] for row in rows]
         size = f"{len(dialogues):,} dialogues"
         provenance.inputs[f"{name} set"] = Input(source, digest(dialogues), size)
         parts[name] = dialogues
+    sizes = tuple((len(part), sum(map(len, part))) for part in parts.values())
     return StudyData(
         name=data_name(source),
         dataset=parts,
         provenance=provenance,
-        benchmark=_published_split(parts),
+        benchmark=_SPLITS.get(sizes),
     )
-
-
-def _published_split(parts: DstcDataset) -> str | None:
-    sizes = []
-    for dialogues in parts.values():
-        turns = sum(len(dialogue) for dialogue in dialogues)
-        sizes.append((len(dialogues), turns))
-    return _SPLITS.get(tuple(sizes))
 
 
 @reading_input()

@@ -15,7 +15,7 @@ from models.layers import on_device_of
 from models.tracker import Tracker, summed_loss
 from papertune import Trial
 from tune_jobs.objectives.dstc.data import final_metrics, part_scores
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 _SCORING_BATCH = 64
 
@@ -44,8 +44,7 @@ def objective(trial: Trial) -> dict[str, float]:
         maximise="val_accuracy",
         clip=1 if params["history"] else None,
     )
-    with evaluating(model):
-        return final_metrics(metrics, score, may_test=trial.may_test)
+    return final_metrics(metrics, score, may_test=trial.may_test)
 
 
 def coding_of(trial: Trial) -> Coding:

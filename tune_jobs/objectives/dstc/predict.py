@@ -17,7 +17,7 @@ from tune_jobs.objectives.dstc import best, paper
 from tune_jobs.objectives.dstc.data import load, load_best
 from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.study import Study
-from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+from tune_jobs.objectives.training import best_weights, load_weights
 
 
 def save(trial: Trial, folder: Path) -> None:
@@ -31,8 +31,7 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
         model = paper.network(description["params"], coding)
         load_weights(model, arrays)
     dialogues = read_dialogues(file, needs_labels=False)
-    with evaluating(model):
-        states = iter(paper.track(model, coding, coding.encode(dialogues)))
+    states = iter(paper.track(model, coding, coding.encode(dialogues)))
     return _results(islice(states, len(dialogue)) for dialogue in dialogues)
 
 
@@ -55,8 +54,7 @@ def predict_best(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
     dialogues = read_dialogues(file, needs_labels=False)
     check_lengths(dialogues, file)
     encoded = [encode(dialogue, reader).numbered(numbers) for dialogue in dialogues]
-    with evaluating(model):
-        return _results(list(best.track(model, encoded)))
+    return _results(list(best.track(model, encoded)))
 
 
 def _results(tracked: Iterable[Iterable[State]]) -> Iterator[dict[str, Any]]:

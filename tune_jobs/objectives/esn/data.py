@@ -73,7 +73,7 @@ def load(options: Options) -> StudyData[EsnDataset]:
     else:
         corpus = read_corpus(locate(source, CORPUS_FILES))
     provenance.notes.append(CROSS_VALIDATION_NOTE)
-    corpus = limited_corpus(corpus, options.limit, provenance)
+    corpus = corpus.select(provenance.sample(len(corpus), options.limit, "sentences"))
 
     if options.vectors is None:
         trained = train_on_corpus(_Sentences([corpus]), Training())
@@ -100,14 +100,6 @@ def load(options: Options) -> StudyData[EsnDataset]:
 def has_thesis_vectors(data: StudyData[EsnDataset]) -> bool:
     """Whether the vectors are those that the thesis trained for corpus-462."""
     return data.provenance.inputs["vectors"].sha256 == THESIS_VECTORS_DIGESTS[CORPUS_462]
-
-
-def limited_corpus(corpus: RoleCorpus, limit: int | None, provenance: Provenance) -> RoleCorpus:
-    """A seeded sample of `limit` sentences, which is noted; or all, if there are no more."""
-    if limit is None or limit >= len(corpus):
-        return corpus
-    provenance.note_sample(limit, len(corpus), "sentences")
-    return corpus.sample(limit, np.random.default_rng(0))
 
 
 def vectors_for(

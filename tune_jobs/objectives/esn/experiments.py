@@ -26,7 +26,6 @@ from tune_jobs.objectives.esn.data import (
     EsnDataset,
     describe_corpus,
     describe_vectors,
-    limited_corpus,
     train_pipeline,
     vectors_for,
 )
@@ -53,7 +52,8 @@ def load(options: Options, settings: Sequence[Setting]) -> StudyData[EsnDatasets
     for name, kind in dict.fromkeys(_dataset_key(setting.params) for setting in settings):
         if name not in corpora:
             path = folder / Path(CORPUS_FILES[name]).name
-            corpora[name] = limited_corpus(_read_corpus(name, path), options.limit, provenance)
+            whole = _read_corpus(name, path)
+            corpora[name] = whole.select(provenance.sample(len(whole), options.limit, "sentences"))
             provenance.inputs[name] = describe_corpus(corpora[name], f"{source}/{path.name}")
         corpus = corpora[name]
 

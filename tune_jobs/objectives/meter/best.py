@@ -18,7 +18,7 @@ from models.half_verse import HalfVerseNetwork
 from models.layers import on_device_of
 from papertune import Trial
 from tune_jobs.objectives.meter.paper import MeterTask
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 _SHARE_UNMARKED = 0.1
 """Of the verses in training lose their mark, so that the network also knows a guessed cut."""
@@ -54,13 +54,12 @@ def objective(trial: Trial) -> dict[str, float]:
         clip=1,
         steps_per_epoch=math.ceil(len(task.training) / params["batch_size"]),
     )
-    with evaluating(model):
-        metrics |= task.test(classify)
-        if language.has_halves:
-            parts = {"val": VALIDATION, "test": TEST} if trial.may_test else {"val": VALIDATION}
-            for prefix, part in parts.items():
-                counts = task.confusion_on(part, classify_unmarked)
-                metrics[f"{prefix}_unmarked_accuracy"] = float(counts.trace() / counts.sum())
+    metrics |= task.test(classify)
+    if language.has_halves:
+        parts = {"val": VALIDATION, "test": TEST} if trial.may_test else {"val": VALIDATION}
+        for prefix, part in parts.items():
+            counts = task.confusion_on(part, classify_unmarked)
+            metrics[f"{prefix}_unmarked_accuracy"] = float(counts.trace() / counts.sum())
     return metrics
 
 

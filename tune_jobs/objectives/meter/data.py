@@ -12,7 +12,7 @@ import papertune
 from analysis.class_scores import accuracy_by_lookup
 from data_prep.catalog import data_name, locate
 from data_prep.ragged import Ints
-from data_prep.splits import TEST, TRAIN, VALIDATION, batches, sample
+from data_prep.splits import TEST, TRAIN, VALIDATION, batches
 from data_prep.verses.collection import Verses, read_verses
 from data_prep.verses.halves import UNMARKED
 from data_prep.verses.languages import LANGUAGES
@@ -33,6 +33,7 @@ _BENCHMARKS = {
     "130037f425bc5fb4a3071a1225deba5465b7b150178eceb8cc1653b7842bcb95": "metrec",
     "39ccf2657595680b533744f919e383524217ab08c37301b2125010be503a930b": "english-poems",
 }
+_PARTS = {"training": TRAIN, "validation": VALIDATION, "test": TEST}
 _Heading = Annotated[str | None, tyro.conf.arg(metavar="NAME")]
 
 
@@ -78,9 +79,8 @@ def load(options: Options) -> StudyData[Verses]:
     if verses.dropped:
         causes = [f"{count:,} ({cause})" for cause, count in verses.dropped.items()]
         provenance.notes.append(f"Rows left out: {', '.join(causes)}.")
-    if options.limit is not None and options.limit < len(verses):
-        provenance.note_sample(options.limit, len(verses), "verses")
-        verses = verses.select(sample(len(verses), options.limit))
+    if options.limit is not None:  # millions of verses are not copied without need
+        verses = verses.select(provenance.sample(len(verses), options.limit, "verses"))
     digest = verses.digest()
     provenance.inputs["verses"] = papertune.Input(source, digest, f"{len(verses):,} verses")
     return StudyData(
@@ -99,7 +99,7 @@ def make_check(verses: Verses) -> Callable[[Mapping[str, Any]], None]:
         remedy = "use --set trimming=false, or more verses" if trimming else "use more verses"
         if len(verses.kept_classes(trimming)) < 2:
             raise papertune.InputError(f"trimming leaves fewer than two meters; {remedy}")
-        for name, part in (("training", TRAIN), ("validation", VALIDATION), ("test", TEST)):
+        for name, part in _PARTS.items():
             if len(verses.rows(part, trimming)) == 0:
                 raise papertune.InputError(f"no verse is left for {name}; {remedy}")
 
@@ -122,27 +122,18 @@ def data_facts(verses: Verses) -> Facts:
         tasks["trimmed"] = True
     rows: list[list[str | int | float]] = []
     for name, trimming in tasks.items():
-        train = verses.rows(TRAIN, trimming)
-        validation = verses.rows(VALIDATION, trimming)
-        test = verses.rows(TEST, trimming)
+        train, validation, test = (verses.rows(part, trimming) for part in _PARTS.values())
         if len(train) == 0 or len(test) == 0:
             continue
         meters = len(verses.kept_classes(trimming))
         baselines = _baselines(verses, train, test)
         rows.append([name, meters, len(train), len(validation), len(test), *baselines])
     tested = "The test verses are the data's own." if verses.has_own_test else ""
+    baselines_shown = ["largest class (%)", "length alone (%)"]
     return Facts(
         "data",
         "The verses, and two baselines",
-        columns=[
-            "task",
-            "meters",
-            "train",
-            "validation",
-            "test",
-            "largest class (%)",
-            "length alone (%)",
-        ],
+        columns=["task", "meters", "train", "validation", "test", *baselines_shown],
         rows=rows,
         deviations=[
             "The baselines are test accuracies. Length alone answers the commonest training meter "

@@ -15,7 +15,7 @@ from data_prep.verses.collection import Verses
 from data_prep.verses.languages import LANGUAGES
 from models.meter import MeterNetwork, class_weights
 from papertune import Trial
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 SCORING_BATCH = 256
 
@@ -90,8 +90,7 @@ def objective(trial: Trial) -> dict[str, float]:
         maximise="val_accuracy",
         clip=1,
     )
-    with evaluating(model):
-        return metrics | task.test(logits)
+    return metrics | task.test(logits)
 
 
 def network(params: Mapping[str, Any], language: str, classes: int) -> MeterNetwork:

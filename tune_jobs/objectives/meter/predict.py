@@ -20,7 +20,7 @@ from tune_jobs.objectives.meter import best, paper
 from tune_jobs.objectives.meter.data import load, load_best
 from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.study import Study
-from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+from tune_jobs.objectives.training import best_weights, load_weights
 
 
 def save(trial: Trial, folder: Path) -> None:
@@ -76,8 +76,7 @@ def _named_meters(
     diacritics = description["params"].get("diacritics", False)
     for rows in batches(np.arange(len(lines)), paper.SCORING_BATCH):
         batch = language.as_read(verses.select(rows), diacritics)
-        with evaluating(model):
-            probabilities = logits(batch, cuts[rows]).softmax(dim=1).numpy()
+        probabilities = logits(batch, cuts[rows]).softmax(dim=1).numpy()
         for row, shares in zip(rows, probabilities, strict=True):
             yield {
                 "line": lines[row][0],

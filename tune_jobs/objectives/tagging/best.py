@@ -20,7 +20,7 @@ from tune_jobs.bad_input import reading_input
 from tune_jobs.objectives.study import StudyData
 from tune_jobs.objectives.tagging.data import DEFAULT_ENCODER, EncoderOptions, training_part
 from tune_jobs.objectives.tagging.scores import scores, tag_in_batches
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,7 @@ def objective(trial: Trial) -> dict[str, float]:
         clip=5,
         steps_per_epoch=math.ceil((len(always) + drawn) / params["batch_size"]),
     )
-    if not trial.may_test:
-        return metrics
-    with evaluating(model):
-        return metrics | score("test", "test_")
+    return metrics | score("test", "test_") if trial.may_test else metrics
 
 
 def network(

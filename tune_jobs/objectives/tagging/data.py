@@ -17,7 +17,7 @@ from data_prep.vectors.named import locate_vectors
 from data_prep.vectors.reader import read_vectors
 from data_prep.vectors.table import Vectors
 from papertune import Input, InputError
-from tune_jobs.objectives.study import Provenance, RecipeOptions, limited
+from tune_jobs.objectives.study import Provenance, RecipeOptions
 
 Column = Annotated[int | None, tyro.conf.arg(metavar="N")]
 
@@ -72,7 +72,7 @@ def make_corpus(
             raise DataError(f"{source}: the {name} file has no entity; every tag is O")
     kept = {}
     for name, part in parts.items():
-        sentences = limited(part, limit, f"{name} sentences", provenance)
+        sentences = [part[row] for row in provenance.sample(len(part), limit, f"{name} sentences")]
         size = f"{len(sentences):,} sentences"
         provenance.inputs[f"{name} set"] = Input(source, digest(sentences), size)
         kept[name] = sentences

@@ -18,7 +18,7 @@ from tune_jobs.objectives.study import Study, StudyData
 from tune_jobs.objectives.tagging.best import EncoderDataset, network, objective, tag, with_encoder
 from tune_jobs.objectives.tagging.data import EncoderOptions
 from tune_jobs.objectives.tagging.scores import predictions
-from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+from tune_jobs.objectives.training import best_weights, load_weights
 
 
 def save(trial: Trial, folder: Path) -> None:
@@ -46,8 +46,7 @@ def predict(
     words = [sentence.words for sentence in sentences]
     for span in piece_spans(words):
         vectors = encoder.encode(words[span])
-        with evaluating(model):
-            answers = tag(model, params, tags, vectors)
+        answers = tag(model, params, tags, vectors)
         yield from predictions(sentences[span], answers)
 
 

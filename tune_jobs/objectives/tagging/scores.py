@@ -62,7 +62,6 @@ class Scored:
 def score_tags(
     gold: Path,
     predicted: Path | None = None,
-    *,
     word_column: int | None = None,
     tag_column: int | None = None,
     predicted_column: int | None = None,

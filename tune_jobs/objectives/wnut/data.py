@@ -12,7 +12,7 @@ from data_prep.catalog import data_name, locate
 from data_prep.errors import DataError
 from data_prep.parts import part_files
 from data_prep.tagged.corpus import TaggedCorpus, altered_words, digest, without_repeats
-from data_prep.tagged.reader import read_sentences
+from data_prep.tagged.reader import read_tagged
 from data_prep.tagged.sentence import TaggedSentence
 from data_prep.vectors.table import Vectors
 from tune_jobs.bad_input import reading_input
@@ -65,12 +65,8 @@ class WnutDataset:
 
     def nearest_vectors(self, dimensions: int) -> Vectors | None:
         """The narrowest that are wide enough, or else the widest."""
-        if not self.vectors:
-            return None
         wide_enough = [size for size in self.vectors if size >= dimensions]
-        if wide_enough:
-            return self.vectors[min(wide_enough)]
-        return self.vectors[max(self.vectors)]
+        return self.vectors.get(min(wide_enough, default=max(self.vectors, default=0)))
 
 
 @reading_input()
@@ -86,7 +82,7 @@ def load(options: Options) -> StudyData[WnutDataset]:
 @reading_input()
 def read_corpus(options: ColumnOptions) -> StudyData[TaggedCorpus]:
     """`--data` is by default wnut17. Its syntax/ folder, if any, adds parses and a training set."""
-    source = _source(options)
+    source = WNUT_17 if options.data is None else options.data
     folder = _folder(options)
     files = part_files(folder, _FILES)
     parts = {
@@ -95,7 +91,7 @@ def read_corpus(options: ColumnOptions) -> StudyData[TaggedCorpus]:
     }
     authors_file = folder / AUTHORS_FILE
     if authors_file.is_file():
-        parts["authors"] = without_repeats(read_sentences(authors_file))
+        parts["authors"] = without_repeats(read_tagged(authors_file).sentences)
 
     provenance = Provenance()
     corpus = make_corpus(parts, source, options.limit, provenance)
@@ -114,12 +110,9 @@ def submission_scores(options: Options) -> dict[str, dict[str, float]]:
     """The test scores of each team's file in the data's submissions/ folder, by the file's name."""
     folder = _folder(options)
     gold = part_files(folder, _FILES)["test"]
-    by_team = {}
-    for path in sorted(folder.glob("submissions/[!.]*")):
-        by_team[path.name] = score_tags(
-            gold, path, word_column=options.word_column, tag_column=options.tag_column
-        ).scores
-    return by_team
+    columns = options.word_column, options.tag_column, None
+    files = sorted(folder.glob("submissions/[!.]*"))
+    return {path.name: score_tags(gold, path, *columns).scores for path in files}
 
 
 def check(params: Mapping[str, object], dataset: WnutDataset) -> None:
@@ -131,12 +124,8 @@ def check(params: Mapping[str, object], dataset: WnutDataset) -> None:
         )
 
 
-def _source(options: papertune.Options) -> str:
-    return WNUT_17 if options.data is None else options.data
-
-
 def _folder(options: papertune.Options) -> Path:
-    return locate(_source(options), {WNUT_17: WNUT_17})
+    return locate(WNUT_17 if options.data is None else options.data, {WNUT_17: WNUT_17})
 
 
 def _read_part(path: Path, syntax_path: Path, options: ColumnOptions) -> Sequence[TaggedSentence]:
@@ -144,7 +133,7 @@ def _read_part(path: Path, syntax_path: Path, options: ColumnOptions) -> Sequenc
     sentences = read_part(path, options)
     if sentences[0].syntax or not syntax_path.is_file():
         return sentences
-    parsed = read_sentences(syntax_path, needs_tags=False)
+    parsed = read_tagged(syntax_path, needs_tags=False).sentences
     altered_words(sentences, parsed, (path, syntax_path))  # raises unless the tokens pair up
     return [replace(s, syntax=other.syntax) for s, other in zip(sentences, parsed, strict=True)]
 

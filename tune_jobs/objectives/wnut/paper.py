@@ -14,7 +14,7 @@ from models.tagger import CharacterCnn, CharacterLstm, PostBatch, Tagger, unifor
 from papertune import Trial
 from tune_jobs.objectives.tagging.data import training_part
 from tune_jobs.objectives.tagging.scores import scores, tag_in_batches
-from tune_jobs.objectives.training import evaluating, train
+from tune_jobs.objectives.training import train
 from tune_jobs.objectives.wnut.data import WnutDataset
 
 _SYNTAX_CHANNELS = {"none": 0, "pos": 1, "all": 4}
@@ -47,10 +47,7 @@ def objective(trial: Trial) -> dict[str, float]:
         maximise="val_entity_f1",
         clip=5,
     )
-    if not trial.may_test:
-        return metrics
-    with evaluating(model):
-        return metrics | score("test", "test_")
+    return metrics | score("test", "test_") if trial.may_test else metrics
 
 
 def vocabulary(trial: Trial) -> tuple[Lexicon, Tensor]:

@@ -15,7 +15,7 @@ from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.study import Study
 from tune_jobs.objectives.tagging.predict import encoder_study
 from tune_jobs.objectives.tagging.scores import predictions
-from tune_jobs.objectives.training import best_weights, evaluating, load_weights
+from tune_jobs.objectives.training import best_weights, load_weights
 from tune_jobs.objectives.wnut.data import load, read_corpus
 from tune_jobs.objectives.wnut.paper import network, objective, tag, vocabulary
 
@@ -39,8 +39,7 @@ def predict(
     if params["syntax"] != "none":
         parsed = with_syntax(sentences, file)
         sentences = list(parsed if "NOUN" in lexicon.pos else map(in_tweet_tags, parsed))
-    with evaluating(model):
-        return predictions(sentences, tag(model, params, lexicon, lexicon.encode(sentences)))
+    return predictions(sentences, tag(model, params, lexicon, lexicon.encode(sentences)))
 
 
 STUDY = Study(load=load, objective=objective, save=save, predict=predict)
