@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks.search_quality.ours import running
 from papertune import Job, Metric, Real, open_run
-from papertune.report.findings.importance import importance_in
+from papertune.report.findings.parameters import importance_in
 from papertune.runner.in_process import InProcessBackend
 from papertune.stats.importance import importances
 

@@ -1,23 +1,28 @@
 """Writing everything that is derived from a run's findings."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
-from papertune.report.figures.classes import class_pictures
-from papertune.report.figures.declared import declared_pictures
-from papertune.report.figures.front import front_picture
-from papertune.report.figures.grids import effects_picture, heat_maps
-from papertune.report.figures.parameters import importance_picture, parallel_picture
+from papertune.report.figures.declared import class_pictures, declared_pictures
+from papertune.report.figures.parameters import (
+    effects_picture,
+    heat_maps,
+    importance_picture,
+    parallel_picture,
+)
 from papertune.report.figures.picture import Picture, drawing
-from papertune.report.figures.progress import curves_picture, history_picture, tuning_curve_picture
-from papertune.report.findings.classes import confusions
+from papertune.report.figures.progress import (
+    curves_picture,
+    front_picture,
+    history_picture,
+    tuning_curve_picture,
+)
+from papertune.report.findings.declared import confusions, made_of_declared
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.run import Findings
-from papertune.report.findings.sources import left_out_if_malformed
 from papertune.report.formats.appendix import appendix_latex
 from papertune.report.formats.latex import figure_latex, to_latex
 from papertune.report.formats.summary import summarise
@@ -34,10 +39,8 @@ from papertune.report.tables.group import (
     importance_sheet,
     leaders_sheet,
 )
-from papertune.report.tables.run import compute_sheet, space_sheet
+from papertune.report.tables.run import compute_sheet, space_sheet, stopping_sheets, winners_sheet
 from papertune.report.tables.sheet import Sheet
-from papertune.report.tables.stopping import stopping_sheets
-from papertune.report.tables.winners import winners_sheet
 from papertune.spec.exhibits import ClassReport
 from papertune.spec.spaces.params import file_name
 from papertune.store.events import Events
@@ -76,29 +79,19 @@ def write_derived(findings: Findings) -> Path:
 
 
 def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
-    formats: dict[str, Callable[[Sheet], str]] = {
-        "md": to_markdown,
-        "tex": partial(to_latex, source=folder.parent),
-        "csv": to_csv,
-    }
     files: dict[str, str | bytes] = {}
     for name, sheet in zip(_distinct(sheet.name for sheet in sheets), sheets, strict=True):
-        named = replace(sheet, name=name)  # so that its label is its own too
-        files |= {f"{name}.{end}": write(named) for end, write in formats.items()}
+        files[f"{name}.md"], files[f"{name}.csv"] = to_markdown(sheet), to_csv(sheet)
+        files[f"{name}.tex"] = to_latex(replace(sheet, name=name), folder.parent)  # its own label
     _replace_files(folder, files)
 
 
 def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
     files: dict[str, str | bytes] = {}
-    for name, picture in zip(_distinct(each.name for each in pictures), pictures, strict=True):
-        files |= {
-            f"{name}.png": picture.png,
-            f"{name}.pdf": picture.pdf,
-            f"{name}.tex": figure_latex(
-                name, picture.caption, folder.parent, is_wide=picture.is_wide
-            ),
-            f"{name}.md": f"![]({name}.png)\n\n{markdown_text(picture.caption)}\n",
-        }
+    for name, each in zip(_distinct(each.name for each in pictures), pictures, strict=True):
+        files[f"{name}.png"], files[f"{name}.pdf"] = each.png, each.pdf
+        files[f"{name}.tex"] = figure_latex(name, each.caption, folder.parent, is_wide=each.is_wide)
+        files[f"{name}.md"] = f"![]({name}.png)\n\n{markdown_text(each.caption)}\n"
     _replace_files(folder, files)
 
 
@@ -115,10 +108,11 @@ def _sections(findings: Findings) -> list[Section]:
     """A user's exhibits come first, so that they keep their names."""
     snapshot = findings.snapshot
     with drawing():
-        class_sheets, class_plots = _class_reports(snapshot)
         results = [*filter(None, [winners_sheet(findings)]), *declared_sheets(snapshot)]
         plots = declared_pictures(snapshot)
-        sections = [Section("Results", [*results, *class_sheets], [*plots, *class_plots])]
+        for tables, pictures in made_of_declared(snapshot, {ClassReport: _class_report}):
+            results, plots = results + tables, plots + pictures
+        sections = [Section("Results", results, plots)]
         for found in findings.groups:
             sheets = [front_sheet(found), finalists_sheet(found), leaders_sheet(found, _LEADERS)]
             sheets += [importance_sheet(found), effects_sheet(found)]
@@ -137,16 +131,9 @@ def _group_pictures(found: GroupFindings) -> list[Picture]:
     return list(filter(None, (draw(found) for draw in kinds)))
 
 
-def _class_reports(snapshot: Snapshot) -> tuple[list[Sheet], list[Picture]]:
-    sheets, pictures = [], []
-    for exhibit in snapshot.manifest.exhibits:
-        if isinstance(exhibit, ClassReport):
-            with left_out_if_malformed(exhibit, snapshot.problems):
-                for matrix in confusions(exhibit, snapshot):
-                    sheet = class_sheet(matrix)
-                    pictures += class_pictures(matrix)
-                    sheets.append(sheet)
-    return sheets, pictures
+def _class_report(report: ClassReport, snapshot: Snapshot) -> tuple[list[Sheet], list[Picture]]:
+    matrices = list(confusions(report, snapshot))
+    return list(map(class_sheet, matrices)), [p for each in matrices for p in class_pictures(each)]
 
 
 def written_in(folder: Path) -> set[str]:

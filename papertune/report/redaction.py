@@ -3,7 +3,6 @@
 Texts are changed before any table or figure is made of them, so that none can be overlooked.
 """
 
-import json
 import shlex
 import textwrap
 from collections.abc import Callable
@@ -31,7 +30,7 @@ _KEPT_FIELDS = {
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
     """A folder may hold one among its parameters, or in an error that quotes a command."""
-    return _with_texts(snapshot, _Rewriter(secrets_of(snapshot).mask))
+    return _with_texts(snapshot, _rewriter(secrets_of(snapshot).mask))
 
 
 def for_publication(findings: Findings) -> Findings:
@@ -40,7 +39,7 @@ def for_publication(findings: Findings) -> Findings:
     values = [value for _, value in _text_values(manifest)]
     values += [v for r in snapshot.records.values() for v in r.params.values() if type(v) is str]
     shorten = ShortPaths({*values, *manifest.inputs, *(i.source for i in manifest.inputs.values())})
-    rewrite = _Rewriter(shorten)
+    rewrite = _rewriter(shorten)
     public = _with_texts(snapshot, rewrite)
     command = program_command(public.manifest)  # the stored title may end within a path
     title = textwrap.shorten(command, _LONGEST_TITLE, placeholder=" …") or public.manifest.title
@@ -53,11 +52,7 @@ def for_publication(findings: Findings) -> Findings:
 
 def secrets_of(snapshot: Snapshot) -> Secrets:
     """Those in a folder's commands and parameters, and those that this process knows."""
-    stored = json.loads(snapshot.folder.manifest.read_bytes())  # `manifest` no longer shows them
-    commands = [invocation["command"] for invocation in stored.get("invocations", ())]
-    commands.append(stored.get("inputs", {}).get("command", {}).get("source", ""))
-    errors = (record.error for record in snapshot.records.values())
-    commands += {error.partition("\n")[0] for error in errors if error.startswith("$ ")}
+    commands = snapshot.folder.typed_commands(snapshot.records.values())
     assignments = [f"{name}={value}" for name, value in _text_values(snapshot.manifest)]
     secrets = known_secrets().unmistakable()
     for arguments in (*map(_arguments, commands), assignments):
@@ -77,51 +72,36 @@ def _arguments(command: str) -> list[str]:
         return command.split()
 
 
-def _with_texts(snapshot: Snapshot, rewrite: "_Rewriter") -> Snapshot:
+def _with_texts(snapshot: Snapshot, rewrite: Callable[[Any], Any]) -> Snapshot:
     records = {}
     for key, record in snapshot.records.items():
         new = rewrite(record)
-        records[key if new.params is record.params else trial_id(new.params, new.seed)] = new
+        records[key if new.params == record.params else trial_id(new.params, new.seed)] = new
     manifest, plan = rewrite(snapshot.manifest), rewrite(snapshot.plan)
     return replace(snapshot, manifest=manifest, records=records, plan=plan)
 
 
-class _Rewriter:
+def _rewriter(change: Callable[[str], str]) -> Callable[[Any], Any]:
     """Copies dataclasses, dicts and lists with their texts changed. Keys stay.
 
-    What needs no change is not copied, and what was one object stays one.
+    What was one dataclass stays one, since configurations are told apart by identity.
     """
+    changed, copies = cache(change), dict[int, Any]()
 
-    def __init__(self, change: Callable[[str], str]) -> None:
-        self._change = cache(change)
-        self._done: dict[int, Any] = {}
-
-    def __call__(self, value: Any) -> Any:
-        if value is None or isinstance(value, int | float):
-            return value
-        if id(value) not in self._done:
-            self._done[id(value)] = self._rewritten(value)
-        return self._done[id(value)]
-
-    def _rewritten(self, value: Any) -> Any:
+    def rewrite(value: Any) -> Any:
         if isinstance(value, Compound):
-            original = self(value.original)
-            return value if original is value.original else Compound.of(original)
+            return Compound.of(rewrite(value.original))
         if isinstance(value, str):
-            return value if self._change(value) == value else self._change(value)
+            return changed(value)
         if isinstance(value, dict):
-            return {**value, **changes} if (changes := self._changes(value)) else value
+            return {key: rewrite(part) for key, part in value.items()}
         if isinstance(value, list | tuple):
-            changes = self._changes(dict(enumerate(value)))
-            return type(value)(map(self, value)) if changes else value
-        if not is_dataclass(value):
-            return value
-        own = {field.name: getattr(value, field.name) for field in fields(value)}
-        if not (changes := self._changes({n: v for n, v in own.items() if n not in _KEPT_FIELDS})):
-            return value
-        copy = object.__new__(type(value))  # its checks are for what a user declares
-        vars(copy).update(own | changes)
-        return copy
+            return type(value)(map(rewrite, value))
+        if id(value) not in copies and is_dataclass(value):
+            copies[id(value)] = copy = object.__new__(type(value))  # its checks are for users
+            for name in (field.name for field in fields(value)):
+                part = getattr(value, name)
+                vars(copy)[name] = part if name in _KEPT_FIELDS else rewrite(part)
+        return copies.get(id(value), value)
 
-    def _changes(self, parts: dict[Any, Any]) -> dict[Any, Any]:
-        return {key: new for key, part in parts.items() if (new := self(part)) is not part}
+    return rewrite

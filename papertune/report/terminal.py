@@ -16,10 +16,8 @@ from papertune.report.formats.answers import Answer, answers
 from papertune.report.snapshot import Snapshot
 from papertune.report.tables.declared import declared_sheets
 from papertune.report.tables.group import finalists_sheet, front_sheet, leaders_sheet
-from papertune.report.tables.run import by_node
+from papertune.report.tables.run import by_node, stopping_sheets, winners_sheet
 from papertune.report.tables.sheet import NO_SPREAD_NOTE, Sheet
-from papertune.report.tables.stopping import stopping_sheets
-from papertune.report.tables.winners import winners_sheet
 from papertune.report.wording import SEARCH_NOTE, tally
 from papertune.spec.metrics import selecting_metric
 from papertune.store.labels import TrialLabels
@@ -105,7 +103,7 @@ def _print_sheet(console: Console, sheet: Sheet) -> None:
     for place, column in enumerate(sheet.columns):
         repeats_span = place and sheet.columns[place - 1].span == column.span
         heading = _printable(column.label if repeats_span else column.heading)
-        texts = [*heading.split(), *(_printable(row[place].text) for row in sheet.rows)]
+        texts = [*heading.split(), *(_printable(entry.text) for entry in column.entries)]
         width = max(Text(text).cell_len for text in texts)
         table.add_column(Text(heading), justify="left" if column.is_key else "right", width=width)
     for row in sheet.rows:

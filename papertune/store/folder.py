@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,6 +107,10 @@ class Folder:
         with self._manifest_content() as content:
             is_current = content["format"] == FORMAT
             return manifest_of(content) if is_current else migrations.upgraded_manifest(content)
+
+    def typed_commands(self, records: Iterable[Record]) -> list[str]:
+        """The commands as they are stored, whose secrets a trial's log may repeat."""
+        return migrations.typed_commands(self.path, records)
 
     def upgrade(self) -> None:
         """Write a folder of an earlier format in today's. The folder's lock must be held.

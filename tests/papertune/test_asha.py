@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import papertune
 from papertune import Choice, InputError, Integer, Job, Metric, Options, Space
-from papertune.report.findings.replay import replay
+from papertune.report.findings.stopping import replay
 from papertune.runner.machine import cpu_count
 from papertune.runner.ray.asha import RayAsha
 from papertune.runner.scratch import scratch_folder

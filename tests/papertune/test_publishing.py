@@ -88,7 +88,7 @@ def test_a_released_folder_is_published_without_its_paths_and_secrets(tmp_path, 
 def test_two_runs_go_into_one_paper(tmp_path, render):
     from matplotlib.figure import Figure
 
-    sheet = Sheet("winners", "Winners", [Column("x")], [[Entry.plain(1)]])
+    sheet = Sheet([Column("x", [Entry.plain(1)])], "winners", "Winners")
     body, pdf = [], render(Figure(figsize=(1, 1)))[1]
     for name in ("a/deep", "b/deep", "wide"):
         run = tmp_path / name

@@ -26,7 +26,7 @@ from papertune import (
 from papertune.report.findings import group as group_findings
 from papertune.report.formats.latex import to_latex
 from papertune.report.formats.latex_text import latex_text
-from papertune.report.tables.sheet import Column, Entry, Sheet
+from papertune.report.tables.sheet import Column, Entry, Sheet, key
 from papertune.runner.trial import usage
 from papertune.search.optuna_trials import quiet, study_of
 from tests.papertune.toy import bowl, run_without_ray, toy_job
@@ -195,9 +195,10 @@ def test_everything_fits_a_two_column_paper(awkward_run, tmp_path):
     (extra / "tables").mkdir(parents=True)
     symbols = [chr(code) for code in range(0x2800) if "U+" not in latex_text(chr(code))]
     (extra / "appendix.tex").write_text("\n\n".join(map(latex_text, symbols)))
-    columns = [Column("W" * 50, is_key=True), *(Column(f"column {n}", "many") for n in range(12))]
-    rows = [[Entry.plain("[m" * 30), *[Entry("-10.00 ± 10.00", -10, mark="best")] * 12]] * 30
-    large = to_latex(Sheet("large", "Large", columns, rows))
+    cells = [Entry("-10.00 ± 10.00", -10, mark="best")] * 30
+    columns = [key("W" * 50, ["[m" * 30] * 30)]
+    columns += [Column(f"column {n}", cells, "many") for n in range(12)]
+    large = to_latex(Sheet(columns, "large", "Large"))
     (extra / "tables/large.tex").write_text(large)
     assert len(set(re.findall(r"\\fontsize\S+|\\resizebox", large))) == 1
     assert complaints_about([awkward_run, extra], tmp_path) == []

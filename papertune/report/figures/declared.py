@@ -10,44 +10,42 @@ from papertune.report.figures.picture import (
     COLOURS,
     CROSSES_NOTE,
     MARKERS,
+    SMALL_TYPE,
     Picture,
     finish,
     legend_above,
     panels,
     plain_log_ticks,
     shortened,
+    square_label,
 )
-from papertune.report.findings.sources import (
+from papertune.report.findings.declared import (
+    Confusion,
     Key,
     Source,
     distinguishing,
     key_on,
     label_of,
-    left_out_if_malformed,
+    made_of_declared,
     one_per_key,
     sources_of,
     stat_of,
 )
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import SEARCH_NOTE, metric_heading
-from papertune.spec.exhibits import LinePlot, StripPlot, TracePlot, find_published
+from papertune.spec.exhibits import Exhibit, LinePlot, StripPlot, TracePlot, find_published
 from papertune.spec.metrics import Metric
 from papertune.spec.spaces.params import show
 
 _MOST_CHARACTERS_IN_A_COLUMN = 45  # of the labels along an axis
+_MOST_LABELLED_CLASSES = 30
+_MOST_CLASSES_IN_A_COLUMN = 11
 
 
 def declared_pictures(snapshot: Snapshot) -> list[Picture]:
-    pictures = []
-    for exhibit in snapshot.manifest.exhibits:
-        with left_out_if_malformed(exhibit, snapshot.problems):
-            if isinstance(exhibit, LinePlot):
-                pictures.append(_line_plot(exhibit, snapshot))
-            elif isinstance(exhibit, TracePlot):
-                pictures.append(_trace_plot(exhibit, snapshot))
-            elif isinstance(exhibit, StripPlot):
-                pictures.append(_strip_plot(exhibit, snapshot))
-    return list(filter(None, pictures))
+    return made_of_declared(
+        snapshot, {LinePlot: _line_plot, TracePlot: _trace_plot, StripPlot: _strip_plot}
+    )
 
 
 def _line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
@@ -75,15 +73,12 @@ def _line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
     notes = ["Bars: SD over seeds."] if has_bars else []
     if missing := sum(s.config.status != "completed" for line in lines.values() for s in line):
         notes.append(f"Left out, as not completed: {missing} points.")
-    notes += [SEARCH_NOTE] if "search" in plot.of else []
-    notes += [*plot.deviations, *snapshot.manifest.notes]
-    return finish(figure, plot.name, plot.title, notes)
+    return _finish(figure, plot, snapshot, notes)
 
 
 def _styles() -> Iterator[dict[str, str]]:
     """Markers as well as colours, for a print in grey."""
-    for colour, marker in zip(cycle(COLOURS), cycle(MARKERS)):
-        yield {"color": colour, "marker": marker}
+    return ({"color": c, "marker": m} for c, m in zip(cycle(COLOURS), cycle(MARKERS)))
 
 
 def _draw_line(
@@ -171,7 +166,55 @@ def _strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
         notes.append(CROSSES_NOTE)
     if missing := len(sources) - drawn:
         notes.append(f"Not drawn, as diverged, failed or not run: {missing}.")
+    return _finish(figure, plot, snapshot, notes)
+
+
+def _finish(figure: Any, plot: Exhibit, snapshot: Snapshot, notes: list[str]) -> Picture:
     notes += [SEARCH_NOTE] if "search" in plot.of else []
-    return finish(
-        figure, plot.name, plot.title, [*notes, *plot.deviations, *snapshot.manifest.notes]
-    )
+    notes += [*plot.deviations, *snapshot.manifest.notes]
+    return finish(figure, plot.name, plot.title, notes)
+
+
+def class_pictures(confusion: Confusion) -> list[Picture]:
+    return [_by_size(confusion), _matrix(confusion)]
+
+
+def _by_size(confusion: Confusion) -> Picture:
+    """The classes in order of size, so that no label hides another."""
+    order = np.argsort(confusion.sizes, kind="stable")
+    figure, [[recall, size]] = panels(1, 2, 0.5 + _height(len(order), 0.13), sharey=True)
+    places = range(len(order))
+    bars = recall.barh(places, confusion.recall[order], color=COLOURS[0])
+    recall.bar_label(bars, fmt=" %.1f", fontsize=SMALL_TYPE)
+    recall.set(xlabel="recall (%)", xlim=(0, 130), xticks=[0, 50, 100])
+    sizes = np.array(confusion.sizes)[order]
+    size.bar_label(size.barh(places, sizes, color=COLOURS[4]), fmt=" %d", fontsize=SMALL_TYPE)
+    limits = max(sizes[0], 1) / 2, sizes[-1] * 9
+    size.set(xlabel="trained on (log scale)", xscale="log", xlim=limits, xticks=[])
+    size.minorticks_off()
+    if len(order) <= _MOST_LABELLED_CLASSES:
+        recall.set_yticks(places, [shortened(confusion.classes[at], 16) for at in order])
+    title = f"{confusion.title}: accuracy against class size"
+    return finish(figure, f"{confusion.name}-by-size", title, confusion.notes)
+
+
+def _matrix(confusion: Confusion) -> Picture:
+    count = len(confusion.classes)
+    is_wide = count > _MOST_CLASSES_IN_A_COLUMN
+    figure, [[panel]] = panels(1, 1, 1.1 + _height(count, 0.15), is_wide=is_wide)
+    shares = 100 * confusion.counts / np.maximum(confusion.counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=10, aspect="auto")
+    if count <= _MOST_LABELLED_CLASSES:
+        for y, x in np.argwhere(shares >= 0.5):
+            colour = "white" if shares[y, x] > 35 else "black"
+            square_label(panel, x, y, f"{shares[y, x]:.0f}", colour)
+        labels = [shortened(name, 16) for name in confusion.classes]
+        panel.set_xticks(range(count), labels, rotation=45, ha="right", rotation_mode="anchor")
+        panel.set_yticks(range(count), labels)
+    panel.set(xlabel="predicted", ylabel="true")
+    notes = ["Percent of each true class; blank below 0.5.", *confusion.notes]
+    return finish(figure, f"{confusion.name}-confusion", f"{confusion.title}: confusions", notes)
+
+
+def _height(classes: int, each: float) -> float:
+    return each * min(classes, _MOST_LABELLED_CLASSES)

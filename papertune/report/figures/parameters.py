@@ -1,31 +1,43 @@
-"""The figures of a search that draws its configurations: importance, and parallel coordinates."""
+"""Scores by parameter: importance and parallel coordinates; for grids, heat maps and effects."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, PowerNorm
+from matplotlib.patches import Rectangle
 
 from papertune.report.figures.picture import (
     COLOURS,
     SMALL_TYPE,
     Picture,
     finish,
+    legend_above,
+    panel_grid,
     panels,
     shortened,
+    square_label,
     thinned,
 )
 from papertune.report.figures.scales import scale_of
 from papertune.report.findings.group import GroupFindings
-from papertune.report.findings.importance import IMPORTANCE_TITLE, NO_EFFECT
+from papertune.report.findings.parameters import EFFECTS_TITLE, IMPORTANCE_TITLE, NO_EFFECT
 from papertune.report.wording import SEARCH_NOTE, metric_heading
-from papertune.spec.spaces.params import varying
+from papertune.search.configuration import Configuration
+from papertune.search.group import Grid, Group
+from papertune.spec.spaces.params import Value, show, varying
 
 _MOST_BARS = 20
 _MOST_AXES = 10
 _MOST_AXES_IN_A_COLUMN = 3
+_MOST_MAPPED_AXES = 3
+_MOST_LABELLED_VALUES = 12
+_PANELS_A_ROW = 2
+_SQUARE = 0.2  # the least width, in inches, that a score fits in
 
 
 def importance_picture(found: GroupFindings) -> Picture | None:
@@ -91,3 +103,124 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
 def _share_drawn(names: Sized, of: Sized) -> str:
     note = f"Drawn: {len(names)} of the {len(of)} parameters, chosen by importance."
     return note if len(names) < len(of) else ""
+
+
+def heat_maps(found: GroupFindings) -> Picture | None:
+    """A row for the first grid and one for the last, with a map per pair of its longest axes."""
+    group = found.group
+    ends = [*group.grids[:1], *group.grids[1:][-1:]]
+    grids = [(grid, pairs) for grid in ends if (pairs := _pairs(grid))]
+    if not grids or not group.ranking:
+        return None
+    columns = max(len(pairs) for _, pairs in grids)
+    heights = [_map_height(grid, pairs) for grid, pairs in grids]
+    figure, axes = panels(
+        len(grids), columns, float(np.mean(heights)), is_wide=columns > 1, height_ratios=heights
+    )
+    for row, (grid, pairs) in zip(axes, grids, strict=True):
+        for panel in row[len(pairs) :]:
+            panel.set_axis_off()
+        for panel, (down, across) in zip(row, pairs, strict=False):
+            _heat_map(panel, group, grid, down, across)
+    notes = [
+        "Each square is the best over the other parameters; lighter is better, on each map's own "
+        "scale. The frame marks the best of all."
+    ]
+    if len(group.ranking) < len(group.configs):
+        notes.append("Where nothing completed, a square is white.")
+    title = f"Heat maps of {metric_heading(group.metric)}"
+    return finish(figure, *found.labels("heat-maps", title, [*notes, SEARCH_NOTE]))
+
+
+def effects_picture(found: GroupFindings) -> Picture | None:
+    """Scores against each parameter."""
+    group, effects = found.group, found.effects
+    if not effects:
+        return None
+    names = effects.names
+    figure, axes = panel_grid(len(names), min(len(names), _PANELS_A_ROW), 1.6, sharey=True)
+    jitter = np.random.default_rng(0)
+    for panel, name in zip(axes, names, strict=True):
+        values = _values(effects.grid, name)
+        scores = [sorted(effects.at(name, value), key=group.metric.cost) for value in values]
+        spread = [x + jitter.uniform(-0.15, 0.15, len(ys)) for x, ys in enumerate(scores)]
+        panel.plot(np.hstack(spread), np.hstack(scores), ".", color="#b5b5b5", ms=1.5)
+        medians = [np.median(ys) if ys else np.nan for ys in scores]
+        panel.plot(medians, "o-", color=COLOURS[0], label="median")
+        panel.plot([ys[0] if ys else np.nan for ys in scores], "s-", color=COLOURS[1], label="best")
+        _label(panel.xaxis, name, values)
+    figure.supylabel(metric_heading(group.metric), size="medium")
+    legend_above(figure)
+    return finish(figure, *found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE]))
+
+
+def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
+    names = varying(config.params for config in grid.configs)
+    longest = sorted(names, key=lambda name: -len(grid.space.axes[name].values))[:_MOST_MAPPED_AXES]
+    names = [name for name in names if name in longest]
+    return [(None, names[0])] if len(names) == 1 else list(combinations(names, 2))
+
+
+def _values(grid: Grid, name: str) -> list[Value]:
+    values: list[Any] = list(grid.space.axes[name].values)
+    return values if any(isinstance(value, str) for value in values) else sorted(values)
+
+
+def _map_height(grid: Grid, pairs: Sequence[tuple[str | None, str]]) -> float:
+    rows = max(len(grid.space.axes[down].values) if down else 1 for down, _ in pairs)
+    longest = max(
+        len(text) for _, across in pairs for text in _ticks(_values(grid, across)).values()
+    )
+    return 0.55 + 0.025 * longest + 0.17 * min(max(rows, 3), _MOST_LABELLED_VALUES)
+
+
+def _inner_width(panel: Any) -> float:
+    """In inches, roughly, since the figure is not yet laid out."""
+    return float(panel.figure.get_figwidth() / panel.get_gridspec().ncols - 0.4)
+
+
+def _ticks(values: Sequence[Value]) -> dict[int, str]:
+    step = -(-len(values) // _MOST_LABELLED_VALUES)
+    return {place: shortened(show(values[place]), 14) for place in range(0, len(values), step)}
+
+
+def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
+    ticks = _ticks(values)
+    inches = len(ticks) * (1 + max(map(len, ticks.values()))) * 0.05
+    is_crowded = axis.axis_name == "x" and inches > _inner_width(axis.axes)
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axis.set_ticks(list(ticks), ticks.values(), **slant)
+    axis.set_label_text(name)
+
+
+def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: str) -> None:
+    ys: list[Value] = _values(grid, down) if down else [""]
+    xs = _values(grid, across)
+    squares: dict[tuple[int, int], list[Configuration]] = {}
+    for config in grid.configs:
+        y, x = config.params.get(down) if down else "", config.params.get(across)
+        if y is not None and x is not None:
+            squares.setdefault((ys.index(y), xs.index(x)), []).append(config)
+    best = {at: group.best_of(configs) for at, configs in squares.items()}
+    costs = np.full((len(ys), len(xs)), np.nan)
+    for at, config in best.items():
+        costs[at] = group.metric.cost(group.score(config))
+    known = costs[~np.isnan(costs)]
+    # The root spends most of the colours near the optimum, where the differences matter.
+    shade = PowerNorm(0.5, *((known.min(), known.max() + 1e-12) if len(known) else (0, 1)))
+    panel.imshow(costs, cmap="viridis_r", norm=shade, origin="lower", aspect="auto")
+    for (y, x), config in best.items():
+        if config is group.ranking[0]:
+            frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=COLOURS[1], lw=1.5)
+            panel.add_patch(frame).set_clip_on(False)
+        if len(ys) <= _MOST_LABELLED_VALUES and len(xs) * _SQUARE <= _inner_width(panel):
+            score = group.score(config)
+            text = f"{score:.1f}" if group.metric.percent else f"{score:.3g}"
+            text = "–" if np.isnan(score) else text
+            colour = "white" if not np.isnan(score) and shade(costs[y, x]) > 0.5 else "black"
+            square_label(panel, x, y, text, colour)
+    _label(panel.xaxis, across, xs)
+    _label(panel.yaxis, down or "", ys)
+    if len(group.grids) > 1 and panel.get_subplotspec().is_first_col():
+        is_one_of_several = grid.stage == "fine" and len(group.grids) > 2
+        panel.set_title("last fine grid" if is_one_of_several else f"{grid.stage} grid", loc="left")

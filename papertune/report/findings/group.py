@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from papertune.report.findings.confirmation import confirmed, held_out, mixed_epochs, shortfall
-from papertune.report.findings.effects import Effects, effects_in
 from papertune.report.findings.example_scores import interval_over_examples
-from papertune.report.findings.importance import Importance, importance_in
 from papertune.report.findings.marks import scores_of
 from papertune.report.findings.noise import Noise, noise_in
+from papertune.report.findings.parameters import Effects, Importance, effects_in, importance_in
 from papertune.report.findings.progress import edge_finding, next_step
-from papertune.report.findings.replay import Outcome, replays_of
-from papertune.report.findings.stopping import Savings, savings_in
+from papertune.report.findings.stopping import Outcome, Savings, replays_of, savings_in
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import show_interval
 from papertune.search.configuration import Configuration
@@ -88,11 +86,8 @@ class GroupFindings:
 
     def labels(self, kind: str, title: str, notes: Sequence[str]) -> tuple[str, str, list[str]]:
         """The file's name, the title and the notes of one of the group's tables or figures."""
-        name, title = (
-            file_name(f"{kind}-{self.group.name}"),
-            self.snapshot.titled(title, self.group),
-        )
-        return name, title, [*filter(None, notes), *self.snapshot.manifest.notes]
+        name, notes = f"{kind}-{self.group.name}", [*notes, *self.snapshot.manifest.notes]
+        return file_name(name), self.snapshot.titled(title, self.group), list(filter(None, notes))
 
 
 def _over_seeds(config: Configuration, metric: Metric) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from papertune.report.findings.declared import stat_of
 from papertune.report.findings.example_scores import example_scores, gap_over_examples
-from papertune.report.findings.sources import stat_of
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import TIE_MARK
 from papertune.search.configuration import Configuration

@@ -64,13 +64,9 @@ def _software(snapshot: Snapshot) -> list[str]:
     drivers = [pair for each in manifest.invocations for pair in each.versions.items()]
     tuners = ["papertune", "ray", *(["optuna"] if manifest.search == "optuna" else [])]
     tuner = _named(pair for pair in drivers if pair[0] in tuners)
-    if program_command(manifest):
-        # Without "python", a record lists what the worker had loaded, and not the program.
-        observed = [r.libraries for r in records if "python" in r.libraries]
-        used = _named(pair for libraries in observed for pair in libraries.items())
-    else:
-        own = [pair for pair in drivers if pair[0] not in (*tuners, "optuna")]
-        used = _named([*own, *(pair for record in records for pair in record.libraries.items())])
+    own = [pair for pair in drivers if pair[0] not in (*tuners, "optuna")]
+    loaded = [pair for record in records for pair in record.libraries.items()]
+    used = _named(loaded if program_command(manifest) else own + loaded)
     sentences = [used and f"The trials ran with {used}.", tuner and f"The tuner was {tuner}."]
     return list(filter(None, sentences))
 

@@ -1,4 +1,7 @@
-"""appendix.tex: a methods paragraph, and what a reproducibility checklist asks about a search."""
+"""appendix.tex: a methods paragraph, and what a reproducibility checklist asks about a search.
+
+It tells what the records show, not what was asked for.
+"""
 
 from collections.abc import Iterable
 
@@ -7,15 +10,19 @@ from papertune.report.findings.confirmation import confirmed
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.noise import within_noise
 from papertune.report.findings.run import Findings
+from papertune.report.findings.stopping import stopping_rule
 from papertune.report.formats.latex_text import breakable_latex
-from papertune.report.formats.methods import methods
 from papertune.report.snapshot import Snapshot
 from papertune.report.tables.run import space_sheet
-from papertune.report.wording import show_stat, tally
+from papertune.report.wording import listed, show_stat, tally
 from papertune.search.configuration import Configuration
 from papertune.spec.metrics import Metric
-from papertune.spec.spaces.params import show_all
-from papertune.store.labels import program_command
+from papertune.spec.schedule import Schedule
+from papertune.spec.spaces.params import key_of, show_all
+from papertune.store.labels import program_command, seed_noun
+from papertune.store.records import Record
+
+_FATES = ("stopped_early", "diverged", "failed")
 
 
 def appendix_latex(findings: Findings) -> str:
@@ -33,7 +40,7 @@ def appendix_latex(findings: Findings) -> str:
     title = [] if command else [f"{manifest.title}."]
     parts = [
         rf"\section{{{heading}}}",
-        breakable_latex(" ".join([*title, *methods(snapshot), *manifest.notes])),
+        breakable_latex(" ".join([*title, *_methods(snapshot), *manifest.notes])),
         *_listed("The command", filter(None, [command])),
         *_listed("The first grid" if manifest.search == "refine" else "The space", space),
         *_listed("The chosen values", chosen),
@@ -81,3 +88,118 @@ def _listed(heading: str, items: Iterable[str]) -> list[str]:
         return []
     start = r"\begin{itemize}\raggedright\itemsep0pt"
     return ["\n".join([rf"\paragraph{{{heading}.}}\leavevmode", start, *lines, r"\end{itemize}"])]
+
+
+def _methods(snapshot: Snapshot) -> list[str]:
+    plan = snapshot.plan
+    sentences = [*_search(snapshot), *_earlier_trials(snapshot)]
+    if schedule := snapshot.manifest.schedule:
+        sentences += _training(snapshot, schedule)
+    sentences += [*_finalists(snapshot), *_confirmation(snapshot)]
+    for name, family in plan.families.items():
+        if evaluated := [config for config in family if config.finished]:
+            counts = " or ".join(map(str, sorted({len(config.finished) for config in evaluated})))
+            settings = count_of(len(evaluated), "setting")
+            sentences.append(
+                f"We evaluated {settings} declared beforehand ({name}; seeds: {counts})."
+            )
+    if snapshot.is_unfinished:
+        needs = f": it needs at least {count_of(plan.waiting, 'more trial')}"
+        sentences.append(f"The run is unfinished{needs if plan.waiting else ''}.")
+    return sentences
+
+
+def _search(snapshot: Snapshot) -> list[str]:
+    manifest, groups = snapshot.manifest, snapshot.plan.groups
+    if not groups:
+        return []
+    tried = [config for group in groups for config in group.configs if config.finished]
+    across = f" over {len(groups)} separate tasks" if len(groups) > 1 else ""
+    counts = sorted({len(config.finished) for config in tried} or {manifest.seeds})
+    seeds = " or ".join([*map(str, counts[:-1]), count_of(counts[-1], seed_noun(manifest))])
+    sentences = [
+        f"We tried {count_of(len(tried), 'configuration')}{across}, using "
+        f"{manifest.method}, with {seeds} each."
+    ]
+    if fates := tally(c.status for fate in _FATES for c in tried if c.status == fate):
+        sentences.append(f"Of these, {listed(fates)}.")
+    if seed_noun(manifest) != "seed":
+        sentences.append("We passed no seed to the program.")
+    goals = dict.fromkeys(_goal(group.metric) for group in groups)
+    return [*sentences, f"We selected by {' or '.join(goals)} on validation data."]
+
+
+def _goal(metric: Metric) -> str:
+    return f"the {'lowest' if metric.goal == 'min' else 'highest'} {metric.heading}"
+
+
+def _earlier_trials(snapshot: Snapshot) -> list[str]:
+    """A narrower space, or another kind of search, leaves trials that were paid for and seen."""
+    listed_now = snapshot.plan.trials
+    others = [record for key, record in snapshot.records.items() if key not in listed_now]
+    if not others:
+        return []
+    known = {key_of(record.params) for _, record in listed_now.values() if record}
+    new = {key_of(record.params) for record in others} - known
+    which = f", which tried {count_of(len(new), 'configuration')} besides" if new else ""
+    return [f"Earlier commands ran {count_of(len(others), 'other trial')}{which}."]
+
+
+def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:
+    """A program need not train for as many epochs as it was told to, nor report any."""
+    records = snapshot.ended
+    longest = max((record.epochs for record in records), default=0)
+    if not longest:
+        return []
+    sentences = [f"Training took at most {count_of(longest, 'epoch')}."]
+    if longest < schedule.epochs:
+        sentences = [f"The longest training took {longest} of {schedule.epochs} epochs allowed."]
+    if any(record.best_epoch for record in records):
+        sentences.append("A trial's validation score is that of its best epoch.")
+    rungs = [rung for rung in schedule.rungs if rung <= longest]
+    if schedule.stops_early and (rungs or any(map(_was_stopped, records))):
+        sentences.append(stopping_rule(schedule, rungs))
+        if not any(_was_stopped(record) for record in records):
+            sentences.append("That stopped no trial.")
+    return sentences
+
+
+def _was_stopped(record: Record) -> bool:
+    """Only a finalist that had been stopped has that stage on the search's own seed."""
+    return record.status == "stopped_early" or (record.stage == "finalist" and record.seed == 0)
+
+
+def _finalists(snapshot: Snapshot) -> list[str]:
+    groups = [group for group in snapshot.plan.groups if group.finalists and group.winner]
+    if not groups:
+        return []
+    finalists = [config for group in groups for config in group.finalists]
+    counts = " or ".join(map(str, sorted({len(group.finalists) for group in groups})))
+    trainings = len(finalists[0].records)
+    has_seeds = seed_noun(snapshot.manifest) == "seed"
+    how = f"on {trainings} seeds each" if has_seeds else f"{trainings} times each"
+    sentences = [
+        f"We trained the best {counts} configurations {how}, and chose by their mean validation "
+        "scores."
+    ]
+    searched = [config.finished[0] for group in groups for config in group.configs]
+    if finished := sum(_was_stopped(r) and r.status != "stopped_early" for r in searched):
+        sentences.append(
+            f"Before that, we trained {count_of(finished, 'configuration')} to the end that had "
+            "been stopped close to the leader."
+        )
+    if out := sum(config.status != "completed" for config in finalists):
+        sentences.append(f"Of the finalists, {out} diverged or failed, and so had no mean.")
+    return sentences
+
+
+def _confirmation(snapshot: Snapshot) -> list[str]:
+    manifest = snapshot.manifest
+    begun = [c for g in snapshot.plan.groups if (c := g.confirmation) and c.finished]
+    if not begun:
+        return []
+    seeds = snapshot.seeds(manifest.confirm, "fresh")
+    if any(config.status != "completed" for config in begun):
+        return [f"The chosen configuration was to be confirmed on {seeds}; not all completed."]
+    spread = ", and give the mean and standard deviation" if manifest.confirm > 1 else ""
+    return [f"We trained the chosen configuration again with {seeds}{spread}."]

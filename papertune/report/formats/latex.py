@@ -8,14 +8,14 @@ import hashlib
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 from papertune.report.formats.latex_text import latex_text
-from papertune.report.tables.sheet import Column, Entry, Sheet
+from papertune.report.tables.sheet import Column, Entry, Sheet, key
 
 _COLUMN_WIDTH = 218  # ACL's, the narrowest of the common two-column styles
 _WIDE_PAGE = 452  # both of ACL's columns
@@ -25,6 +25,7 @@ _PADDING = 3
 _LONGEST_TEXT = 36  # characters on a line of a cell
 _LINES_A_FLOAT = 42
 _EMS = {" .,:;'!|ijl": 0.32, "-()[]frst": 0.42, "mw%&@+=<>±×": 0.89, "MW": 1.1}
+_BOLDNESS = {"best": 1.16}
 _LABEL_ONCE = (
     r"\def\labelonce#1{\ifcsname papertune:#1\endcsname\else"
     r"\expandafter\gdef\csname papertune:#1\endcsname{}\label{#1}\fi}"
@@ -61,10 +62,10 @@ def to_latex(sheet: Sheet, source: Path = Path()) -> str:
 def _floats(sheet: Sheet, page: int, source: Path) -> list[str]:
     """One float, or several if the table is longer than a page."""
     parts = [piece for block in _side_by_side(sheet, page) for piece in _one_below_another(block)]
-    is_wide = any(_table_width(part) > _COLUMN_WIDTH for part in parts)
+    is_wide = any(_table_width(part.columns) > _COLUMN_WIDTH for part in parts)
     floats: list[list[Sheet]] = [[]]
     for part in parts:
-        if floats[-1] and sum(map(_height, [*floats[-1], part])) > _LINES_A_FLOAT:
+        if floats[-1] and sum(_height(each.rows) for each in (*floats[-1], part)) > _LINES_A_FLOAT:
             floats.append([])
         floats[-1].append(part)
     lines = []
@@ -109,53 +110,42 @@ def _labels(kind: str, name: str, source: Path) -> list[str]:
 
 def _side_by_side(sheet: Sheet, page: int) -> list[Sheet]:
     """Blocks of columns that each fit the page, and each begin with the columns that name a row."""
-    if _table_width(sheet) <= page:
+    if _table_width(sheet.columns) <= page:
         return [sheet]
-    places = range(len(sheet.columns))
-    keys = [place for place in places if sheet.columns[place].is_key]
-    names = _columns_of(sheet, keys)
-    if _table_width(names) > page / 2 or len(set(map(tuple, names.rows))) < len(sheet.rows):
-        return _side_by_side(_numbered(sheet), page)
-
-    def fits(chosen: list[int]) -> bool:
-        return _table_width(_columns_of(sheet, [*keys, *chosen])) <= page
-
-    blocks: list[list[int]] = [[]]
-    others = [place for place in places if place not in keys]
-    for span, run in groupby(others, lambda place: sheet.columns[place].span):
+    keys = [column for column in sheet.columns if column.is_key]
+    others = [column for column in sheet.columns if not column.is_key]
+    if _table_width(keys) > page / 2 or len(set(replace(sheet, columns=keys).rows)) < len(
+        sheet.rows
+    ):
+        # They are too wide to repeat, or do not tell the rows apart.
+        numbers = key("row", range(1, len(sheet.rows) + 1))
+        columns = [numbers, *(replace(column, is_key=False) for column in sheet.columns)]
+        return _side_by_side(replace(sheet, columns=columns), page)
+    blocks: list[list[Column]] = [[]]
+    for span, run in groupby(others, lambda column: column.span):
         together = list(run)
-        for unit in [together] if span and fits(together) else [[place] for place in together]:
-            if blocks[-1] and not fits(blocks[-1] + unit):
+        stays_whole = span and _table_width(keys + together) <= page
+        for unit in [together] if stays_whole else [[column] for column in together]:
+            if blocks[-1] and _table_width(keys + blocks[-1] + unit) > page:
                 blocks.append([])
             blocks[-1] += unit
-    return [_columns_of(sheet, [*keys, *block]) for block in blocks]
+    return [replace(sheet, columns=keys + block) for block in blocks]
 
 
-def _numbered(sheet: Sheet) -> Sheet:
-    """For a table whose keys are too wide to repeat, or do not tell its rows apart."""
-    columns = [Column("row", is_key=True), *(replace(c, is_key=False) for c in sheet.columns)]
-    rows = [[Entry.plain(number), *row] for number, row in enumerate(sheet.rows, 1)]
-    return replace(sheet, columns=columns, rows=rows)
-
-
-def _columns_of(sheet: Sheet, places: Sequence[int]) -> Sheet:
-    rows = [[row[place] for place in places] for row in sheet.rows]
-    return replace(sheet, columns=[sheet.columns[place] for place in places], rows=rows)
-
-
-def _one_below_another(sheet: Sheet) -> list[Sheet]:
+def _one_below_another(sheet: Sheet) -> Iterator[Sheet]:
     """Runs of rows that each fit a float."""
-    runs: list[list[Sequence[Entry]]] = [[]]
-    for row in sheet.rows:
-        if runs[-1] and _height(replace(sheet, rows=[*runs[-1], row])) > _LINES_A_FLOAT:
-            runs.append([])
-        runs[-1].append(row)
-    return [replace(sheet, rows=rows) for rows in runs]
+    starts = [0]
+    for place in range(1, len(sheet.rows)):
+        if _height(sheet.rows[starts[-1] : place + 1]) > _LINES_A_FLOAT:
+            starts.append(place)
+    for start, end in pairwise([*starts, None]):
+        columns = [replace(column, entries=column.entries[start:end]) for column in sheet.columns]
+        yield replace(sheet, columns=columns)
 
 
-def _height(sheet: Sheet) -> int:
+def _height(rows: Iterable[Sequence[Entry]]) -> int:
     """In lines, with six for the headings and rules."""
-    return 6 + sum(max(len(_wrapped(entry.text)) for entry in row) for row in sheet.rows)
+    return 6 + sum(max(len(_wrapped(entry.text)) for entry in row) for row in rows)
 
 
 def _wrapped(text: str, length: int = _LONGEST_TEXT) -> list[str]:
@@ -168,27 +158,24 @@ def _heading_lines(text: str, room: int) -> list[str]:
     return _wrapped(text, min(max(room, longest_word, 10), _LONGEST_TEXT))
 
 
-def _room(sheet: Sheet, place: int) -> int:
-    return max((len(row[place].text) for row in sheet.rows), default=0)
+def _room(column: Column) -> int:
+    return max((len(entry.text) for entry in column.entries), default=0)
 
 
-def _spans(sheet: Sheet) -> Iterable[tuple[list[str], list[int]]]:
+def _spans(columns: Sequence[Column]) -> Iterator[tuple[list[str], list[int]]]:
     """The lines of each upper heading, and the places of the columns below it."""
-    for span, run in groupby(range(len(sheet.columns)), lambda place: sheet.columns[place].span):
+    for span, run in groupby(range(len(columns)), lambda place: columns[place].span):
         places = list(run)
-        room = sum(max(_room(sheet, place), 6) + 1 for place in places)
-        yield _heading_lines(span, room), places
+        yield _heading_lines(span, sum(max(_room(columns[at]), 6) + 1 for at in places)), places
 
 
-def _table_width(sheet: Sheet) -> float:
-    def column_width(place: int) -> float:
-        widths = [_width(_heading_lines(sheet.columns[place].label, _room(sheet, place)))]
-        for row in sheet.rows:
-            boldness = 1.16 if row[place].mark == "best" else 1
-            widths.append(_width(_wrapped(row[place].text)) * boldness)
-        return max(widths)
+def _table_width(columns: Sequence[Column]) -> float:
+    def of(column: Column) -> float:
+        cells = (_width(_wrapped(e.text)) * _BOLDNESS.get(e.mark, 1) for e in column.entries)
+        return max([_width(_heading_lines(column.label, _room(column))), *cells])
 
-    return sum(max(_width(span), sum(map(column_width, places))) for span, places in _spans(sheet))
+    widths = list(map(of, columns))
+    return sum(max(_width(span), sum(widths[p] for p in below)) for span, below in _spans(columns))
 
 
 def _width(lines: Sequence[str]) -> float:
@@ -210,14 +197,14 @@ def _tabular(sheet: Sheet) -> str:
     sides = ["l" if column.is_key else "r" for column in sheet.columns]
     lines = [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule"]
     if sheet.spans:
-        spans = list(_spans(sheet))
+        spans = list(_spans(sheet.columns))
         cells = [
             rf"\multicolumn{{{len(places)}}}{{c}}{{{_stacked(span, 'c', 'b')}}}"
             for span, places in spans
         ]
         rules = [rf"\cmidrule(lr){{{at[0] + 1}-{at[-1] + 1}}}" for span, at in spans if any(span)]
         lines += [_row(cells), " ".join(rules)]
-    headings = [_heading_lines(c.label, _room(sheet, at)) for at, c in enumerate(sheet.columns)]
+    headings = [_heading_lines(column.label, _room(column)) for column in sheet.columns]
     cells = [_stacked(text, side, "b") for text, side in zip(headings, sides, strict=True)]
     lines += [_row(cells), r"\midrule"]
     lines += [_row(map(_cell, row, sides)) for row in sheet.rows]

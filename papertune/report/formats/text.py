@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 from papertune.report.tables.sheet import Entry, Sheet
 from papertune.spec.spaces.params import Value, show
@@ -49,19 +50,11 @@ def to_markdown(sheet: Sheet) -> str:
 
 def to_csv(sheet: Sheet) -> str:
     """A number a field: a score's SD, n and mark get columns of their own, where any has one."""
-    parts = [
-        (place, part)
-        for place in range(len(sheet.columns))
-        for part in ("value", "sd", "n", "mark")
-        if part == "value" or any(getattr(row[place], part) not in (None, "") for row in sheet.rows)
-    ]
-    header = [
-        sheet.columns[place].heading + ("" if part == "value" else f": {part}")
-        for place, part in parts
-    ]
-
-    def rounded(value: Value | None) -> Value | None:
-        return float(f"{value:.10g}") if isinstance(value, float) else value
-
-    rows = [[rounded(getattr(row[place], part)) for place, part in parts] for row in sheet.rows]
-    return csv_text([header, *rows])
+    fields = []
+    for column, part in product(sheet.columns, ("value", "sd", "n", "mark")):
+        values = [getattr(entry, part) for entry in column.entries]
+        if part == "value" or any(value not in (None, "") for value in values):
+            heading = column.heading + ("" if part == "value" else f": {part}")
+            rounded = (float(f"{v:.10g}") if isinstance(v, float) else v for v in values)
+            fields.append([heading, *rounded])
+    return csv_text(zip(*fields, strict=True))

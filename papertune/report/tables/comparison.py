@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from papertune.report.findings.comparison import Comparison
 from papertune.report.findings.example_scores import INTERVAL_HEADING, INTERVAL_NOTE
-from papertune.report.tables.sheet import Column, Entry, Filled, Sheet, key, plain
+from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain
 from papertune.report.wording import heading_on, metric_heading, show_interval
 from papertune.spec.metrics import Metric
 from papertune.stats.intervals import Estimate
@@ -15,7 +15,7 @@ def runs_sheet(comparison: Comparison) -> Sheet:
     stats = [comparison.stat(each) for each in contenders]
     scores = [Entry.measured(stat, metric) for stat in stats]
     columns = [key("run", (each.name for each in contenders))]
-    columns.append((Column(heading_on(comparison.part, metric)), scores))
+    columns.append(Column(heading_on(comparison.part, metric), scores))
     notes = ["Mean ± SD over seeds."] if any(stat.n > 1 for stat in stats) else []
     if any(comparison.over_examples):
         columns.append(plain(INTERVAL_HEADING, (each or None for each in comparison.over_examples)))
@@ -23,7 +23,7 @@ def runs_sheet(comparison: Comparison) -> Sheet:
     columns.append(plain("seeds", (stat.n for stat in stats)))
     for unit in contenders[0].budget:
         columns.append(plain(unit, (each.budget[unit] for each in contenders), "search"))
-    return Sheet.of(columns, "runs", "The winners", [*notes, *comparison.notes()])
+    return Sheet(columns, "runs", "The winners", [*notes, *comparison.notes()])
 
 
 def pairs_sheet(comparison: Comparison) -> Sheet:
@@ -31,7 +31,7 @@ def pairs_sheet(comparison: Comparison) -> Sheet:
     over_seeds, over_examples = [p.over_seeds for p in pairs], [p.over_examples for p in pairs]
     gaps = [Entry.difference(test.value * metric.scale, metric) for test in over_seeds]
     columns = [key("a", (p.a.name for p in pairs)), key("b", (p.b.name for p in pairs))]
-    columns.append((Column("difference"), gaps))
+    columns.append(Column("difference", gaps))
     columns += _tests(over_seeds, metric, "over seeds" if any(over_examples) else "")
     notes = [
         "The difference is a less b. "
@@ -44,10 +44,10 @@ def pairs_sheet(comparison: Comparison) -> Sheet:
     if any(test.p is None for test in over_seeds):
         notes.append("Unknown: one seed, or seeds that all agree, cannot show a difference.")
     title = f"Differences in {metric_heading(metric)}"
-    return Sheet.of(columns, "pairs", title, [*notes, *comparison.notes()])
+    return Sheet(columns, "pairs", title, [*notes, *comparison.notes()])
 
 
-def _tests(tests: Sequence[Estimate | None], metric: Metric, span: str) -> list[Filled]:
+def _tests(tests: Sequence[Estimate | None], metric: Metric, span: str) -> list[Column]:
     intervals, ps = [], []
     for test in tests:
         interval = p = Entry("unknown", mark="unknown") if test else Entry()
@@ -56,4 +56,4 @@ def _tests(tests: Sequence[Estimate | None], metric: Metric, span: str) -> list[
             p = Entry(f"{test.p:.2g}", test.p)
         intervals.append(interval)
         ps.append(p)
-    return [(Column("95% interval", span), intervals), (Column("p", span), ps)]
+    return [Column("95% interval", intervals, span), Column("p", ps, span)]

@@ -1,14 +1,13 @@
 """The tables that each group's search gets."""
 
-import statistics
 from collections.abc import Sequence
 from itertools import repeat
+from statistics import fmean
 
-from papertune.report.findings.effects import EFFECTS_TITLE
 from papertune.report.findings.group import GroupFindings
-from papertune.report.findings.importance import IMPORTANCE_TITLE, NO_EFFECT
 from papertune.report.findings.marks import mark_notes, rank
-from papertune.report.tables.sheet import Column, Entry, Filled, Sheet, key, plain, score_entry
+from papertune.report.findings.parameters import EFFECTS_TITLE, IMPORTANCE_TITLE, NO_EFFECT
+from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain, score_entry
 from papertune.report.wording import SEARCH_NOTE, metric_heading, tally
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
@@ -36,7 +35,7 @@ def leaders_sheet(found: GroupFindings, most: int) -> Sheet:
         noun = seed_noun(manifest)
         notes.append(f"The finalists come first, in the order of their means over more {noun}s.")
     notes += [found.noise.advice, *mark_notes([ranking]), SEARCH_NOTE if leaders else ""]
-    return Sheet.of(columns, *found.labels("leaders", "Leaders", notes))
+    return Sheet(columns, *found.labels("leaders", "Leaders", notes))
 
 
 def finalists_sheet(found: GroupFindings) -> Sheet | None:
@@ -48,7 +47,7 @@ def finalists_sheet(found: GroupFindings) -> Sheet | None:
     columns = [*_values(found, configs), _scores(configs, metric, ranking.marks)]
     seeds = found.snapshot.seeds(len(finalists[0].records), "validation")
     notes = [f"Mean ± SD over {seeds}, the search's own among them.", *mark_notes([ranking])]
-    return Sheet.of(columns, *found.labels("finalists", "Finalists", [*notes, SEARCH_NOTE]))
+    return Sheet(columns, *found.labels("finalists", "Finalists", [*notes, SEARCH_NOTE]))
 
 
 def front_sheet(found: GroupFindings) -> Sheet | None:
@@ -69,7 +68,7 @@ def front_sheet(found: GroupFindings) -> Sheet | None:
         notes = [f"Left out, as they gave no finite {' or '.join(lacking[0])}: {len(lacking)}."]
     if not group.winner:
         notes.append("The search is unfinished; this is its front so far.")
-    return Sheet.of(columns, *found.labels("front", "The Pareto front", [*notes, SEARCH_NOTE]))
+    return Sheet(columns, *found.labels("front", "The Pareto front", [*notes, SEARCH_NOTE]))
 
 
 def importance_sheet(found: GroupFindings) -> Sheet | None:
@@ -77,34 +76,30 @@ def importance_sheet(found: GroupFindings) -> Sheet | None:
         return None
     shares, no_effect = found.importance.shares, Entry(NO_EFFECT, mark=NO_EFFECT)
     entries = [Entry(f"{share:.0f}", share) if share else no_effect for share in shares.values()]
-    columns = [key("parameter", shares), (Column("importance (%)"), entries)]
-    return Sheet.of(columns, *found.labels("importance", IMPORTANCE_TITLE, found.importance.notes))
+    columns = [key("parameter", shares), Column("importance (%)", entries)]
+    return Sheet(columns, *found.labels("importance", IMPORTANCE_TITLE, found.importance.notes))
 
 
 def effects_sheet(found: GroupFindings) -> Sheet | None:
     effects, metric = found.effects, found.group.metric
     if not effects:
         return None
-    rows = []
-    for name in effects.names:
-        for value in effects.grid.space.axes[name].values:
-            configs = [c for c in effects.grid.configs if c.params.get(name) == value]
-            scores = effects.at(name, value)
-            completed = sum(config.status == "completed" for config in configs)
-            mean = Entry.number(statistics.fmean(scores), metric.percent) if scores else Entry()
-            best = score_entry(found.group.best_of(configs), metric)
-            rows.append([*map(Entry.plain, (name, value, len(configs), completed)), mean, best])
-    heading = "mean" if effects.epoch is None else f"mean at epoch {effects.epoch}"
+    cases = [(name, v) for name in effects.names for v in effects.grid.space.axes[name].values]
+    configs = [[c for c in effects.grid.configs if c.params.get(name) == v] for name, v in cases]
+    scores, span = (effects.at(*case) for case in cases), metric_heading(metric)
+    means = [Entry.number(fmean(each), metric.percent) if each else Entry() for each in scores]
     columns = [
-        *(Column(label, is_key=True) for label in ("parameter", "value")),
-        *map(Column, ("configurations", "completed")),
-        *(Column(label, metric_heading(metric)) for label in (heading, "best")),
+        key("parameter", (name for name, _ in cases)),
+        key("value", (value for _, value in cases)),
+        plain("configurations", map(len, configs)),
+        plain("completed", (sum(c.status == "completed" for c in each) for each in configs)),
+        Column("mean" if effects.epoch is None else f"mean at epoch {effects.epoch}", means, span),
+        Column("best", [score_entry(found.group.best_of(each), metric) for each in configs], span),
     ]
-    name, title, notes = found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE])
-    return Sheet(name, title, columns, rows, notes)
+    return Sheet(columns, *found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE]))
 
 
-def _values(found: GroupFindings, configs: Sequence[Configuration]) -> list[Filled]:
+def _values(found: GroupFindings, configs: Sequence[Configuration]) -> list[Column]:
     return [plain(name, (config.params.get(name) for config in configs)) for name in found.varied]
 
 
@@ -113,6 +108,6 @@ def _scores(
     metric: Metric,
     marks: Sequence[str] = (),
     span: str = "",
-) -> Filled:
+) -> Column:
     pairs = zip(configs, marks or repeat(""), strict=False)
-    return Column(metric_heading(metric), span), [score_entry(c, metric, mark) for c, mark in pairs]
+    return Column(metric_heading(metric), [score_entry(c, metric, mark) for c, mark in pairs], span)

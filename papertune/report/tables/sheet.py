@@ -1,7 +1,7 @@
 """A table, laid out but not yet in any format."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from papertune.report.wording import TIE_MARK, caption_of, show_gap, show_stat
@@ -77,6 +77,7 @@ class Column:
     """`label` stands under `span`, which neighbouring columns may share."""
 
     label: str
+    entries: Sequence[Entry]
     span: str = ""
     is_key: bool = False
 
@@ -85,33 +86,27 @@ class Column:
         return ": ".join(filter(None, [self.span, self.label]))
 
 
-Filled = tuple[Column, list[Entry]]
-"""A column with its entries."""
+def plain(label: str, values: Iterable[Value | None], span: str = "") -> Column:
+    return Column(label, [Entry.plain(value) for value in values], span)
 
 
-def plain(label: str, values: Iterable[Value | None], span: str = "") -> Filled:
-    return Column(label, span), [Entry.plain(value) for value in values]
-
-
-def key(label: str, values: Iterable[Value | None]) -> Filled:
+def key(label: str, values: Iterable[Value | None]) -> Column:
     """A column that names the rows."""
-    return Column(label, is_key=True), [Entry.plain(value) for value in values]
+    return replace(plain(label, values), is_key=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sheet:
     """`remarks` are its maker's notes; `notes` adds what its entries call for."""
 
+    columns: Sequence[Column]
     name: str
     title: str
-    columns: Sequence[Column]
-    rows: Sequence[Sequence[Entry]]
     remarks: Sequence[str] = ()
+    rows: list[tuple[Entry, ...]] = field(init=False)
 
-    @classmethod
-    def of(cls, columns: Sequence[Filled], name: str, title: str, notes: Sequence[str]) -> "Sheet":
-        rows = list(zip(*(entries for _, entries in columns), strict=True))
-        return cls(name, title, [column for column, _ in columns], rows, notes)
+    def __post_init__(self) -> None:
+        self.rows = list(zip(*(column.entries for column in self.columns), strict=True))
 
     @property
     def notes(self) -> list[str]:

@@ -1,18 +1,22 @@
 """The configurations, and the attachments, that a job's declared exhibits are made of."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.exhibits import ClassReport, Exhibit, TracePlot
 from papertune.spec.metrics import Metric, Stat
-from papertune.spec.spaces.params import Params, Value, key_of, matches, show, varying
+from papertune.spec.spaces.params import Params, Value, file_name, key_of, matches, show, varying
 
 Key = tuple[Value | None, ...]
 
+_Made = TypeVar("_Made")
 _FORMS = {
     TracePlot: '{"steps": [label, ...], "named": {name: [y, ...]}, "others": [[y, ...], ...]}',
     ClassReport: '{"classes": [name, ...], "sizes": [n, ...], "counts": [[n, ...], ...]}',
@@ -122,17 +126,69 @@ def stat_of(snapshot: Snapshot, config: Configuration, metric: Metric) -> Stat |
     return Stat(sum(unanimous) / len(unanimous), None, len(flags))
 
 
-@contextmanager
-def left_out_if_malformed(exhibit: Exhibit, problems: dict[str, str]) -> Iterator[None]:
-    """One bad attachment costs its exhibit, and no more. The reason goes into `problems`."""
-    try:
-        yield
-    except MalformedFlagsError as error:
-        problems[exhibit.name] = f"The exhibit {exhibit.name!r} is left out: {error}."
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        if not isinstance(exhibit, TracePlot | ClassReport):
-            raise
-        problems[exhibit.name] = (
-            f"The exhibit {exhibit.name!r} is left out: the attachment {exhibit.attachment!r} "
-            f"must have the form {_FORMS[type(exhibit)]} ({type(error).__name__}: {error})."
+def made_of_declared(
+    snapshot: Snapshot, makers: Mapping[type, Callable[[Any, Snapshot], _Made | None]]
+) -> list[_Made]:
+    """What the makers make of the job's exhibits of their kinds.
+
+    One bad attachment costs its exhibit, and no more. The reason goes into the `problems`.
+    """
+    made = []
+    for exhibit in snapshot.manifest.exhibits:
+        try:
+            if make := makers.get(type(exhibit)):
+                made.append(make(exhibit, snapshot))
+        except MalformedFlagsError as error:
+            snapshot.problems[exhibit.name] = f"The exhibit {exhibit.name!r} is left out: {error}."
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            if not isinstance(exhibit, TracePlot | ClassReport):
+                raise
+            snapshot.problems[exhibit.name] = (
+                f"The exhibit {exhibit.name!r} is left out: the attachment {exhibit.attachment!r} "
+                f"must have the form {_FORMS[type(exhibit)]} ({type(error).__name__}: {error})."
+            )
+    return list(filter(None, made))
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """One configuration's counts, summed over its seeds. Rows are the true classes."""
+
+    name: str
+    title: str
+    classes: Sequence[str]
+    sizes: Sequence[int]
+    counts: NDArray[Any]
+    seeds: int
+    notes: Sequence[str]
+
+    def hits_over(self, totals: NDArray[Any]) -> NDArray[np.float64]:
+        """Each class's correct answers in percent of `totals`; NaN where that is 0."""
+        return np.asarray(100 * self.counts.diagonal() / np.where(totals > 0, totals, np.nan))
+
+    @property
+    def recall(self) -> NDArray[np.float64]:
+        return self.hits_over(self.counts.sum(axis=1))
+
+
+def confusions(report: ClassReport, snapshot: Snapshot) -> Iterator[Confusion]:
+    sources = sources_of(report, snapshot)
+    names = distinguishing(sources, [])
+    for source in sources:
+        records = source.config.finished if source.config.status == "completed" else []
+        attached = [snapshot.folder.attachment(r.trial_id, report.attachment) for r in records]
+        if not attached or not all(attached):
+            continue
+        label = source.group.name if source.group else label_of(names, key_on(source, names))
+        heading = snapshot.name_of(source.group) if source.group else label
+        several, seeds = len(sources) > 1, len(attached)
+        pooled = f"Pooled over {seeds} seeds." if seeds > 1 else "One seed."
+        yield Confusion(
+            name=file_name(f"{report.name}-{label}" if several else report.name),
+            title=f"{report.title}: {heading}" if several else report.title,
+            classes=attached[0]["classes"],
+            sizes=attached[0]["sizes"],
+            counts=np.sum([each["counts"] for each in attached], axis=0),
+            seeds=seeds,
+            notes=[pooled, *report.deviations, *snapshot.manifest.notes],
         )
