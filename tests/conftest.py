@@ -59,6 +59,14 @@ def one_thread():
 
 
 @pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """No test cuts the power, and a sync takes longer than most of their trials."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def render():
     """Rendering takes most of a report's time, so figures are made, but their files left empty.
 

@@ -25,6 +25,7 @@ def test_a_misspelt_command_of_the_studies_is_recognised(capsys):
     assert "Did you mean 'esn-grid'?" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_it_works_beside_a_users_own_packages_and_loads_neither_ray_nor_torch(tmp_path):
     for name in ("models", "analysis", "data_prep", "search_spaces"):
         (tmp_path / name).mkdir()

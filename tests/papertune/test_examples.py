@@ -57,6 +57,7 @@ def _with_one_sample():
     return lambda **settings: config(**settings | {"num_samples": 1})
 
 
+@pytest.mark.slow
 def test_cross_validation_with_a_front(tmp_path):
     run_without_ray(job_in("cross_validation.py"), tmp_path, pareto="cv_accuracy,leaves", confirm=1)
     front = open_run(tmp_path).summary()["groups"][0]["front"]

@@ -328,6 +328,7 @@ def run_python(folder, hash_seed, *arguments, stdin=None):
     return json.loads(output)
 
 
+@pytest.mark.slow
 def test_the_process_and_the_place_are_no_change(tmp_path):
     files = PROJECT | {"script.py": SCRIPT + REPORT}
     first = run_python(write(tmp_path / "here", files), 1, "script.py")
@@ -336,6 +337,7 @@ def test_the_process_and_the_place_are_no_change(tmp_path):
     assert changes(first, run_python(moved, 4, "-c", "import script")) == []
 
 
+@pytest.mark.slow
 def test_a_script_without_a_file(tmp_path):
     write(tmp_path, PROJECT)
     text = SCRIPT.replace("__file__", "'network.py'").replace("time.time()", "0") + REPORT

@@ -142,6 +142,7 @@ def points(curve, name):
 
 
 @pytest.mark.parametrize("part", range(2))
+@pytest.mark.slow
 def test_a_log_with_one_reading_gives_its_curve(part):
     for seed in range(part, LOGS, 2):
         layout = Layout(random.Random(seed))

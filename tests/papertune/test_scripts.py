@@ -32,6 +32,7 @@ def python(folder, *flags, typed=""):
     return subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_debug_stops_at_a_breakpoint_without_ray_and_leaves_the_folder_alone(tmp_path):
     body = """
 def objective(trial):

@@ -130,6 +130,7 @@ def test_a_failed_trial_is_tried_again_with_an_empty_folder():
     assert sweep(["sh", "-c", script])[0].metrics == {"loss": 0}
 
 
+@pytest.mark.slow
 def test_a_trials_usage_includes_its_programs():
     busy = "import time; held = b'x' * 900_000_000\nwhile time.process_time() < 0.5: pass"
     [record] = sweep([*PYTHON, "-c", f"{busy}\ntime.sleep(0.3); print('loss=1')"])
@@ -240,6 +241,7 @@ def test_a_data_folder_that_the_program_never_enters_is_no_input():
     assert sweep(["echo", "loss=1"]) == []
 
 
+@pytest.mark.slow
 def test_epochs_are_still_found_amid_a_flood_of_lines():
     flood = "yes 'step 5 of many, and some more text' | head -n 40000"
     script = f"for e in 2 4; do echo Epoch $e/4; {flood}; echo loss=$e; done"
@@ -247,6 +249,7 @@ def test_epochs_are_still_found_amid_a_flood_of_lines():
     assert [(point["epoch"], point["loss"]) for point in record.curve] == [(2, 2), (4, 4)]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_output(capfd):
     program = "head -c 30000000 /dev/zero; yes 'some text' | head -n 100000; echo loss=1"
     job, _ = sweep_job(SweepOptions(metric=["loss:min"]), ["sh", "-c", program])

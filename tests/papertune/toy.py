@@ -55,9 +55,9 @@ class StoppingBackend(InProcessBackend):
 
 def run_without_ray(job, path, stop_after=math.inf, **flags):
     """Run the job in this process, short of its report; return the records that this adds."""
-    if Path.cwd() == ROOT:  # trials would each get a copy of the repository
+    if Path.cwd() == ROOT:  # a test of trials' files has a folder of its own; this needs no mirror
         with TemporaryDirectory() as empty, chdir(empty):
-            return run_without_ray(job, path, stop_after, **flags)
+            return run_without_ray(job, path, stop_after, **{"shared": ["."]} | flags)
     command = Command(job, Options(out=path, **flags))
     before = lines_of(path)
     with command.folder.locked(), suppress(KeyboardInterrupt):

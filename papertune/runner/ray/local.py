@@ -31,6 +31,7 @@ RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
 # Tune cannot use the workers that Ray would start ahead, since it asks for variables of its own.
 _NO_SPARE_WORKERS = {"RAY_prestart_worker_first_driver": "0", "RAY_enable_worker_prestart": "0"}
+_NO_METRICS = {"RAY_enable_metrics_collection": "0", "RAY_task_events_report_interval_ms": "0"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def local_ray(
         try:
             with (
                 environment(private_home | marked | thread_variables(threads)),
-                environment(_CLEAN_UP | _NO_SPARE_WORKERS),
+                environment(_CLEAN_UP | _NO_SPARE_WORKERS | ({} if dashboard else _NO_METRICS)),
                 _starting_processes(dashboard=dashboard),
             ):
                 context = ray.init(

@@ -33,7 +33,9 @@ class Watcher:
             notes.note("trial", "begins")
             if self._runs_users_code and not self.journal:  # these came with the objective
                 for module in list(sys.modules.values()):
-                    notes.note_path("ran", getattr(module, "__dict__", {}).get("__file__"))
+                    file = getattr(module, "__dict__", {}).get("__file__")
+                    if "-packages/" not in str(file):
+                        notes.note_path("ran", file)
             yield
             self.look(visit, is_final=True)
             self.journal = journal.read_bytes()
