@@ -6,6 +6,8 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import pytest
+
 from papertune.cli.commands import main
 
 RUN = Path(__file__).with_name("format-2") / "run"
