@@ -2,9 +2,9 @@
 
 python -m benchmarks.esn_speed [10] [loo]
 
-Ours are the CPU times that the job records, on one Ray worker. Each includes coding the corpus,
-scoring, and filling the cache for trials that never come. Both sides have the same weights, folds
-and one thread. They take turns, so that a busy machine slows both alike.
+Ours are the CPU times that the job records, on one Ray worker. They include coding the corpus and
+scoring, and the first's includes drawing the weights. Both sides have the same weights, folds and
+one thread. They take turns, so that a busy machine slows both alike.
 """
 
 import json

@@ -55,12 +55,13 @@ class Readouts:
     """
 
     def __init__(
-        self, reservoir: Reservoir, task: ReadoutTask, ridge: float, cache: Cache = _no_cache
+        self, reservoir: Reservoir, task: ReadoutTask, ridge: float, cache: Cache | None = None
     ) -> None:
-        self._reservoir, self._task, self._ridge, self._cache = reservoir, task, ridge, cache
+        self._reservoir, self._task, self._ridge = reservoir, task, ridge
+        self._cache: Cache = cache or _no_cache
         self._width = 1 + reservoir.units
         most_nodes = max(1, STATE_BYTES // (8 * self._width))
-        self._batches = cache("batches", lambda: task.batches(most_nodes))
+        self._batches = self._cache("batches", lambda: task.batches(most_nodes))
         self._whole = self._run_whole() if len(self._batches) == 1 else None
 
     def fit(self) -> Floats:

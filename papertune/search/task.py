@@ -32,6 +32,7 @@ class Task:
         transcript: where a program's output is kept in the form that can be read again.
         journal: where what it reads is noted as it goes; None if it is not watched.
         counting: that of a program's trial that has completed.
+        has_relatives: as for a `Trial`.
     """
 
     params: Params
@@ -44,6 +45,7 @@ class Task:
     transcript: Path | None = None
     journal: Path | None = None
     counting: Counting | None = None
+    has_relatives: bool = False
 
     @cached_property
     def id(self) -> str:

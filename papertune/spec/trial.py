@@ -36,6 +36,8 @@ class Trial:
         on_report: receives each epoch's metrics.
         attachments: what `attach` was given.
         cache: what `cached` keeps.
+        has_relatives: whether a trial that shares its work, by the job's `shares_work`, is
+            waiting or has just run on this worker. If not, that work is not worth keeping.
         program: for papertune's own use, in a sweep.
 
     Example:
@@ -59,6 +61,7 @@ class Trial:
     on_report: Callable[[int, Metrics], None] = field(default=lambda *_: None, repr=False)
     attachments: dict[str, Any] = field(default_factory=dict, repr=False)
     cache: WorkCache = field(default_factory=lambda: WorkCache(0), repr=False, compare=False)
+    has_relatives: bool = False
     program: ProgramChannel = field(default_factory=ProgramChannel, repr=False, compare=False)
 
     @property

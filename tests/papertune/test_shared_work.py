@@ -18,7 +18,8 @@ def uses_features(trial):
     features = trial.cached((trial.params["size"], trial.seed), lambda: uuid.uuid4().hex)
     if trial.params["ridge"] == 2 and trial.params["size"] == 0:
         raise ValueError("one relative fails")
-    return {"loss": trial.params["ridge"], "features": features, "worker": os.getpid()}
+    extras = {"features": features, "worker": os.getpid(), "related": str(trial.has_relatives)}
+    return {"loss": trial.params["ridge"], **extras}
 
 
 def job_of(**changes):
@@ -39,6 +40,12 @@ def test_relatives_run_in_a_row_so_that_a_cache_of_one_value_serves(tmp_path):
     assert computations(records) == 8 * 2
     apart = run_without_ray(job_of(cache_mb=one_value, shares_work=[]), tmp_path / "apart", seeds=2)
     assert computations(apart) > 40
+
+
+@pytest.mark.parametrize(("heads", "related"), [("a", "False"), ("a,b", "True")])
+def test_a_trial_knows_whether_its_work_is_worth_keeping(tmp_path, heads, related):
+    records = run_without_ray(job_of(), tmp_path / "run", set=[f"head={heads}", "ridge=1"])
+    assert {record.extras["related"] for record in records} == {related}
 
 
 def test_on_ray_relatives_stay_on_one_worker_and_each_has_its_record(shared_ray, tmp_path):

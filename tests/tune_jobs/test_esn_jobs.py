@@ -113,7 +113,7 @@ def test_trials_share_a_cache_without_changing_each_others_scores(generated):
     cache, scores = WorkCache(50), []
     for change, seed in product(changes, [0, 1]):
         trial = Trial(params=SCL | {"units": 30, "folds": 2} | change, seed=seed, data=generated)
-        scores.append(objective(replace(trial, cache=cache)))
+        scores.append(objective(replace(trial, cache=cache, has_relatives=True)))
         assert scores[-1] == objective(trial)
     assert len({tuple(each.values()) for each in scores}) == len(scores)
 

@@ -160,6 +160,7 @@ class Attempt:
                 on_report=self._report,
                 attachments=self._attachments,
                 cache=self._work.cache,
+                has_relatives=self._task.has_relatives,
                 program=self._program,
             )
             self._usage = self._new_usage()

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from papertune.search.task import Task
 from papertune.spec.spaces.params import trial_id
@@ -35,17 +36,17 @@ class WaitingLine:
         """The first. Its relatives go last, so that another worker gets them only if it is idle."""
         family = next(iter(self._families))
         self._families.move_to_end(family)
-        return self._take_from(family)
+        return self._take_from(family, has_relatives=len(self._families[family]) > 1)
 
     def take_relative(self, task: Task) -> Task | None:
         family = self._family_of(task)
-        return self._take_from(family) if family in self._families else None
+        return self._take_from(family, has_relatives=True) if family in self._families else None
 
-    def _take_from(self, family: str) -> Task:
+    def _take_from(self, family: str, *, has_relatives: bool) -> Task:
         task = self._families[family].popleft()
         if not self._families[family]:
             del self._families[family]
-        return task
+        return replace(task, has_relatives=True) if has_relatives else task
 
     def _family_of(self, task: Task) -> str:
         if not self._shares_work:

@@ -162,8 +162,10 @@ def random_reservoir(params: Params, inputs: int, seed: int) -> Reservoir:
     )
 
 
-def _cache_of_reservoir(trial: Trial) -> Cache:
+def _cache_of_reservoir(trial: Trial) -> Cache | None:
     """The worker's cache, as far as trials that differ from this one in the readout share it."""
+    if not trial.has_relatives:
+        return None
     others = {name: value for name, value in trial.params.items() if name not in READOUT_PARAMETERS}
     reservoir = trial.seed, frozenset(others.items())
     return lambda key, compute: trial.cached((reservoir, key), compute)
