@@ -28,6 +28,7 @@ from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
 from papertune.search.resolve import resolve
+from papertune.spec.errors import InputError
 from papertune.spec.flags.controls import Controls
 from papertune.spec.flags.options import Options
 from papertune.spec.flags.resources import Node, Shares, share_out, threads_for
@@ -85,8 +86,8 @@ class Command:
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
         self._manifest, self._notes = _masked(request.manifest), list(request.notes)
-        deadline = time.monotonic() + self.controls.time_budget
-        self._limits = Limits(deadline, self.controls.trial_timeout)
+        now = time.monotonic()
+        self._limits = Limits(now + self.controls.time_budget, self.controls.trial_timeout, now)
 
     def outline_only(self) -> None:
         start = Continuation(self._manifest, {}) if self.controls.debug else self._continuation()
@@ -139,24 +140,18 @@ class Command:
         mentioned = mentioned_in(" ".join(self._program), Path(), set())
         start.apply(self.folder, list(mentioned))
         try:
-            run_trials(
-                self.job,
-                self.folder,
-                start,
-                backend,
-                shares,
-                self._limits,
-                debug=self.controls.debug,
-                shared=self.controls.shared,
-            )
+            run_trials(self.job, self.folder, start, backend, shares, self._limits, self.controls)
         finally:
             if start.observed:
                 start.observed.end()
-        if start.manifest.is_unfinished_rerun and not open_run(self.folder.path)._plan.waiting:
+        if (
+            start.manifest.is_unfinished_rerun
+            and not open_run(self.folder.path)._snapshot.is_unfinished
+        ):
             end_rerun(self.folder)
 
     def save_models(self, finished: Run) -> None:
-        save_winners(self.job, self.folder, finished._plan, self._manifest.epochs)
+        save_winners(self.job, self.folder, finished._plan, self._manifest)
 
     def _continuation(self) -> Continuation:
         if not self._manifest.fingerprint and self._needs_fingerprint():
@@ -193,6 +188,9 @@ class Command:
         return nodes, shares.at_most(1 if self.controls.debug else self.controls.concurrency)
 
     def _outline(self, start: Continuation, shares: Shares | None) -> None:
+        for key in self.controls.to_finish:
+            if key not in start.records:
+                raise InputError(f"--finish {key}: {self.folder.path} has no such trial")
         folder = None if self.controls.debug else self.folder.path
         lines = outline_lines(self.job, start, folder, shares)
         make_console().print("\n".join([*lines, *start.notes, *self._notes]))

@@ -82,6 +82,8 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
     constants |= parameters.secrets
     used = _placeholders(command, axes, constants)
     _check_program(command[0])
+    if options.final_epochs and "epochs" not in used:
+        raise InputError("--final-epochs reaches the program only through {epochs} in its command")
     unplaced = [name for name in parameters.names if name not in used]
     appended = [f"--{name}={{{name}}}" for name in unplaced]
     if appended and len(appended) < len(parameters.names):
@@ -101,6 +103,7 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
             test_metrics=[metric.name for metric in test_metrics],
             patterns=patterns,
             epochs=options.epochs,
+            final_epochs=options.final_epochs,
         ),
         uses_out="out" in used,
         threads=threads_for(options.cpus_per_trial),

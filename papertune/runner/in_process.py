@@ -51,7 +51,7 @@ class InProcessBackend(Backend):
 
         self._attempt = attempt = Attempt(work, task, on_epoch)
         session.note_start(task)
-        with _alarm(session.seconds_allowed(), self._end_objective):
+        with _alarm(session.seconds_allowed(task), self._end_objective):
             outcome = attempt.run()
         if isinstance(attempt.error, bdb.BdbQuit) and task.log is None:
             session.interrupt()

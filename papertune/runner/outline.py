@@ -45,9 +45,12 @@ def outline_lines(
         lines.append(f"{len(fresh.trials)} trials")
         lines += [f"  {name}: {count_of(len(f), 'setting')}" for name, f in fresh.families.items()]
     if schedule := manifest.schedule:
-        lines.append(f"Epochs: {schedule.epochs}; {_stopping(schedule)}")
+        final = f", and {manifest.final_epochs} after the search" if manifest.final_epochs else ""
+        lines.append(f"Epochs: {schedule.epochs}{final}; {_stopping(schedule)}")
     lines.append(f"Concurrency: {_concurrency(shares) if shares else 'what the cluster allows'}")
-    if manifest.search:
+    if limits := _limits(manifest):
+        lines.append(f"The search ends {' or '.join(limits)}")
+    if manifest.search and not manifest.is_open_ended:
         lines += strategy_of(manifest).notes(manifest, shares.concurrency if shares else 1)
     lines.append(f"Run folder: {folder or 'none; --debug keeps nothing'}")
     if start.records:
@@ -59,6 +62,16 @@ def outline_lines(
             alone = "" if shares else " for one worker"
             lines.append(f"Time left: about {left}{alone}, at the pace of the trials recorded")
     return [*lines, *manifest.notes]
+
+
+def _limits(manifest: Manifest) -> list[str]:
+    budget, target, patience = manifest.budget, manifest.target, manifest.patience
+    limits = [
+        f"in time to confirm its winner within {budget.text}" if budget else "",
+        f"at a score of {target:g}" if target is not None else "",
+        f"after {count_of(patience, 'configuration')} without a gain" if patience else "",
+    ]
+    return list(filter(None, limits))
 
 
 def _stopping(schedule: Schedule) -> str:
@@ -79,7 +92,8 @@ def _search_lines(manifest: Manifest, fresh: Plan, expected: int) -> list[str]:
     evaluated = stages.pop("evaluate", 0)
     suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
     strategy = strategy_of(manifest)
-    first = f"{count_of(stages.total() + suggested, 'trial')} {strategy.first_stage}"
+    count = count_of(stages.total() + suggested, "trial")
+    first = f"{'Trials' if manifest.is_open_ended else count} {strategy.first_stage}"
     lines = [f"{first}, {count_of(manifest.seeds, seed_noun(manifest))} each"]
     axes = manifest.space.axes
     for name, axis in axes.items():
@@ -90,7 +104,7 @@ def _search_lines(manifest: Manifest, fresh: Plan, expected: int) -> list[str]:
         lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
     confirming = len(fresh.groups) * manifest.confirm
     for_finalists = len(fresh.groups) * finalist_trials(manifest)
-    refining = expected - confirming - suggested - for_finalists
+    refining = 0 if manifest.draws else expected - confirming - for_finalists
     to_confirm = f"{confirming} to confirm"
     if manifest.pareto:
         to_confirm = f"{manifest.confirm} to confirm each point of the front"

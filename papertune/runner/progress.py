@@ -171,7 +171,7 @@ class Progress:
         by_metric: dict[str, list[str]] = {}
         for search in self._queue.searches:
             metric = search.group.metric
-            if search.leader and (stat := search.leader.stat(metric.name)):
+            if (leaders := search.tally.leaders) and (stat := leaders[0].stat(metric.name)):
                 leader = f"{search.group.name} {metric.show(stat.mean)}"
                 by_metric.setdefault(metric.heading, []).append(leader)
         return "; ".join(f"best {name}: {', '.join(best)}" for name, best in by_metric.items())

@@ -1,7 +1,5 @@
 """Working through what a run folder lacks, on a backend."""
 
-from collections.abc import Sequence
-
 from papertune.console import make_console
 from papertune.runner.backend import Backend
 from papertune.runner.listener import Listener
@@ -11,9 +9,11 @@ from papertune.runner.session import Limits, Session
 from papertune.runner.trial.execute import Work
 from papertune.runner.winners import winners_to_retrain
 from papertune.runner.workspace import open_workspace
+from papertune.search.live.budget import purse_for
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.queue import TrialQueue
 from papertune.search.schedulers.builtin import scheduler_for
+from papertune.spec.flags.controls import Controls
 from papertune.spec.flags.resources import Shares
 from papertune.spec.job import Job
 from papertune.store.changes.continuing import Continuation
@@ -31,14 +31,9 @@ def run_trials(
     backend: Backend,
     shares: Shares,
     limits: Limits,
-    *,
-    shared: Sequence[str] = (),
-    debug: bool = False,
+    controls: Controls,
 ) -> None:
     """Run the trials that are missing or have failed. The folder's lock must be held.
-
-    Args:
-        shared: the folders that all trials have in common, beside data and datasets.
 
     Raises:
         InputError: a trial has shown a mistake in the job or its flags.
@@ -53,10 +48,14 @@ def run_trials(
         interrupted=[each for each in folder.all_progress() if checkpoints.exists(each.trial_id)],
     )
     schedule = manifest.schedule
-    queue = TrialQueue(job, ledger, scheduler_for(schedule, job.scheduler, backend.asha))
+    scheduler = scheduler_for(schedule, job.scheduler, backend.asha)
+    purse = purse_for(ledger, limits.began, shares.concurrency)
+    queue = TrialQueue(job, ledger, scheduler, purse, controls.to_finish)
     labels = TrialLabels(manifest, records.values())
-    recorder = Recorder(folder, queue, labels, start.observed, keeps_logs=not debug)
-    progress = Progress(queue, labels, make_console(), shares, folder.path, is_live=not debug)
+    recorder = Recorder(folder, queue, labels, start.observed, keeps_logs=not controls.debug)
+    progress = Progress(
+        queue, labels, make_console(), shares, folder.path, is_live=not controls.debug
+    )
     session = Session(
         queue,
         recorder,
@@ -68,15 +67,14 @@ def run_trials(
     if session.is_done:
         return
 
-    epochs = schedule.epochs if schedule else None
     try:
-        with open_workspace(job, folder.path, shared) as workspace, progress:
+        with open_workspace(job, folder.path, controls.shared) as workspace, progress:
             work = Work(
                 objective=job.objective,
                 data=job.data,
                 space=manifest.space,
                 metrics=job.metrics,
-                epochs=epochs,
+                has_epochs=schedule is not None,
                 gpus=shares.gpus,
                 cache_mb=job.cache_mb,
                 workspace=workspace,

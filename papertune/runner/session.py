@@ -34,10 +34,11 @@ SECONDS_TO_UNWIND = 10
 
 @dataclass(frozen=True)
 class Limits:
-    """`deadline` is on the monotonic clock. Each is infinite where there is no limit."""
+    """`deadline` and `began` are on the monotonic clock. No limit is an infinite one."""
 
     deadline: float
     trial_timeout: float
+    began: float
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Session:
         self._false_starts: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
         self._has_any_result = queue.reused > 0
-        self._is_closed = False
+        self._is_closed = self._has_warned = False
         self._is_winding_down = False
         self._unreadable: InputError | None = None
         self.stopped_by: BaseException | None = None
@@ -125,9 +126,11 @@ class Session:
         with self._lock:
             self._is_closed = True
 
-    def seconds_allowed(self) -> float:
+    def seconds_allowed(self, task: Task) -> float:
         """For a trial that starts now."""
-        return min(self._limits.trial_timeout, self._limits.deadline - time.monotonic())
+        now = time.monotonic()
+        by_budget = self.queue.seconds_allowed(task, now)
+        return min(self._limits.trial_timeout, self._limits.deadline - now, by_budget)
 
     def take(self) -> Task | None:
         """The next trial, if there is one yet."""
@@ -177,6 +180,7 @@ class Session:
                 return False
             self.recorder.write_epoch(record)
             self.progress.note_epoch(trial.task, record.epochs)
+            self._warn_if_slow(trial, record)
             extend_curve(trial.curve, record.curve)
             if not self._is_winding_down and self.queue.halts(trial.task, record.curve):
                 trial.stopped = replace(record, curve=trial.curve)
@@ -210,6 +214,8 @@ class Session:
                 if self._open(trial.task.id) and (record := self._record_if_overdue(trial)):
                     overdue.append(trial.task)
                     self._record(trial.task, Outcome(record))
+                elif self._open(trial.task.id) and self._gives_up(trial):
+                    overdue.append(trial.task)
         return overdue
 
     def look_around(self) -> None:
@@ -307,6 +313,30 @@ class Session:
         cause = f"It timed out: --trial-timeout allows {limit:g} s."
         record = trial.task.record("failed", cause, fault="timeout")
         return replace(record, started=round(time.time() - seconds, 3), seconds=round(seconds, 4))
+
+    def _gives_up(self, trial: _HandedOut) -> bool:
+        """On a trial that `--budget` has no more time for."""
+        if trial.started_at is None or trial.stopped or self.must_stop:
+            return False
+        seconds = time.monotonic() - trial.started_at
+        if seconds < self.queue.seconds_allowed(trial.task, trial.started_at):
+            return False
+        if self.queue.has_leader(trial.task):
+            del self._handed_out[trial.task.id]
+            self.queue.give_up(trial.task)
+        else:
+            self.abort(self.queue.purse.too_small(seconds))
+        return True
+
+    def _warn_if_slow(self, trial: _HandedOut, record: Record) -> None:
+        """It is no more than a warning, since an objective may end before its last epoch."""
+        if self._has_warned or record.epochs < 2 or self.queue.has_leader(trial.task):
+            return
+        pace = (record.seconds - (record.first_epoch_seconds or 0)) / (record.epochs - 1)
+        whole = record.seconds + pace * (self.queue.manifest.epochs - record.epochs)
+        if whole > 1.5 * self.queue.seconds_allowed(trial.task, time.monotonic() - record.seconds):
+            self._has_warned = True
+            self.progress.say(f"At this pace, {self.queue.purse.too_small(whole)}.")
 
     def _lose_while_running(self, task: Task, error: str) -> None:
         self._losses[task.id] += 1

@@ -10,6 +10,7 @@ from papertune.spec.job import Job
 from papertune.spec.trial import Trial
 from papertune.store.checkpoints import Checkpoints
 from papertune.store.folder import Folder
+from papertune.store.manifest import Manifest
 from papertune.store.models import save_model, saved_model
 from papertune.store.records import Record
 
@@ -24,7 +25,7 @@ def winners_to_retrain(folder: Folder, plan: Plan) -> list[Record]:
     return list(records.values())
 
 
-def save_winners(job: Job, folder: Folder, plan: Plan, epochs: int) -> None:
+def save_winners(job: Job, folder: Folder, plan: Plan, manifest: Manifest) -> None:
     for name, record in _unsaved(folder, plan):
         checkpoint = Checkpoints(folder).path(record.trial_id)
         needs_checkpoint = not job.save_model or record.has_checkpoint
@@ -34,7 +35,7 @@ def save_winners(job: Job, folder: Folder, plan: Plan, epochs: int) -> None:
             params=job.space.as_declared(record.params),
             seed=record.seed,
             data=job.data,
-            epochs=epochs,
+            epochs=manifest.epochs_of(record.seed),
             checkpoint_dir=checkpoint,
         )
         save_model(folder, name, record, partial(job.save_model or _copy_checkpoint, trial))

@@ -23,7 +23,12 @@ class Configuration:
     def of(
         cls, params: Params, stage: Stage, seeds: Iterable[int], records: Records
     ) -> "Configuration":
-        return cls(params, stage, {seed: records.get(trial_id(params, seed)) for seed in seeds})
+        """One that was stopped on its first seed needs no other."""
+        found = {seed: records.get(trial_id(params, seed)) for seed in seeds}
+        first = found.get(0)
+        return cls(
+            params, stage, {0: first} if first and first.status == "stopped_early" else found
+        )
 
     @property
     def missing_seeds(self) -> list[int]:

@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.spec.metrics import Metric
@@ -30,6 +30,9 @@ class Group:
         configs: the distinct configurations listed so far.
         ranking: those that completed, best first; finalists by their means.
         finalists: under `--finalists`, the leaders on more seeds, once every other trial has run.
+        closed_because: the limit that ended its search, if one did.
+        skipped: the configurations that it then left unfinished.
+        chances: of the stopped trials that were likeliest to beat the winner, by id.
         has_ended: its winner has been chosen, or it is known to have none.
         winner: the best, once the search has ended.
         on_edge: the axes on which the leader lies at an edge that could be moved.
@@ -52,6 +55,9 @@ class Group:
     on_edge: Sequence[str]
     confirmation: Configuration | None
     unsuggested: int
+    closed_because: str = ""
+    skipped: Sequence[Configuration] = ()
+    chances: Mapping[str, float] = field(default_factory=dict)
     finalists: Sequence[Configuration] = ()
     objectives: Sequence[Metric] = ()
     front: Sequence[Configuration] = ()
@@ -61,7 +67,11 @@ class Group:
     def all_configs(self) -> list[Configuration]:
         confirmations = [self.confirmation, *self.front_confirmations] if self.confirmation else []
         distinct = {key_of(each.params): each for each in confirmations}
-        return [*self.configs, *self.finalists, *distinct.values()]
+        return [*self.without_skipped(self.configs), *self.finalists, *distinct.values()]
+
+    def without_skipped(self, configs: Sequence[Configuration]) -> list[Configuration]:
+        skipped = set(map(id, self.skipped))
+        return [config for config in configs if id(config) not in skipped]
 
     def in_running_order(self, seed: int) -> Sequence[Configuration]:
         """Each grid is shuffled, since ASHA never stops trials that arrive in improving order."""

@@ -48,6 +48,8 @@ class Plan:
         for config in configs:
             for seed, record in config.records.items():
                 trials.setdefault(trial_id(config.params, seed), (config.stage, record))
+        for config in (config for group in self.groups for config in group.skipped):
+            trials |= {record.trial_id: (config.stage, record) for record in config.finished}
         return trials
 
     @property
@@ -61,7 +63,7 @@ def make_plan(manifest: Manifest, records: Records, decisions: Iterable[Decision
     history = History(decisions)
     records, names = history.counting(records), group_names(manifest)
     groups = [
-        plan_group(manifest, names[key_of(params)], params, records, history.course(params))
+        plan_group(manifest, names[key_of(params)], params, records, history)
         for params in (groups_of(manifest.space) if manifest.search else [])
     ]
     families = {
@@ -75,10 +77,11 @@ def make_plan(manifest: Manifest, records: Records, decisions: Iterable[Decision
 
 
 def plan_group(
-    manifest: Manifest, name: str, params: Params, records: Records, course: Course
+    manifest: Manifest, name: str, params: Params, records: Records, history: History
 ) -> Group:
     """`records` are those that count."""
     metric, space = selecting_metric(manifest.metrics, params), narrowed(manifest.space, params)
+    course = history.course(params)
     grids, by_key = _listed(space, search_seeds(manifest.seeds), records, course)
     configs = list(by_key.values())
 
@@ -94,8 +97,9 @@ def plan_group(
     on_podium = set(map(id, podium))
     ranking = [*podium, *(each for each in ranked(configs, metric) if id(each) not in on_podium)]
     chosen = course.finalists
+    seeds = range(chosen.first_seed, chosen.first_seed + chosen.seeds) if chosen else range(0)
     finalists = [
-        Configuration.of(config.params, "finalist", range(chosen.seeds if chosen else 0), records)
+        Configuration.of(config.params, "finalist", seeds, records)
         for config in completed(chosen.configs if chosen else ())
     ]
     confirmations = [
@@ -103,7 +107,13 @@ def plan_group(
         for config in ((podium[0], *front) if podium and manifest.confirm else ())
     ]
     edges = edges_of(ranking[0].params, space, configs, draws=manifest.draws) if ranking else []
-    is_drawing = manifest.draws and not ended and not course.finalists
+    skipped = [
+        config
+        for config in (configs if course.closed else ())
+        if config.missing_seeds and trial_id(config.params, 0) not in history.latest
+    ]
+    has_drawn = ended or chosen or course.closed
+    is_drawing = manifest.draws and not manifest.is_open_ended and not has_drawn
     return Group(
         name=name,
         params=params,
@@ -116,6 +126,9 @@ def plan_group(
         winner=podium[0] if podium else None,
         on_edge=edges,
         confirmation=confirmations[0] if confirmations else None,
+        closed_because=course.closed.reason if course.closed else "",
+        skipped=skipped,
+        chances=ended.chances if ended else {},
         finalists=finalists,
         objectives=objectives,
         front=front,

@@ -1,15 +1,24 @@
 """From the flags to how a search samples, stops and selects. A folder keeps what it began with."""
 
+import math
+from dataclasses import replace
+
+from papertune.search.live.budget import least_trainings
 from papertune.search.samplers.choice import SAMPLERS
 from papertune.search.schedulers.builtin import BUILT_IN, schedule_of
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.flags.options import Options, given_or, whole_number
+from papertune.spec.flags.budget import Budget
+from papertune.spec.flags.options import MOST_SUGGESTIONS, Options, given_or, whole_number
 from papertune.spec.job import Job
 from papertune.spec.schedule import Schedule, default_grace
+from papertune.spec.seeds import FIRST_LONG_SEED, finalist_seeds
 from papertune.spec.spaces.params import Value
+from papertune.spec.spaces.space import MOST_TRIALS, groups_of
 from papertune.spec.trial import Adapted
 from papertune.store.manifest import Manifest
+
+_LIMITS = ("budget", "target", "patience", "final_epochs")
 
 
 def schedule_for(
@@ -36,10 +45,7 @@ def schedule_for(
         raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
     may_stop = bool(job.search) and not has_front
     usual = _usual_scheduler(options, strategy, earlier) if may_stop else "none"
-    schedule = schedule_of(epochs, chosen or usual, options.grace or default_grace(epochs))
-    if schedule.stops_early and (options.seeds or 1) > 1:
-        raise InputError(f"{schedule.rule} takes one seed: with --seeds, add --scheduler none")
-    return schedule
+    return schedule_of(epochs, chosen or usual, options.grace or default_grace(epochs))
 
 
 def schedule_flags(schedule: Schedule | None) -> dict[str, Value]:
@@ -78,6 +84,40 @@ def finalists_for(job: Job, options: Options, *, has_front: bool) -> int:
     if finalists and (has_front or not job.search):
         raise InputError("--finalists needs a search for one winner")
     return finalists
+
+
+def with_limits(manifest: Manifest, job: Job, options: Options) -> Manifest:
+    """With `--budget`, `--target`, `--patience` and `--final-epochs`."""
+    given = {name: given_or(getattr(options, name), getattr(job, name)) for name in _LIMITS}
+    budget, target, patience, final = given.values()
+    for name, value in given.items():
+        if value is not None and not manifest.search:
+            raise InputError(f"{job.name} searches nothing, so takes no --{name.replace('_', '-')}")
+    if target is not None and not (isinstance(target, int | float) and math.isfinite(target)):
+        raise InputError(f"--target takes a number, not {target!r}")
+    if final is not None and not manifest.schedule:
+        raise InputError("--final-epochs needs --epochs, which the search's own trials train for")
+    if final is not None and len(finalist_seeds(manifest.seeds)) > FIRST_LONG_SEED:
+        raise InputError(f"--final-epochs takes at most {FIRST_LONG_SEED // 3} --seeds")
+    if final is not None and whole_number("--final-epochs", final, 1) == manifest.epochs:
+        final = None
+    manifest = replace(
+        manifest,
+        budget=None if budget is None else Budget.of(budget),
+        target=target,
+        patience=None if patience is None else whole_number("--patience", patience, 1),
+        final_epochs=final,
+        fixed={**manifest.fixed, **({"final-epochs": final} if final else {})},
+    )
+    if manifest.budget and 0 < manifest.budget.trainings < (least := least_trainings(manifest)):
+        raise InputError(
+            f"--budget {manifest.budget.text} is too small to confirm a winner: one configuration "
+            f"and all that follows the search take {least:g}x. Raise it, or lower --confirm"
+        )
+    if manifest.budget and manifest.draws and not options.trials:
+        most = MOST_TRIALS // (len(groups_of(manifest.space)) * manifest.seeds)
+        return replace(manifest, trials=min(MOST_SUGGESTIONS, most), is_open_ended=True)
+    return manifest
 
 
 def _usual_scheduler(options: Options, strategy: Strategy, earlier: Manifest | None) -> str:

@@ -9,6 +9,7 @@ from papertune.search.policy import (
     sampler_for,
     schedule_flags,
     schedule_for,
+    with_limits,
 )
 from papertune.search.samplers.choice import gp_results
 from papertune.search.samplers.starts import start_points
@@ -109,6 +110,7 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         exhibits=exhibits,
         notes=job.notes,
     )
+    manifest = with_limits(manifest, job, options)
     manifest = replace(
         manifest,
         method=strategy.method_in(manifest) if search else "",

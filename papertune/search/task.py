@@ -39,6 +39,7 @@ class Task:
     seed: int
     stage: Stage
     purpose: Purpose = "search"
+    epochs: int = 1
     progress: Record | None = None
     checkpoint_dir: Path = Path("checkpoint")
     log: Path | None = None

@@ -85,7 +85,11 @@ class Job:
         search: the default of `--search`. "auto" is Optuna if a parameter is a range without
             points or `sampler` is an object, and otherwise a grid.
             None makes a job that only evaluates.
-        trials: the default of `--trials`.
+        trials: the default of `--trials`, in a search without a budget.
+        budget: the default of `--budget`.
+        target: the default of `--target`.
+        patience: the default of `--patience`.
+        final_epochs: the default of `--final-epochs`.
         start_with: the configurations that Optuna tries first. Parameters that they leave out,
             or that `--set` fixes, take each axis's first value.
         confirm: the default of `--confirm`.
@@ -140,6 +144,10 @@ class Job:
     version: str | None = None
     search: str | None = "auto"
     trials: int = 20
+    budget: str | None = None
+    target: float | None = None
+    patience: int | None = None
+    final_epochs: int | None = None
     start_with: Sequence[Params] = ()
     confirm: int = 5
     epochs: int | None = None

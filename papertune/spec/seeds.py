@@ -3,6 +3,9 @@
 FIRST_FRESH_SEED = 1000
 """Searches use the seeds from 0. Trials that may see test data use the seeds from this one."""
 
+FIRST_LONG_SEED = 500
+"""Under `--final-epochs`, finalists use the seeds from this one, and all of those train longer."""
+
 
 def search_seeds(count: int) -> range:
     return range(count)

@@ -43,6 +43,9 @@ class Terms:
     metric: str
     finalists: int
     pareto: list[str]
+    budget: str | None = None
+    target: float | None = None
+    patience: int | None = None
 
     @classmethod
     def of(cls, manifest: Manifest, group: Params) -> "Terms":
@@ -60,6 +63,9 @@ class Terms:
             metric=f"{metric.name}:{metric.goal}",
             finalists=manifest.finalists,
             pareto=list(manifest.pareto),
+            budget=manifest.budget.text if manifest.budget else None,
+            target=manifest.target,
+            patience=manifest.patience,
         )
 
 
@@ -140,13 +146,27 @@ class Resumed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Closed:
+    """A limit ends a search. Its configurations that have not run will not.
+
+    Attributes:
+        reason: completes "The search ended because ...".
+    """
+
+    kind: Literal["closed"] = "closed"
+    group: StoredParams
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finalists:
-    """The winner is to be chosen among these, each on the seeds from 0 that `seeds` counts."""
+    """The winner is to be chosen among these, each on so many `seeds` from `first_seed`."""
 
     kind: Literal["finalists"] = "finalists"
     group: StoredParams
     configs: Sequence[StoredParams]
     seeds: int
+    first_seed: int = 0
     reason: str
 
 
@@ -157,16 +177,18 @@ class Winner:
     Attributes:
         podium: the winner; then, if there were finalists, the other ones in their order.
         front: under `--pareto`, the configurations that no other beats.
+        chances: of the stopped trials that were likeliest to beat the winner, by id.
     """
 
     kind: Literal["winner"] = "winner"
     group: StoredParams
     podium: Sequence[StoredParams]
     front: Sequence[StoredParams] = ()
+    chances: Mapping[str, float] = field(default_factory=dict)
     reason: str
 
 
-AboutGroup = Opened | Proposed | GridProposed | Finalists | Winner
+AboutGroup = Opened | Proposed | GridProposed | Closed | Finalists | Winner
 Decision = AboutGroup | Halted | Resumed
 
 DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator="kind")])

@@ -10,9 +10,11 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from papertune.spec.exhibits import Exhibit
+from papertune.spec.flags.budget import Budget
 from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
 from papertune.spec.schedule import Schedule
+from papertune.spec.seeds import FIRST_LONG_SEED
 from papertune.spec.spaces.params import StoredParams, Value
 from papertune.spec.spaces.space import Space
 from papertune.store.files import write_whole
@@ -41,6 +43,7 @@ class Manifest:
         default_group: the grouping axes that the job fixes by default, which names leave out.
         known_groups: those that the job declares or the folder has seen. No two share a name.
         method: the kind of search. It completes "We tried 12 configurations, using ...".
+        is_open_ended: only its budget says how many configurations it draws.
         fingerprint: a hash for each part of the objective's code and of the data; an empty one
             where it is not known.
         is_unfinished_rerun: `--rerun` began it, and no command has yet taken it to its end.
@@ -65,6 +68,11 @@ class Manifest:
     search_seed: int = 0
     sampler: str = "tpe"
     finalists: int = 0
+    budget: Budget | None = None
+    is_open_ended: bool = False
+    target: float | None = None
+    patience: int | None = None
+    final_epochs: int | None = None
     pareto: Sequence[str] = ()
     start_with: Sequence[StoredParams] = ()
     schedule: Schedule | None = None
@@ -86,8 +94,11 @@ class Manifest:
 
     @property
     def epochs(self) -> int:
-        """What a trial is told to train for."""
+        """What a search's trial is told to train for."""
         return self.schedule.epochs if self.schedule else 1
+
+    def epochs_of(self, seed: int) -> int:
+        return self.final_epochs if self.final_epochs and seed >= FIRST_LONG_SEED else self.epochs
 
 
 _MANIFEST = TypeAdapter(Manifest)

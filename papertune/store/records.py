@@ -118,8 +118,12 @@ def with_reading(record: Record, reading: Reading) -> Record:
 
 
 def read_records(path: Path) -> dict[str, Record]:
-    """The latest record of each trial, by id. A torn last line is passed over."""
-    return {record.trial_id: record for record in _read(path)}
+    """The latest record of each trial, by id, in the order of their writing."""
+    latest: dict[str, Record] = {}
+    for record in _read(path):
+        latest.pop(record.trial_id, None)
+        latest[record.trial_id] = record
+    return latest
 
 
 def read_progress(path: Path) -> Record | None:

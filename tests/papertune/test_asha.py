@@ -153,7 +153,6 @@ def test_nan_diverges_and_lack_of_memory_fails_that_trial_alone(tmp_path):
         ({"epochs": 9}, "its --epochs is 8, not 9"),
         ({"grace": 3}, "its --grace is 2, not 3"),
         ({"scheduler": "none"}, "its --scheduler is asha, not none"),
-        ({"seeds": 2}, "ASHA takes one seed"),
         ({"grace": 9}, "more than the 8 epochs"),
     ],
 )

@@ -91,7 +91,9 @@ class _Run:
         }
         self._command = filled(objective.command, {**objective.constants, **own, **typed})
         self._wanted = wanted = objective.wanted
-        self._scoring = Scoring(wanted, may_test=trial.may_test, example=self._channel.counting)
+        self._scoring = Scoring(
+            wanted.on_seed(trial.seed), may_test=trial.may_test, example=self._channel.counting
+        )
         self._channel.read_from = self._scoring.read_from
         self._doubt, self._warn_at = "", math.inf
         self.has_trained = False

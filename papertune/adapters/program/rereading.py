@@ -38,7 +38,9 @@ def read_again(wanted: Wanted, record: Record, folder: Folder) -> Record:
 
 def _read(wanted: Wanted, record: Record, entries: list[Entry]) -> Record:
     has_ended = isinstance(entries[-1], Ended)
-    scoring = Scoring(wanted, may_test=is_fresh(record.seed), example=record.counting)
+    scoring = Scoring(
+        wanted.on_seed(record.seed), may_test=is_fresh(record.seed), example=record.counting
+    )
     for entry in entries:
         scoring.add(entry)
     again = replace(record, error="", fault="", read_as=wanted.signature)

@@ -115,7 +115,8 @@ def _search(snapshot: Snapshot) -> list[str]:
         return []
     tried = [config for group in groups for config in group.configs if config.finished]
     across = f" over {len(groups)} separate tasks" if len(groups) > 1 else ""
-    counts = sorted({len(config.finished) for config in tried} or {manifest.seeds})
+    whole = [config for config in tried if config.status != "stopped_early"]
+    counts = sorted({len(config.finished) for config in whole} or {manifest.seeds})
     seeds = " or ".join([*map(str, counts[:-1]), count_of(counts[-1], seed_noun(manifest))])
     sentences = [
         f"We tried {count_of(len(tried), 'configuration')}{across}, using "
@@ -123,6 +124,8 @@ def _search(snapshot: Snapshot) -> list[str]:
     ]
     if fates := tally(c.status for fate in _FATES for c in tried if c.status == fate):
         sentences.append(f"Of these, {listed(fates)}.")
+    if reasons := dict.fromkeys(group.closed_because for group in groups if group.closed_because):
+        sentences.append(f"{'A' if across else 'The'} search ended because {' or '.join(reasons)}.")
     if seed_noun(manifest) != "seed":
         sentences.append("We passed no seed to the program.")
     goals = dict.fromkeys(_goal(group.metric) for group in groups)
@@ -147,18 +150,23 @@ def _earlier_trials(snapshot: Snapshot) -> list[str]:
 
 def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:
     """A program need not train for as many epochs as it was told to, nor report any."""
-    records = snapshot.ended
+    manifest = snapshot.manifest
+    records = [r for r in snapshot.ended if manifest.epochs_of(r.seed) == schedule.epochs]
     longest = max((record.epochs for record in records), default=0)
     if not longest:
         return []
     sentences = [f"Training took at most {count_of(longest, 'epoch')}."]
     if longest < schedule.epochs:
         sentences = [f"The longest training took {longest} of {schedule.epochs} epochs allowed."]
+    if manifest.final_epochs:
+        sentences.append(f"After the search, it was allowed {manifest.final_epochs}.")
     if any(record.best_epoch for record in records):
         sentences.append("A trial's validation score is that of its best epoch.")
     rungs = [rung for rung in schedule.rungs if rung <= longest]
     if schedule.stops_early and (rungs or any(map(_was_stopped, records))):
         sentences.append(stopping_rule(schedule, rungs))
+        if manifest.seeds > 1:
+            sentences.append("That judged a configuration by its first seed.")
         if not any(_was_stopped(record) for record in records):
             sentences.append("That stopped no trial.")
     return sentences
@@ -182,7 +190,9 @@ def _finalists(snapshot: Snapshot) -> list[str]:
         f"We trained the best {counts} configurations {how}, and chose by their mean validation "
         "scores."
     ]
-    searched = [config.finished[0] for group in groups for config in group.configs]
+    searched = [
+        config.finished[0] for group in groups for config in group.configs if config.finished
+    ]
     if finished := sum(_was_stopped(r) and r.status != "stopped_early" for r in searched):
         sentences.append(
             f"Before that, we trained {count_of(finished, 'configuration')} to the end that had "

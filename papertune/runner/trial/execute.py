@@ -39,7 +39,7 @@ class Work:
     data: Any
     space: Space
     metrics: Sequence[Metric]
-    epochs: int | None
+    has_epochs: bool
     gpus: float
     cache_mb: float
     secrets: Secrets = field(default_factory=known_secrets)
@@ -152,8 +152,8 @@ class Attempt:
                 seed=self._task.seed,
                 data=self._work.data,
                 device=self._device,
-                epochs=self._work.epochs or 1,
-                has_epochs=self._work.epochs is not None,
+                epochs=self._task.epochs,
+                has_epochs=self._work.has_epochs,
                 metric=self._metric,
                 on_saved=self._saves.declare,
                 checkpoint_dir=self._task.checkpoint_dir,

@@ -1,5 +1,6 @@
 """What follows in a group's search once all its listed trials have run."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from papertune.search.group import Group
@@ -14,40 +15,50 @@ from papertune.store.history import History
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record
 
+Affords = Callable[[Record], bool]
+"""Whether the budget allows a halted trial to train to its end."""
 
-def next_decisions(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+
+def next_decisions(
+    manifest: Manifest, group: Group, history: History, affords: Affords
+) -> list[Decision]:
     """The first of these steps that has anything to do. The last always has."""
     if group.finalists:
         return [winner_of(group)]
+    course = history.course(group.params)
     return (
-        _promotions(manifest, group, history)
-        or strategy_of(manifest).extend(group, history.course(group.params))
-        or _rival(manifest, group, history)
+        _promotion(manifest, group, history, affords)
+        or ([] if course.closed else strategy_of(manifest).extend(group, course))
+        or _rival(manifest, group, history, affords)
         or _last_stops(group, history)
         or [finalists_of(group, manifest) or winner_of(group)]
     )
 
 
 def resumed(record: Record, history: History, purpose: Purpose, reason: str) -> Resumed:
-    """From its checkpoint, if it is paused with one; and otherwise from the start."""
-    goes_on = history.is_paused(record.trial_id) and record.has_checkpoint
-    epoch = history.halted_at[record.trial_id] if goes_on else 0
+    epoch = history.goes_on_from(record)
     return Resumed(trial_id=record.trial_id, epoch=epoch, purpose=purpose, reason=reason)
 
 
-def _promotions(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+def _promotion(
+    manifest: Manifest, group: Group, history: History, affords: Affords
+) -> list[Decision]:
     """The job's own scheduler is overruled only if it has left no trial to win."""
     if not manifest.schedule or (group.ranking and manifest.schedule.scheduler not in BUILT_IN):
         return []
     reason = "the trials that it lost to are out of the running"
-    promoted = to_promote(group.configs, group.metric)
-    return [resumed(config.finished[0], history, "promote", reason) for config in promoted]
+    tried = [config for config in group.configs if not config.missing_seeds]
+    records = [config.finished[0] for config in to_promote(tried, group.metric)]
+    within_budget = records[:1] if manifest.budget else records
+    return [resumed(each, history, "promote", reason) for each in within_budget if affords(each)]
 
 
-def _rival(manifest: Manifest, group: Group, history: History) -> list[Decision]:
+def _rival(manifest: Manifest, group: Group, history: History, affords: Affords) -> list[Decision]:
     rival = rival_to_finish(group, manifest.finalists)
+    if not rival or not affords(rival.finished[0]):
+        return []
     reason = "it was close enough to the leader to be a finalist"
-    return [resumed(rival.finished[0], history, "finalist", reason)] if rival else []
+    return [resumed(rival.finished[0], history, "finalist", reason)]
 
 
 def _last_stops(group: Group, history: History) -> list[Decision]:

@@ -1,62 +1,117 @@
 """One group's search while it runs: it asks the sampler, the scheduler and the selection rules."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from papertune.search.configuration import Configuration, Records, are_settled, ranked
+from papertune.search.configuration import Configuration, Records, are_settled
 from papertune.search.group import Group
+from papertune.search.live.budget import Purse
 from papertune.search.live.deciding import next_decisions, resumed
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.referee import Referee
-from papertune.search.plan import plan_group
+from papertune.search.live.tally import Tally
+from papertune.search.plan import plan_group, wanted_in
 from papertune.search.selection.finalists import finalist_trials
-from papertune.search.selection.pareto import front_of
 from papertune.search.strategies import strategy_of
 from papertune.search.strategies.protocol import Sampler
+from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.scheduler import Scheduler
 from papertune.spec.seeds import is_fresh
-from papertune.store.decisions import Opened, Terms
+from papertune.store.decisions import Closed, Opened, Terms
 from papertune.store.records import Record
+
+_TRAININGS_TO_LOOK_BACK = 2
+"""With no more of the budget left, the scheduler is told that no trial waits."""
 
 
 class GroupSearch:
-    """Each decision follows from what the folder holds, and from nothing else.
+    """Each decision follows from what the folder holds, and under a budget of time from the clock.
 
     So with one worker, a search that was interrupted takes the path of one that was not.
 
     Attributes:
         group: as it stood when its last stage began.
-        leader: the best configuration so far.
-        front: those that no other has beaten so far, under `--pareto`.
-        unsuggested: the configurations that its sampler has yet to propose.
-        expected: a guess at the trials that cannot be listed yet.
+        unsuggested: the configurations that its sampler may yet propose.
+        was_cut: a trial has been given up for lack of time.
     """
 
-    def __init__(self, job: Job, ledger: Ledger, group: Group, scheduler: Scheduler | None) -> None:
-        self._job, self._ledger, self._manifest = job, ledger, ledger.manifest
+    def __init__(
+        self, job: Job, ledger: Ledger, group: Group, scheduler: Scheduler | None, purse: Purse
+    ) -> None:
+        self._job, self._ledger, self._manifest, self._purse = job, ledger, ledger.manifest, purse
         self._strategy = strategy_of(ledger.manifest)
         self._course = ledger.history.course(group.params)
         self._sampler: Sampler | None = None
-        self.referee = Referee(scheduler, group, ledger)
-        self.group = group
-        self.leader: Configuration | None = None
-        self.front: Sequence[Configuration] = ()
-        self.unsuggested = self.expected = 0
+        self._is_listed = False
+        self.referee = Referee(scheduler, group, ledger, self._may_start)
+        self.group, self.unsuggested, self.was_cut = group, 0, False
         ledger.decide(*self._strategy.begin(self._manifest, group, self._course))
+        self._follow()
+
+    @property
+    def is_searching(self) -> bool:
+        return not (self._course.closed or self._course.finalists or self._course.winner)
+
+    @property
+    def is_over(self) -> bool:
+        """Its winner stands, and the last of its trials have been listed."""
+        return self._is_listed and self._course.winner is not None
+
+    @property
+    def expected(self) -> int:
+        """A guess at the trials that cannot be listed yet."""
+        manifest, unlisted = self._manifest, 0.0
+        if self._course.winner or self._course.finalists:
+            return 0 if self._course.winner else manifest.confirm
+        if self.is_searching:
+            unlisted = self.unsuggested or self._strategy.unlisted(self.group)
+            unlisted = min(unlisted, max(0, self._purse.trainings_left(self.tally)))
+        return int(unlisted) * manifest.seeds + finalist_trials(manifest) + manifest.confirm
 
     def next_stage(self) -> Sequence[Configuration]:
         """Decide until the group has trials to run, or has ended; and give what it lists then."""
         while True:
-            self._follow(group := self._planned(self._ledger.records))
-            configs = group.in_running_order(self._manifest.search_seed)
-            self.referee.enlist(configs)
-            if group.unsuggested or not are_settled(configs):
-                return configs
+            group = self.group
+            due = group.without_skipped(group.in_running_order(self._manifest.search_seed))
+            if self.unsuggested or not are_settled(due):
+                return due
             if group.has_ended or not are_settled(group.finalists):
+                self._is_listed = group.has_ended
                 return group.all_configs
             if config := self.resume():
                 return [config]
-            self._ledger.decide(*next_decisions(self._manifest, group, self._ledger.history))
+            history = self._ledger.history
+            self._ledger.decide(*next_decisions(self._manifest, group, history, self._affords))
+            self._follow()
+
+    def go_on(self) -> Sequence[Configuration]:
+        """As `next_stage`, once the last one's trials have run."""
+        self._follow()
+        return self.next_stage()
+
+    def refusal(self) -> str:
+        """Why no new configuration may start now; empty if one may."""
+        manifest = self._manifest
+        if not self.is_searching:
+            return ""
+        if self._has_reached_target():
+            return f"it reached the target, {self.group.metric.name} {manifest.target:g}"
+        if manifest.patience and len(self.tally.since_gain) >= manifest.patience:
+            return f"{manifest.patience} configurations in a row brought no gain"
+        if manifest.budget and not self._purse.affords(self.tally):
+            return f"its share of the budget, {manifest.budget.text}, was spent"
+        return ""
+
+    def close(self, *, has_waiting: bool) -> bool:
+        """Start no more configurations, if any were to come and a limit says so."""
+        has_more = has_waiting or self.unsuggested or self._strategy.unlisted(self.group)
+        reason = self.refusal() if has_more else ""
+        if self.was_cut and self.is_searching and not has_waiting and not self.unsuggested:
+            reason = reason or "the budget left no time for its longer trials"
+        if reason:
+            self._ledger.decide(Closed(group=self.group.params, reason=reason))
+            self.referee.note_news()
+        return bool(reason)
 
     def suggest(self) -> Configuration:
         """The sampler's next. A grid in the same folder may have run it."""
@@ -68,7 +123,6 @@ class GroupSearch:
         proposal = self._sampler.suggest()
         self._ledger.decide(proposal)
         self.unsuggested -= 1
-        self.expected -= self._manifest.seeds
         config = self._ledger.config_of(proposal.params)
         self.referee.enlist([config])
         self.take_in(config)
@@ -76,40 +130,77 @@ class GroupSearch:
 
     def resume(self) -> Configuration | None:
         """One that was halted, if the scheduler wants it to go on."""
-        if self._course.winner or self._course.finalists:
+        if self._course.winner or self._course.finalists or self._has_reached_target():
             return None
-        if not (key := self.referee.to_resume(self.unsuggested)):
+        key = self.referee.to_resume()
+        if not key or not self._affords(record := self._ledger.records[key]):
             return None
-        record, reason = self._ledger.records[key], f"by {self.referee.rule}"
+        reason = f"by {self.referee.rule}"
         self._ledger.decide(resumed(record, self._ledger.history, "search", reason))
         self.referee.note_start(key, [])
-        return Configuration(record.params, record.stage, {record.seed: None})
+        return self._ledger.config_of(record.params)
+
+    def finish_stopped(self, trial_ids: Collection[str]) -> None:
+        """Train those of the trials to their end that are this group's, and were stopped."""
+        stopped = [c.finished[0] for c in self.group.configs if c.status == "stopped_early"]
+        if chosen := [record for record in stopped if record.trial_id in trial_ids]:
+            history, reason = self._ledger.history, "asked for with --finish"
+            closed = [self._course.closed] if self._course.closed else []
+            promoted = [resumed(record, history, "promote", reason) for record in chosen]
+            self._ledger.decide(self._reopening(reason), *closed, *promoted)
+            self._follow()
 
     def expect(self, record: Record) -> None:
         """Before a record is written: a late result reopens a search that had gone past it."""
         if record.status == "failed" or is_fresh(record.seed):
             return
         if self._course.winner or (self._course.finalists and record.seed < self._manifest.seeds):
-            terms, reason = Terms.of(self._manifest, self.group.params), "a trial has run again"
-            self._ledger.decide(Opened(group=self.group.params, terms=terms, reason=reason))
+            closed = [self._course.closed] if self._course.closed else []
+            self._ledger.decide(self._reopening("a trial has run again"), *closed)
 
     def take_in(self, config: Configuration) -> None:
         """One more result of this configuration."""
-        if self._course.winner or config.missing_seeds:
+        if self._course.winner or self._course.finalists or config.missing_seeds:
             return
-        ranking = ranked([self.leader, config] if self.leader else [config], self.group.metric)
-        self.leader = ranking[0] if ranking else None
-        self.front = front_of([*self.front, config], self.group.objectives)
+        self.tally.take_in(config)
         if self._sampler and self.unsuggested:
             self._sampler.tell(config)
 
-    def _planned(self, records: Records) -> Group:
-        return plan_group(self._manifest, self.group.name, self.group.params, records, self._course)
+    def _reopening(self, reason: str) -> Opened:
+        params = self.group.params
+        return Opened(group=params, terms=Terms.of(self._manifest, params), reason=reason)
 
-    def _follow(self, group: Group) -> None:
-        self.group, self.front, self.unsuggested = group, group.front, group.unsuggested
-        self.leader = group.ranking[0] if group.ranking else None
-        self.expected = 0 if group.has_ended else self._manifest.confirm
-        if not group.has_ended and not group.finalists:
-            unlisted = self._strategy.unlisted(group) * self._manifest.seeds
-            self.expected += unlisted + finalist_trials(self._manifest)
+    def _affords(self, halted: Record) -> bool:
+        """A search with no leader has nothing to lose."""
+        return not self.tally.leaders or self._purse.affords(self.tally, halted)
+
+    def _may_start(self, listed: int) -> int:
+        """How many configurations are still to start, given those that are listed and have not."""
+        is_ending = self._purse.trainings_left(self.tally) < _TRAININGS_TO_LOOK_BACK
+        return (
+            0 if is_ending or self.refusal() or self._course.closed else listed + self.unsuggested
+        )
+
+    def _has_reached_target(self) -> bool:
+        target, metric = self._manifest.target, self.group.metric
+        stat = self.tally.leaders[0].stat(metric.name) if self.tally.leaders else None
+        if target is None or stat is None:
+            return False
+        if metric.percent and abs(stat.mean) <= 1 < abs(target):
+            raise InputError(
+                f"--target {target:g} is in the units that the objective gives, and its "
+                f"{metric.name} is a fraction, {stat.mean:.3g} so far. For {target:g}%, give "
+                f"--target {target / 100:g}"
+            )
+        return metric.cost(stat.mean) <= metric.cost(target)
+
+    def _planned(self, records: Records) -> Group:
+        group = self.group
+        return plan_group(self._manifest, group.name, group.params, records, self._ledger.history)
+
+    def _follow(self) -> None:
+        self.group = group = self._planned(self._ledger.records)
+        self.tally = self._purse.tallies[group.name] = Tally(group, self._ledger)
+        self.referee.enlist(group.in_running_order(self._manifest.search_seed))
+        wanted = wanted_in(self._manifest, group.space) if self._manifest.draws else 0
+        self.unsuggested = max(0, wanted - len(group.configs)) if self.is_searching else 0

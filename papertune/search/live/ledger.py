@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from papertune.search.configuration import Configuration
 from papertune.search.plan import Plan, make_plan
 from papertune.search.task import Task
-from papertune.spec.seeds import search_seeds
+from papertune.spec.seeds import fresh_seeds, search_seeds
 from papertune.spec.spaces.params import Params, trial_id
 from papertune.store.decisions import Decision, Halted, Resumed
 from papertune.store.folder import Contents
@@ -22,8 +22,9 @@ class Ledger:
 
     Attributes:
         records: those that count, by id.
-        latest: each trial's last record, whether it counts or not.
+        latest: each trial's last record, whether it counts or not, in the order of their writing.
         failed_before: the records of the trials that failed in an earlier command.
+        evaluated: the ids of the trials of the job's own settings.
         resumptions: how many records have ceased to count in this one.
         newly_stopped: trials that were paused, and now will not go on. The runner empties it.
     """
@@ -41,6 +42,10 @@ class Ledger:
         self.failed_before = {key: r for key, r in ended.items() if r.status == "failed"}
         self.records = {key: r for key, r in ended.items() if r.status != "failed"}
         self.interrupted = {r.trial_id: r for r in interrupted if r.trial_id not in ended}
+        settings = (setting for family in self.manifest.evaluate.values() for setting in family)
+        self.evaluated = {
+            trial_id(s.params, n) for s in settings for n in fresh_seeds(s.seeds or 0)
+        }
         self.resumptions = 0
         self.newly_stopped: list[Record] = []
 
@@ -60,6 +65,7 @@ class Ledger:
             self.history.add(decision)
 
     def add(self, key: str, record: Record) -> None:
+        self.latest.pop(key, None)
         self.records[key] = self.latest[key] = record
 
     def config_of(self, params: Params) -> Configuration:

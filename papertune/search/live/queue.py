@@ -1,10 +1,12 @@
 """Which trial comes next, of all the groups and families. It knows nothing of Ray."""
 
+import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from papertune.search.configuration import Configuration
+from papertune.search.live.budget import Purse
 from papertune.search.live.group_search import GroupSearch
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.waiting import WaitingLine
@@ -47,13 +49,26 @@ class Section:
 class TrialQueue:
     """The trials that are missing or have failed. A trial that fails now is not tried again.
 
+    Args:
+        to_finish: the ids of stopped trials that are to train to their end.
+
     Attributes:
         reused: the trials of the plan that earlier commands ran.
         finished: those that have ended in this one.
     """
 
-    def __init__(self, job: Job, ledger: Ledger, scheduler: Scheduler | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        ledger: Ledger,
+        scheduler: Scheduler | None = None,
+        purse: Purse | None = None,
+        to_finish: Collection[str] = (),
+    ) -> None:
+        self.purse = purse = purse or Purse(ledger)
         self.ledger, self.manifest, self._has_scheduler = ledger, ledger.manifest, bool(scheduler)
+        manifest = self.manifest
+        self._has_limits = bool(manifest.budget or manifest.patience) or manifest.target is not None
         self._under_way: deque[Task] = deque()
         self._waiting = WaitingLine(job.shares_work)
         self._second_tries = WaitingLine(job.shares_work)
@@ -61,11 +76,16 @@ class TrialQueue:
         self._halts: dict[str, Halted] = {}
         self.sections: list[Section] = []
         plan = ledger.plan()
-        self.searches = [GroupSearch(job, ledger, group, scheduler) for group in plan.groups]
+        self.searches = [GroupSearch(job, ledger, group, scheduler, purse) for group in plan.groups]
         for search in self.searches:
+            search.finish_stopped(to_finish)
             self._add(Section(search.group.name, search), search.next_stage())
         for name in job.evaluate:
             self._add(Section(name), plan.families[name])
+        for section in self.sections:
+            self._go_on(section)
+        if self.manifest.budget:  # or the first group could spend it all
+            self._waiting.deal(lambda task: self._sections_of[task.id][0].name)
         self.plan_at_start = ledger.plan()
         self.reused = sum(record is not None for _, record in self.plan_at_start.trials.values())
         self.finished = ledger.resumptions = 0
@@ -86,7 +106,7 @@ class TrialQueue:
     @property
     def learns(self) -> bool:
         """Whether the next trial depends on the results so far, so should be taken late."""
-        return self._has_scheduler or self._awaits_suggestions
+        return self._has_scheduler or self._awaits_suggestions or self._has_limits
 
     def take(self) -> Task | None:
         """The next trial; None if there is none, or none until a running one finishes.
@@ -94,25 +114,49 @@ class TrialQueue:
         Trials that have begun come first. Those that failed in an earlier command come last, lest
         they end this one the same way.
         """
-        while not self._has_one_under_way() and not self._waiting and self._awaits_suggestions:
-            self._suggest()
-        if self._under_way:
-            return self._under_way.popleft()
-        line = self._waiting or self._second_tries
-        return line.take() if line else None
+        while not self._has_one_under_way():
+            for section in self.sections if self._has_limits else ():
+                self._go_on(section)  # time has passed
+            admits = self._admission()
+            if self._under_way:
+                break
+            if task := self._waiting.take(admits):
+                return self._begun(task)
+            if not self._suggest():
+                return self._begun(self._second_tries.take(admits))
+        return self._under_way.popleft()
 
     def take_relative(self, task: Task) -> Task | None:
         """A waiting trial that can use this one's cached work."""
-        return None if self._has_one_under_way() else self._waiting.take_relative(task)
+        if self._has_one_under_way():
+            return None
+        return self._begun(self._waiting.take_relative(task, self._admission()))
 
     def note_start(self, task: Task) -> None:
         for search in self._searches_of(task.id):
             search.referee.note_start(task.id, task.progress.curve if task.progress else [])
 
+    def seconds_allowed(self, task: Task, since: float) -> float:
+        """By the budget, for a trial that starts then. One that was resumed was known to fit."""
+        is_new = task.purpose == "search" and task.id not in self.ledger.history.latest
+        return self.purse.seconds_allowed(since) if is_new else math.inf
+
+    def has_leader(self, task: Task) -> bool:
+        return all(search.tally.leaders for search in self._searches_of(task.id))
+
+    def give_up(self, task: Task) -> None:
+        """The trial has had its time. It gets no record, and goes on if the budget is raised."""
+        for section in self._sections_of.pop(task.id):
+            section.open_ids.remove(task.id)
+            if section.search:
+                section.search.was_cut = True
+                section.search.tally.promised &= section.open_ids
+                self._go_on(section)
+
     def halts(self, task: Task, points: Sequence[Point]) -> bool:
         """Take a running trial's newest points, and say whether it is paused or stopped there."""
         for search in self._searches_of(task.id) if task.purpose == "search" else ():
-            if halted := search.referee.judge(task.id, points, search.unsuggested):
+            if halted := search.referee.judge(task.id, points):
                 self._halts[task.id] = halted
         return task.id in self._halts
 
@@ -136,9 +180,12 @@ class TrialQueue:
             section.seconds += record.seconds
             if record.status == "completed":
                 section.durations.append(record.seconds)
-            if section.search:
-                section.search.referee.note_end(key)
-                section.search.take_in(self.ledger.config_of(record.params))
+            if search := section.search:
+                search.referee.note_end(key)
+                search.tally.note_end(key, record)
+                search.take_in(config := self.ledger.config_of(record.params))
+                if self._has_scheduler and record.seed == 0 and config.missing_seeds:
+                    self._enqueue(section, [config])
                 self._go_on(section)
 
     def peer_durations(self, task: Task) -> list[float]:
@@ -148,7 +195,9 @@ class TrialQueue:
 
     def may_win(self, record: Record) -> bool:
         """Whether a completed trial's configuration is its group's winner, or may become it."""
-        leaders = [config for s in self.searches for config in (s.leader, *s.front) if config]
+        leaders = [
+            config for s in self.searches for config in (*s.tally.leaders[:1], *s.tally.front)
+        ]
         if any(config.params == record.params for config in leaders):
             return True
         if is_fresh(record.seed):  # a setting's trials also confirm a winner that equals it
@@ -169,8 +218,37 @@ class TrialQueue:
         self._enqueue(section, configs)
 
     def _go_on(self, section: Section) -> None:
-        if section.search and not section.open_ids and not section.search.unsuggested:
-            self._enqueue(section, section.search.next_stage())
+        """End the group's search if a limit says so, and list its next stage if one has ended."""
+        search, open_ids = section.search, section.open_ids
+        if not search:
+            return
+        if (
+            self._has_limits
+            and not search.tally.promised
+            and search.close(has_waiting=bool(open_ids))
+        ):
+            for line in (self._waiting, self._second_tries):
+                line.drop(open_ids)
+            while open_ids:
+                del self._sections_of[open_ids.pop()]
+        elif open_ids or search.unsuggested or search.is_over:
+            return
+        self._enqueue(section, search.go_on())
+
+    def _admission(self) -> Callable[[Task], bool]:
+        """Whether a trial may start now."""
+        refusing = [search for search in self.searches if self._has_limits and search.refusal()]
+        return lambda task: all(
+            search not in refusing or task.id in search.tally.promised
+            for search in self._searches_of(task.id)
+            if task.purpose == "search"
+        )
+
+    def _begun(self, task: Task | None) -> Task | None:
+        if task and task.seed < self.manifest.seeds:
+            for search in self._searches_of(task.id):
+                search.tally.promise(self.ledger.config_of(task.params))
+        return task
 
     def _has_one_under_way(self) -> bool:
         """Whether a trial that has begun waits to go on, if only because the scheduler says so."""
@@ -179,31 +257,46 @@ class TrialQueue:
                 self._enqueue(section, [config])
         return bool(self._under_way)
 
-    def _suggest(self) -> None:
+    def _suggest(self) -> bool:
         """Groups take turns, so that each suggestion can learn from more finished trials."""
-        search = max(self.searches, key=lambda each: each.unsuggested)
+        drawing = [each for each in self.searches if each.unsuggested and not each.refusal()]
+        if not drawing:
+            return False
+        search = max(drawing, key=lambda each: each.unsuggested)
         section = self.sections[self.searches.index(search)]
         config = search.suggest()
         self.reused += len(config.finished)
         self._enqueue(section, [config])
         self._go_on(section)
+        return True
 
     def _enqueue(self, section: Section, configs: Iterable[Configuration]) -> None:
         ledger = self.ledger
-        tasks = [ledger.task_for(config, seed) for config in configs for seed in config.records]
+        tasks = [
+            ledger.task_for(config, seed) for config in configs for seed in self._seeds(config)
+        ]
         for task in self._waiting.relatives_together(tasks):
             if task.id in ledger.records or task.id in section.open_ids:
                 continue
-            if task.id not in self._sections_of:
-                self._line_up(task)
             self._sections_of.setdefault(task.id, []).append(section)
             section.open_ids.add(task.id)
+            if len(self._sections_of[task.id]) == 1:
+                self._line_up(task)
+
+    def _seeds(self, config: Configuration) -> Iterable[int]:
+        """The scheduler judges a configuration by its first seed, so the others wait for that."""
+        return [0] if self._has_scheduler and 0 in config.missing_seeds else config.records
 
     def _line_up(self, task: Task) -> None:
         last = self.ledger.latest.get(task.id)
         if last and last.status == "failed":
             self._second_tries.add(task)
-        elif last or task.id in self.ledger.interrupted:
+        elif last or task.id in self.ledger.interrupted or self._is_promised(task):
             self._under_way.append(task)
+            self._begun(task)
         else:
             self._waiting.add(task)
+
+    def _is_promised(self, task: Task) -> bool:
+        """A further seed of a configuration whose first has passed the scheduler."""
+        return self._has_scheduler and 0 < task.seed < self.manifest.seeds

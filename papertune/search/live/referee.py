@@ -1,7 +1,7 @@
 """Showing one group's trials to the scheduler, and turning its answers into decisions."""
 
 from bisect import insort
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import get_args
 
 from papertune.search.configuration import Configuration
@@ -16,9 +16,20 @@ from papertune.store.decisions import Halted
 
 
 class Referee:
-    """It passes over trials that were never enlisted; without a scheduler, none is."""
+    """It passes over trials that were never enlisted; without a scheduler, none is.
 
-    def __init__(self, scheduler: Scheduler | None, group: Group, ledger: Ledger) -> None:
+    Args:
+        may_start: how many configurations are still to start, given the listed ones that have not.
+    """
+
+    def __init__(
+        self,
+        scheduler: Scheduler | None,
+        group: Group,
+        ledger: Ledger,
+        may_start: Callable[[int], int],
+    ) -> None:
+        self._may_start = may_start
         self._scheduler, self._ledger, self._history = scheduler, ledger, ledger.history
         self._space, self._metric, manifest = group.space, group.metric, ledger.manifest
         self.rule = manifest.schedule.rule if manifest.schedule else ""
@@ -53,6 +64,10 @@ class Referee:
             view.costs = {epoch: cost for epoch, cost in view.costs.items() if epoch <= settled}
             self._extend(view, curve)
 
+    def note_news(self) -> None:
+        """The scheduler is to be asked again, though no trial has changed."""
+        self._has_news = True
+
     def note_end(self, trial_id: str) -> None:
         if view := self._started_view(trial_id):
             record, is_paused = self._ledger.latest[trial_id], self._history.is_paused(trial_id)
@@ -63,14 +78,14 @@ class Referee:
             else:
                 view.state = record.status
 
-    def judge(self, trial_id: str, points: Sequence[Point], unsuggested: int) -> Halted | None:
+    def judge(self, trial_id: str, points: Sequence[Point]) -> Halted | None:
         """Take a running trial's newest points, and say if it ends there."""
         if not self._scheduler or not (view := self._views.get(trial_id)):
             return None
         self._extend(view, points)
         if not self._history.halted_at.get(trial_id, 0) < view.epoch < self._search.epochs:
             return None
-        self._search.waiting = unsuggested + len(self._unstarted)
+        self._search.waiting = self._may_start(len(self._unstarted))
         verdict = self._scheduler.decide(view, self._search)
         if verdict not in get_args(Verdict):
             raise InputError(
@@ -78,11 +93,11 @@ class Referee:
             )
         return None if verdict == "continue" else self._halted(view, verdict)
 
-    def to_resume(self, unsuggested: int) -> str | None:
+    def to_resume(self) -> str | None:
         """The trial that the scheduler wants to go on. It is asked after each change."""
         if not self._scheduler or not self._has_news:
             return None
-        self._search.waiting, self._has_news = unsuggested + len(self._unstarted), False
+        self._search.waiting, self._has_news = self._may_start(len(self._unstarted)), False
         chosen = self._scheduler.resume(self._search)
         if chosen is None:
             return None

@@ -1,7 +1,7 @@
 """The line in which trials wait, with those that share work kept together."""
 
-from collections import OrderedDict, deque
-from collections.abc import Collection, Iterable
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 
 from papertune.search.task import Task
@@ -19,9 +19,6 @@ class WaitingLine:
         self._shares_work = shares_work
         self._families: OrderedDict[str, deque[Task]] = OrderedDict()
 
-    def __bool__(self) -> bool:
-        return bool(self._families)
-
     def relatives_together(self, tasks: Iterable[Task]) -> list[Task]:
         """In the order that one worker would take them, however many of them have run."""
         families: dict[str, list[Task]] = {}
@@ -32,15 +29,35 @@ class WaitingLine:
     def add(self, task: Task) -> None:
         self._families.setdefault(self._family_of(task), deque()).append(task)
 
-    def take(self) -> Task:
+    def take(self, admits: Callable[[Task], bool]) -> Task | None:
         """The first. Its relatives go last, so that another worker gets them only if it is idle."""
-        family = next(iter(self._families))
+        family = next((name for name, tasks in self._families.items() if admits(tasks[0])), None)
+        if family is None:
+            return None
         self._families.move_to_end(family)
         return self._take_from(family, has_relatives=len(self._families[family]) > 1)
 
-    def take_relative(self, task: Task) -> Task | None:
-        family = self._family_of(task)
-        return self._take_from(family, has_relatives=True) if family in self._families else None
+    def drop(self, trial_ids: Collection[str]) -> None:
+        tasks = [task for family in self._families.values() for task in family]
+        self._families.clear()
+        for task in tasks:
+            if task.id not in trial_ids:
+                self.add(task)
+
+    def deal(self, owner_of: Callable[[Task], Hashable]) -> None:
+        """Let the owners of the trials take turns."""
+        counts: Counter[Hashable] = Counter()
+        turns = {}
+        for family, tasks in self._families.items():
+            turns[family] = counts[owner := owner_of(tasks[0])]
+            counts[owner] += 1
+        self._families = OrderedDict(sorted(self._families.items(), key=lambda f: turns[f[0]]))
+
+    def take_relative(self, task: Task, admits: Callable[[Task], bool]) -> Task | None:
+        relatives = self._families.get(family := self._family_of(task))
+        if not relatives or not admits(relatives[0]):
+            return None
+        return self._take_from(family, has_relatives=True)
 
     def _take_from(self, family: str, *, has_relatives: bool) -> Task:
         task = self._families[family].popleft()

@@ -3,7 +3,7 @@
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.selection.rivals import rivals_of
-from papertune.spec.seeds import finalist_seeds
+from papertune.spec.seeds import FIRST_LONG_SEED, finalist_seeds
 from papertune.store.decisions import Finalists
 from papertune.store.manifest import Manifest
 
@@ -31,10 +31,12 @@ def finalists_of(group: Group, manifest: Manifest) -> Finalists | None:
         group=group.params,
         configs=leaders,
         seeds=len(finalist_seeds(manifest.seeds)),
+        first_seed=FIRST_LONG_SEED if manifest.final_epochs else 0,
         reason=f"the best {len(leaders)} by {group.metric.name}",
     )
 
 
 def finalist_trials(manifest: Manifest) -> int:
     """How many the stage adds to one group."""
-    return manifest.finalists * (len(finalist_seeds(manifest.seeds)) - manifest.seeds)
+    reused = 0 if manifest.final_epochs else manifest.seeds
+    return manifest.finalists * (len(finalist_seeds(manifest.seeds)) - reused)

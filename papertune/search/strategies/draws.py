@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import replace
-from itertools import islice
 
+from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.search.plan import wanted_in
 from papertune.search.samplers.choice import (
@@ -32,17 +32,27 @@ class RandomSearch(Strategy):
     method = "random search"
     draws = True
 
-    def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
-        draws = distinct_draws(group.space, manifest.search_seed, set())
-        new = (params for params in draws if key_of(params) not in course.proposals)
-        reason = f"drawn with the search seed {manifest.search_seed}"
-        return [
-            Proposed(group=group.params, params=params, sampler="random", reason=reason)
-            for params in islice(new, group.unsuggested)
-        ]
+    def sampler(self, group: Group, manifest: Manifest, job: Job) -> Sampler:
+        return _RandomSampler(group, manifest.search_seed)
 
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
         return _shortfall_notes(manifest)
+
+
+class _RandomSampler(Sampler):
+    def __init__(self, group: Group, seed: int) -> None:
+        self._group, self._reason = group.params, f"drawn with the search seed {seed}"
+        known = {key_of(config.params) for config in group.configs}
+        self._draws = (
+            p for p in distinct_draws(group.space, seed, set()) if key_of(p) not in known
+        )
+
+    def suggest(self) -> Proposed:
+        params = next(self._draws)
+        return Proposed(group=self._group, params=params, sampler="random", reason=self._reason)
+
+    def tell(self, config: Configuration) -> None:
+        """It learns nothing."""
 
 
 class OptunaSearch(Strategy):

@@ -41,14 +41,15 @@ class Strategy(Protocol):
 
     def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
         """What it can propose without any result, and has not."""
+        return []
 
     def extend(self, group: Group, course: Course) -> list[Decision]:
         """What else to try, now that all that is listed has run."""
         return []
 
     def unlisted(self, group: Group) -> int:
-        """A guess at how many configurations will follow those that are listed."""
-        return group.unsuggested
+        """A guess at how many configurations it will add to those that are listed."""
+        return 0
 
     def size(self, space: Space, trials: int) -> float:
         """About how many configurations it runs over all groups, found without listing them."""

@@ -20,6 +20,7 @@ class Controls:
     Attributes:
         on_change: what becomes of a folder's trials if the objective's code or data has changed.
         shared: the folders that the job and the flags make common to all trials.
+        to_finish: the ids that `--finish` gives.
     """
 
     debug: bool
@@ -28,6 +29,7 @@ class Controls:
     on_change: OnChange
     concurrency: int | None
     shared: tuple[str, ...]
+    to_finish: tuple[str, ...]
 
     @classmethod
     def of(cls, job: Job, options: Options) -> "Controls":
@@ -45,6 +47,7 @@ class Controls:
             trial_timeout=seconds_in("--trial-timeout", timeout),
             concurrency=concurrency,
             shared=(*_folders(job.shared), *_folders(options.shared)),
+            to_finish=tuple((options.finish or "").replace(",", " ").split()),
             on_change=flagged or _on_change(job.rerun, job.keep_trials) or "refuse",
         )
 

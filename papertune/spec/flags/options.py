@@ -48,6 +48,12 @@ class Options:
     """grid, refine (coarse, then fine), random or optuna. Each job has its own default."""
     trials: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Distinct configurations that a random search or Optuna tries in each group."""
+    budget: Annotated[str | None, tyro.conf.arg(metavar="TIME|Nx")] = None
+    """Search for this long, such as 8h, or for 30x full trainings; the confirmation included."""
+    target: Annotated[float | None, tyro.conf.arg(metavar="VALUE")] = None
+    """End the search once a configuration has this score, in the units that the objective gives."""
+    patience: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
+    """End the search after N configurations in a row without a gain."""
     seeds: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Instances per configuration. A search takes one by default, and selects on their mean."""
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
@@ -58,6 +64,10 @@ class Options:
     """Epochs before ASHA may stop a trial; by default a quarter of them."""
     epochs: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Epochs for a trial that is not stopped."""
+    final_epochs: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
+    """Epochs for the finalists and the confirmation, if not those of the search."""
+    finish: Annotated[str | None, tyro.conf.arg(metavar="ID,ID")] = None
+    """Train these stopped trials to their end, and choose the winner again."""
     limit: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Use a seeded sample of N examples."""
     cpus_per_trial: Annotated[float, tyro.conf.arg(metavar="X")] = 1
@@ -101,7 +111,7 @@ class Options:
             if is_redeclared and own.name not in _OPEN_TO_SUBCLASSES:
                 raise InputError(
                     f"{type(self).__name__}.{own.name} has the name of one of papertune's flags. "
-                    f"Rename it; or, to give that flag a default, use Job({own.name}=...)"
+                    "Rename it; or, to give that flag a default, set it in the Job"
                 )
         for flag, value, low, high in (
             ("--seeds", self.seeds, 1, FIRST_FRESH_SEED),

@@ -25,6 +25,7 @@ from papertune.adapters.program.reading.words import TEST, part_in, words_in
 from papertune.spec.errors import DivergedError, TrialError
 from papertune.spec.metrics import Metric
 from papertune.spec.reading import Counting, Point, Reading
+from papertune.spec.seeds import FIRST_LONG_SEED
 from papertune.store.records import UNREADABLE
 
 
@@ -42,6 +43,12 @@ class Wanted:
     test_metrics: Sequence[str] = ()
     patterns: Mapping[str, str] = field(default_factory=dict)
     epochs: int | None = None
+    final_epochs: int | None = field(default=None, repr=False)
+
+    def on_seed(self, seed: int) -> "Wanted":
+        """With the epochs that such a trial is told to train for."""
+        is_long = self.final_epochs and seed >= FIRST_LONG_SEED
+        return replace(self, epochs=self.final_epochs) if is_long else self
 
     @property
     def last_words(self) -> list[str]:
