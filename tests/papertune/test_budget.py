@@ -87,7 +87,7 @@ def test_raising_the_budget_continues_and_an_interruption_changes_nothing(tmp_pa
 
 
 class Clock(Backend):
-    """Workers on a simulated clock. A trial takes its parameter `seconds`, and has no epochs."""
+    """Workers on a simulated clock. A trial takes its parameter `length` in seconds, and has no epochs."""
 
     def __init__(self, monkeypatch, workers):
         self.now, self.workers, start = 0.0, workers, time.time()
@@ -103,11 +103,11 @@ class Clock(Backend):
         while not session.is_over:
             while len(running) < self.workers and (task := session.take()):
                 session.note_start(task)
-                running[task.id] = task, self.now + task.params["seconds"]
+                running[task.id] = task, self.now + task.params["length"]
             self.now += 0.5
             for task, end in list(running.values()):
                 if self.now >= end:
-                    seconds, loss = task.params["seconds"], {"loss": task.params["x"]}
+                    seconds, loss = task.params["length"], {"loss": task.params["x"]}
                     timed = {"seconds": seconds, "started": self.time() - seconds}
                     session.finish(
                         Outcome(replace(task.record("completed"), metrics=loss, **timed))
@@ -118,7 +118,7 @@ class Clock(Backend):
 
     def search(self, path, seconds, **flags):
         """How long it takes."""
-        job = replace(JOB, epochs=None, space={"x": Real.between(0, 1), "seconds": seconds})
+        job = replace(JOB, epochs=None, space={"x": Real.between(0, 1), "length": seconds})
         command, began = Command(job, Options(out=path, **flags)), self.now
         with command.folder.locked():
             command.run_trials(self, [Node(self.workers, 0)], Shares(1, 0, self.workers))
