@@ -15,7 +15,7 @@ import pytest
 from papertune import Input, InputError, open_run
 from papertune.cli.commands import main
 from papertune.spec.spaces.params import trial_id
-from papertune.store.decisions import encode_decisions
+from papertune.store.decisions import read_decisions
 from papertune.store.folder import Folder
 from papertune.store.manifest import FORMAT
 from tests.papertune.released import cases
@@ -90,9 +90,9 @@ def test_it_opens_with_the_same_results_and_is_left_as_it_is(name):
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_one_runs_nothing_and_keeps_its_results(name):
     folder = copy_of(name)
-    decided = encode_decisions(Folder(folder).read().decisions)
+    decided = Folder(folder).read().decisions
     assert go_on(name, folder) == []
-    assert (folder / "decisions.jsonl").read_bytes() == decided
+    assert read_decisions(folder / "decisions.jsonl") == decided
     assert format_of(folder) == FORMAT
     assert (folder / "trials.jsonl").read_bytes() == (RELEASED / name / "trials.jsonl").read_bytes()
     assert results_in(folder) == results(GROUPS[name])
