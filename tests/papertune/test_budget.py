@@ -87,7 +87,7 @@ def test_raising_the_budget_continues_and_an_interruption_changes_nothing(tmp_pa
 
 
 class Clock(Backend):
-    """Workers on a simulated clock. A trial takes its parameter `length` in seconds, and has no epochs."""
+    """Workers on a simulated clock. A trial takes as many seconds as its parameter `length`."""
 
     def __init__(self, monkeypatch, workers):
         self.now, self.workers, start = 0.0, workers, time.time()
