@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigs
 
 from models.arrays import Floats
+from models.esn.memory import recycled
 from models.esn.prefix_tree import PrefixTree
 
 RECURRENT_WEIGHTS_PER_UNIT = 10
@@ -51,7 +52,7 @@ class Reservoir:
 
     def features(self, tree: PrefixTree, inputs: Floats) -> Floats:
         """[1, x] at each node, (nodes, 1 + units), given each symbol's input (symbols, inputs)."""
-        features = np.empty((len(tree), 1 + self.units))
+        features = recycled(len(tree), 1 + self.units)
         features[:, 0] = 1
         states = features[:, 1:]
         for level_start, level_end in pairwise(tree.level_starts):

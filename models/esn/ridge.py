@@ -18,6 +18,7 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from models.arrays import Floats, Ints
+from models.esn.memory import recycled
 
 _PACKED = {"transr": "N", "uplo": "L"}  # LAPACK's rectangular full packed form: half the memory
 _ROWS_AT_ONCE = 2048
@@ -44,9 +45,6 @@ class Rows:
 class NormalEquations:
     """The sums XᵀCX and XᵀCȲ of several sets of rows: all that the primal form needs of them.
 
-    The sets share two arrays because numpy gives a large array huge pages. An array for each set
-    would spend a sixth of a trial's time on page faults.
-
     Attributes:
         grams: (sets, features (features + 1) / 2) packed; (sets, 0) if only moments are summed.
         moments: (sets, features, outputs).
@@ -60,14 +58,17 @@ class NormalEquations:
         cls, sets: int, features: int, outputs: int, *, with_grams: bool = True
     ) -> "NormalEquations":
         packed_size = features * (features + 1) // 2 if with_grams else 0
-        return cls(np.zeros((sets, packed_size)), np.zeros((sets, features, outputs)))
+        grams = recycled(sets, packed_size)
+        grams.fill(0)
+        return cls(grams, np.zeros((sets, features, outputs)))
 
     def add_rows(self, which: int, features: Floats, rows: Rows) -> None:
         """Add the given rows of `features` to the sums of one set."""
-        gram = self.grams[which]
+        gram, room = self.grams[which], recycled(_ROWS_AT_ONCE, features.shape[1])
         for start in range(0, len(rows.index), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            block = features[rows.index[part]]
+            index = rows.index[part]  # in its default mode, `take` would fill a buffer first
+            block = features.take(index, axis=0, out=room[: len(index)], mode="clip")
             self.moments[which] += (rows.target_sums[part].T @ block).T
             if gram.size:
                 block *= np.sqrt(rows.counts[part, None])
@@ -88,7 +89,7 @@ class NormalEquations:
         width, grams = self.moments.shape[1], self.grams[sets]
         diagonal = _packed_diagonal(width)
         factors: list[Factor] = []
-        for gram, system in zip(grams, np.empty_like(grams), strict=True):
+        for gram, system in zip(grams, recycled(*grams.shape), strict=True):
             system[:] = gram
             system[diagonal] += ridge
             packed, failed = lapack.dpftrf(width, system, overwrite_a=1, **_PACKED)

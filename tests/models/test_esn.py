@@ -12,6 +12,7 @@ from data_prep.roles.grammar import generate_corpus
 from data_prep.splits import shuffled_folds
 from models.arrays import PAD
 from models.esn import ridge, validation
+from models.esn.memory import recycled
 from models.esn.prefix_tree import build_tree, split_into_batches
 from models.esn.reservoir import Reservoir
 from models.esn.ridge import IllConditionedError, NormalEquations, Rows, solve_dual
@@ -159,3 +160,12 @@ def test_leave_one_out_refuses_a_readout_that_it_cannot_trust():
 def test_a_role_needs_the_largest_output_and_a_positive_one():
     decoded = decode_roles(np.array([[0.2, 0.7, -1], [-0.1, -0.5, -1]]))
     assert decoded.tolist() == [[False, True, False], [False, False, False]]
+
+
+def test_memory_is_recycled_only_when_no_view_of_it_is_left():
+    array = recycled(7, 13)
+    address, view = array.ctypes.data, array[2:].T
+    del array
+    assert not np.shares_memory(recycled(7, 13), view)
+    del view
+    assert recycled(13, 7).ctypes.data == address

@@ -50,6 +50,7 @@ def search(without_ray, tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_a_search_goes_through_every_stage_for_each_group(search):
     rows = trials(search)
     assert list(rows[0])[:6] == ["trial_id", "stage", "status", "seed", "epochs", "seconds"]
@@ -64,6 +65,7 @@ def test_a_search_goes_through_every_stage_for_each_group(search):
     assert groups["final"]["confirmed"]["sentence_error"]["n"] == 2
 
 
+@pytest.mark.slow
 def test_generated_results_say_so_and_stand_beside_no_published_figure(search):
     for name in ("report.html", "summary.json", "tables/winners.md", "tables/leaders-scl.tex"):
         assert "Generated data" in (search / name).read_text()
@@ -73,6 +75,7 @@ def test_generated_results_say_so_and_stand_beside_no_published_figure(search):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", ["final", "classifier"])
 def test_predict_says_who_did_what_to_whom(search, tmp_path, capsys, group):
     text = "\nThe miller sends the goat to the farmer\r\nThe barn was painted by the weaver!\n"
@@ -84,6 +87,7 @@ def test_predict_says_who_did_what_to_whom(search, tmp_path, capsys, group):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "flags", "message"),
     [
@@ -148,6 +152,7 @@ def test_bad_input_gets_one_message_and_no_folder(tmp_path, monkeypatch, capsys,
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 def test_a_folder_from_other_data_is_left_untouched(search, tmp_path, capsys):
     (tmp_path / "two.txt").write_text(KUMAR)
     before = {path: path.stat().st_mtime_ns for path in search.rglob("*")}
