@@ -169,6 +169,7 @@ def markup_and_trials(run):
     return markup, data | {column["label"]: column["values"] for column in data["columns"]}
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(awkward_run, capsys):
     page, trials = markup_and_trials(awkward_run)
     assert set(trials["text"]) == set(AWKWARD)
@@ -187,6 +188,7 @@ def test_users_text_stays_text(awkward_run, capsys):
     assert all(text in printed for text in AWKWARD)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_everything_fits_a_two_column_paper(awkward_run, tmp_path):
     assert r"a\_b\% & " in (awkward_run / "tables/t.tex").read_text()
@@ -204,6 +206,7 @@ def test_everything_fits_a_two_column_paper(awkward_run, tmp_path):
     assert complaints_about([awkward_run, extra], tmp_path) == []
 
 
+@pytest.mark.slow
 def test_a_figure_has_a_papers_width_and_its_caption_beside_it(awkward_run):
     figures = sorted((awkward_run / "figures").glob("*.png"))
     assert len(figures) == 5
