@@ -155,7 +155,7 @@ def purse_for(ledger: Ledger, began: float, workers: int) -> Purse:
 
 def least_trainings(manifest: Manifest) -> float:
     """For one configuration in each group, and all that follows the search."""
-    each = manifest.seeds * (1 + _may_finish_a_rival(manifest))
+    each: float = manifest.seeds * (1 + _may_finish_a_rival(manifest))
     each += _after_the_search(manifest, manifest.finalists, 1)
     return len(groups_of(manifest.space)) * each + _evaluating(manifest)
 

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from papertune.search.configuration import Configuration
 from papertune.search.live.budget import Purse
@@ -115,14 +116,15 @@ class TrialQueue:
         they end this one the same way.
         """
         while not self._has_one_under_way():
-            for section in self.sections if self._has_limits else ():
-                self._go_on(section)  # time has passed
-            admits = self._admission()
+            refusing = self._refusing()
+            for section in self.sections if refusing else ():
+                self._go_on(section)  # the clock alone may have ended its search
             if self._under_way:
                 break
+            admits = partial(self._admits, refusing)
             if task := self._waiting.take(admits):
                 return self._begun(task)
-            if not self._suggest():
+            if not self._suggest(refusing):
                 return self._begun(self._second_tries.take(admits))
         return self._under_way.popleft()
 
@@ -130,7 +132,9 @@ class TrialQueue:
         """A waiting trial that can use this one's cached work."""
         if self._has_one_under_way():
             return None
-        return self._begun(self._waiting.take_relative(task, self._admission()))
+        return self._begun(
+            self._waiting.take_relative(task, partial(self._admits, self._refusing()))
+        )
 
     def note_start(self, task: Task) -> None:
         for search in self._searches_of(task.id):
@@ -222,11 +226,8 @@ class TrialQueue:
         search, open_ids = section.search, section.open_ids
         if not search:
             return
-        if (
-            self._has_limits
-            and not search.tally.promised
-            and search.close(has_waiting=bool(open_ids))
-        ):
+        may_close = self._has_limits and not search.tally.promised
+        if may_close and search.close(has_waiting=bool(open_ids)):
             for line in (self._waiting, self._second_tries):
                 line.drop(open_ids)
             while open_ids:
@@ -235,10 +236,12 @@ class TrialQueue:
             return
         self._enqueue(section, search.go_on())
 
-    def _admission(self) -> Callable[[Task], bool]:
-        """Whether a trial may start now."""
-        refusing = [search for search in self.searches if self._has_limits and search.refusal()]
-        return lambda task: all(
+    def _refusing(self) -> list[GroupSearch]:
+        """The searches in which no new configuration may start now."""
+        return [search for search in self.searches if self._has_limits and search.refusal()]
+
+    def _admits(self, refusing: Sequence[GroupSearch], task: Task) -> bool:
+        return all(
             search not in refusing or task.id in search.tally.promised
             for search in self._searches_of(task.id)
             if task.purpose == "search"
@@ -257,9 +260,9 @@ class TrialQueue:
                 self._enqueue(section, [config])
         return bool(self._under_way)
 
-    def _suggest(self) -> bool:
+    def _suggest(self, refusing: Sequence[GroupSearch]) -> bool:
         """Groups take turns, so that each suggestion can learn from more finished trials."""
-        drawing = [each for each in self.searches if each.unsuggested and not each.refusal()]
+        drawing = [each for each in self.searches if each.unsuggested and each not in refusing]
         if not drawing:
             return False
         search = max(drawing, key=lambda each: each.unsuggested)
