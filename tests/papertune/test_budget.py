@@ -152,6 +152,7 @@ def test_too_small_a_budget_is_refused_early(tmp_path, monkeypatch):
     assert clock.now < 50
 
 
+@pytest.mark.slow
 def test_a_trial_that_would_pass_the_budget_is_ended_in_this_process_too(tmp_path):
     def objective(trial):
         time.sleep(600 * (trial.params["x"] == trial.data))

@@ -16,7 +16,7 @@ import papertune
 from papertune import open_run
 from papertune.runner.in_process import InProcessBackend
 from papertune.runner.session import Session
-from papertune.store import lines
+from papertune.store.files import Appender
 from papertune.store.folder import Folder
 from tests.papertune.toy import bowl, run_without_ray, toy_job
 
@@ -80,7 +80,7 @@ def test_an_objective_that_never_works(command, tmp_path, without_workers):
 
 
 def test_a_full_disk(shared_ray, command, tmp_path, monkeypatch):
-    append, calls = lines.Appender.append, []
+    append, calls = Appender.append, []
 
     def filling(writer, record):
         calls.extend([record] if b'"metrics"' in record else [])
@@ -91,7 +91,7 @@ def test_a_full_disk(shared_ray, command, tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(lines.Appender, "append", filling)
+        patch.setattr(Appender, "append", filling)
         status, printed = command("--concurrency", "1")
     assert status == 1
     assert "No space left on device. Make room, and run the same command to continue" in printed
