@@ -30,9 +30,9 @@ def first_spread(trials: int) -> int:
     """How many trials cover the space before the Gaussian process takes over.
 
     >>> [first_spread(trials) for trials in (5, 10, 20, 100)]
-    [3, 4, 8, 8]
+    [3, 4, 5, 5]
     """
-    return min(8, max(GP_FEWEST_RESULTS, math.ceil(0.4 * trials)))
+    return min(5, max(GP_FEWEST_RESULTS, math.ceil(0.4 * trials)))
 
 
 def _features(space: Space) -> int:

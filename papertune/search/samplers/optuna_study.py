@@ -20,9 +20,8 @@ from papertune.search.optuna_trials import (
     frozen_trial,
     quiet,
     study_of,
-    tell_result,
 )
-from papertune.search.samplers.choice import TPE_RANDOM_START, first_spread, gp_results
+from papertune.search.samplers.choice import TPE_RANDOM_START, gp_results
 from papertune.search.samplers.gp.cube import Cube
 from papertune.spec.spaces.axes import Real, span_of
 from papertune.spec.spaces.draws import distinct_draws, printable_draw
@@ -44,75 +43,63 @@ class Suggester:
     """
 
     def __init__(self, group: Group, start_with: Sequence[Params], manifest: Manifest) -> None:
-        self._group, self._space, self._manifest = group, group.space, manifest
-        self._start_with = start_with
+        self._group, self._space, self._start_with = group, group.space, start_with
         self._seed = manifest.search_seed * _SEED_STRIDE % 2**32
         self._gp_results = gp_results(manifest) if _distributions(group.space) else 0
-        self._seen = {key_of(config.params): config for config in group.configs}
-        self._rebuild()
+        self._random_draws = distinct_draws(self._space, self._seed, set())
+        self._tpe_start = _random_start(self._space, self._seed)
+        self._asked: dict[str, optuna.Trial] = {}
+        self._told: dict[str, int] = {}
+        with quiet():
+            self._study = study_of(group, [])
+            for number, config in enumerate(group.configs):
+                if config.missing_seeds:
+                    self._ask_for(config.params)
+                else:
+                    self._study.add_trial(_as_lesson(config, group))
+                    self._told[key_of(config.params)] = number
+        if len(self._told) < self._gp_results:
+            from papertune.search.samplers.gp.sampler import GaussianProcessSampler
+
+            self._study.sampler = GaussianProcessSampler(
+                self._space, _distributions(self._space), self._first_new, manifest
+            )
 
     def suggest(self) -> Proposed:
         """A new configuration. The space must have one left."""
-        sampler, reason = "tpe", f"chosen on {self._results} results"
+        results = len(self._told)
+        sampler, reason = "tpe", f"chosen on {results} results"
         with quiet():
             if given := next(filter(self._is_new, self._start_with), None):
-                params, sampler, reason = self._ask_for(given), "given", "the job's start_with"
-            elif self._results < self._gp_results:
+                params, sampler, reason = self._ask_for(given), "given", "given to start with"
+            elif results < self._gp_results:
                 trial, sampler = self._study.ask(), "gp"
                 params = draw(trial, self._space)
                 self._asked[key_of(params)] = trial
-            elif self._results < TPE_RANDOM_START:
+            elif results < TPE_RANDOM_START:
                 params = self._ask_for(self._first_new(self._tpe_start))
             else:
                 params = self._ask_for(self._from_tpe())
-        self._seen[key_of(params)] = Configuration(params, "search", {0: None})
         return Proposed(group=self._group.params, params=params, sampler=sampler, reason=reason)
 
     def tell(self, config: Configuration) -> None:
         """Take the result of a suggestion, all of whose seeds have run."""
-        self._seen[key_of(config.params)] = config
-        if trial := self._asked.pop(key_of(config.params), None):
-            self._results += 1
+        key, lesson = key_of(config.params), _as_lesson(config, self._group)
+        if trial := self._asked.pop(key, None):
+            self._told[key] = trial.number
             with quiet():
-                tell_result(self._study, trial, _as_lesson(config, self._group))
-        else:  # it was resumed, and Optuna cannot change a result
-            self._rebuild()
-
-    def _rebuild(self) -> None:
-        self._asked: dict[str, optuna.Trial] = {}
-        self._results = sum(not config.missing_seeds for config in self._seen.values())
-        self._random_draws = distinct_draws(self._space, self._seed, set())
-        self._tpe_start = _random_start(self._space, self._seed)
-        with quiet():
-            self._study = study_of(self._group, [])
-            for config in self._seen.values():
-                if config.missing_seeds:
-                    self._ask_for(config.params)
-                else:
-                    self._study.add_trial(_as_lesson(config, self._group))
-            if self._results < self._gp_results:
-                self._study.sampler = self._gaussian_process(self._manifest)
-
-    def _gaussian_process(self, manifest: Manifest) -> optuna.samplers.BaseSampler:
-        from papertune.search.samplers.gp.sampler import GaussianProcessSampler
-
-        sampler = GaussianProcessSampler(
-            self._space,
-            _distributions(self._space),
-            self._first_new,
-            manifest.schedule,
-            first_spread(manifest.trials),
-            manifest.search_seed,
-        )
-        sampler.catch_up(self._study, given=len(set(map(key_of, self._start_with))))
-        return sampler
+                self._study.tell(trial, lesson.values, lesson.state)
+        # Optuna has no call that changes a result, as a resumed trial does, or takes a whole curve.
+        held = self._study.get_trials(deepcopy=False)[self._told[key]]
+        held.state, held.values = lesson.state, lesson.values
+        held.intermediate_values = lesson.intermediate_values
 
     def _from_tpe(self) -> Params:
         """The first of TPE's proposals that is legal and new; or else one near its last.
 
         TPE knows no constraint, and may repeat itself.
         """
-        generator = np.random.default_rng([self._seed, len(self._seen)])
+        generator = np.random.default_rng([self._seed, len(self._told) + len(self._asked)])
         self._study.sampler = optuna.samplers.TPESampler(
             seed=int(generator.integers(2**32)),
             constant_liar=True,
@@ -127,7 +114,8 @@ class Suggester:
         return self._first_new(Cube(self._space).neighbours(params, generator))
 
     def _is_new(self, params: Params) -> bool:
-        return key_of(params) not in self._seen and self._space.allows(params)
+        key = key_of(params)
+        return key not in self._told and key not in self._asked and self._space.allows(params)
 
     def _first_new(self, candidates: Iterator[Params]) -> Params:
         """The first that is legal and has not been suggested; or else a random one that is."""

@@ -24,9 +24,7 @@ class Cube:
     def __init__(self, space: Space) -> None:
         self._axes = space.axes
         self._scales = {
-            name: _Range(axis) if span_of(axis) else _List(axis)
-            for name, axis in space.axes.items()
-            if len(axis.values) > 1
+            name: _scale_of(axis) for name, axis in space.axes.items() if len(axis.values) > 1
         }
         self.dimensions = len(self._scales)
         self.centre = np.array([scale.centre for scale in self._scales.values()])
@@ -40,16 +38,17 @@ class Cube:
                 params[name] = self._scales[name].value(shares[name]) if is_open else axis.values[0]
         return params
 
-    def point_of(self, params: Params) -> list[float]:
+    def points_of(self, configs: Sequence[Params]) -> Array:
         """A parameter that does not apply is put at the centre."""
-        return [
-            scale.share(params[name]) if name in params else scale.centre
-            for name, scale in self._scales.items()
-        ]
+        points = np.tile(self.centre, (len(configs), 1))
+        for column, (name, scale) in enumerate(self._scales.items()):
+            rows = [row for row, params in enumerate(configs) if name in params]
+            points[rows, column] = scale.shares([configs[row][name] for row in rows])
+        return points
 
     def neighbours(self, params: Params, generator: np.random.Generator) -> Iterator[Params]:
         """Configurations with some of these values moved, by ever longer steps."""
-        point = np.array([self.point_of(params)])
+        point = self.points_of([params])
         for step in _NEIGHBOUR_STEPS:
             yield from map(self.params_at, near(point, _NEIGHBOURS_AT_A_STEP, step, 0.5, generator))
 
@@ -84,6 +83,16 @@ def near(
     return np.clip(starts + steps, 0, 1)
 
 
+def centre_of(axis: Axis) -> Value:
+    """The middle of a range or of listed numbers; of other values, the first."""
+    scale = _scale_of(axis)
+    return scale.value(scale.centre)
+
+
+def _scale_of(axis: Axis) -> "_Range | _List":
+    return _Range(axis) if span_of(axis) else _List(axis)
+
+
 class _Range:
     def __init__(self, axis: Axis) -> None:
         span = span_of(axis)
@@ -97,18 +106,15 @@ class _Range:
     def value(self, share: float) -> Value:
         return value_at(self._axis, share, rounded=True)
 
-    def share(self, value: Any) -> float:
-        return float(self._shares(value))
-
     def features(self, shares: Array) -> Array:
         if self._is_whole:
             scaled = np.interp(shares, [0, 1], self._ends)
             values = np.exp(scaled) if self._log else scaled
-            shares = self._shares(np.clip(np.floor(values), *self._span))
+            shares = self.shares(np.clip(np.floor(values), *self._span))
         return shares[:, None]
 
-    def _shares(self, values: Any) -> Any:
-        return np.interp(self._scaled(values + self._is_whole / 2), self._ends, [0, 1])
+    def shares(self, values: Any) -> Any:
+        return np.interp(self._scaled(np.add(values, self._is_whole / 2)), self._ends, [0, 1])
 
     def _scaled(self, values: Any) -> Any:
         return np.log(values) if self._log else values
@@ -122,7 +128,7 @@ class _List:
         self._is_ordered = all(isinstance(value, int | float) for value in values)
         self._values: list[Value] = sorted(values) if self._is_ordered else list(values)
         self._places = {key_of({"": value}): at for at, value in enumerate(self._values)}
-        self.centre = 0.5 if self._is_ordered else self.share(values[0])
+        self.centre = 0.5 if self._is_ordered else self.shares(values[:1])[0]
 
     def places(self, shares: Any) -> Any:
         return np.minimum(shares * len(self._values), len(self._values) - 1).astype(int)
@@ -130,8 +136,8 @@ class _List:
     def value(self, share: float) -> Value:
         return self._values[int(self.places(share))]
 
-    def share(self, value: Value) -> float:
-        return (self._places[key_of({"": value})] + 0.5) / len(self._values)
+    def shares(self, values: Sequence[Value]) -> list[float]:
+        return [(self._places[key_of({"": value})] + 0.5) / len(self._values) for value in values]
 
     def features(self, shares: Array) -> Array:
         count, places = len(self._values), self.places(shares)
