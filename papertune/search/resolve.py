@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from papertune.search.earlier.choosing import Sources, earlier_starts
 from papertune.search.policy import (
     finalists_for,
     sampler_for,
@@ -50,7 +51,8 @@ class Request:
 def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Request:
     """`earlier` is the run folder's manifest, whose sampler and stopping rule are the defaults."""
     axes = parse_assignments(job.space, options.set)
-    search = _search(job, options, {**job.space.axes, **axes})
+    sources = Sources.of(job, options, earlier)
+    search = _search(job, options, {**job.space.axes, **axes}, sources)
     strategy = strategy_named(search)
     if options.trials and not strategy.draws:
         raise InputError(f"--trials counts draws, so it needs --search {_drawing_searches()}")
@@ -82,6 +84,7 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         for params in (*filter(space.allows, searched), *evaluated):
             job.check(space.as_declared(params))
     starts, skipped = start_points(job, space, draws=strategy.draws)
+    taken = earlier_starts(sources, space, job.metrics, search, trials)
 
     grouping = {name: job.space.axes[name].values for name in job.space.group_by}
     manifest = Manifest(
@@ -101,7 +104,8 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         sampler=sampler_for(job, options, search, earlier, has_front=bool(pareto)),
         finalists=finalists,
         pareto=pareto,
-        start_with=starts,
+        start_with=[*taken.configs, *starts],
+        started_from=taken.sources,
         schedule=schedule,
         fixed={"limit": options.limit, **schedule_flags(schedule)},
         inputs=job.inputs,
@@ -116,10 +120,10 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         method=strategy.method_in(manifest) if search else "",
         uses_gaussian_process=search == "optuna" and gp_results(manifest) > 0,
     )
-    return Request(manifest, [*notes, *skipped])
+    return Request(manifest, [*notes, *taken.notes, *skipped])
 
 
-def _search(job: Job, options: Options, axes: Mapping[str, Axis]) -> str | None:
+def _search(job: Job, options: Options, axes: Mapping[str, Axis], sources: Sources) -> str | None:
     ranges = [
         name for name, axis in axes.items() if not isinstance(axis, Choice) and not axis.has_grid
     ]
@@ -131,7 +135,7 @@ def _search(job: Job, options: Options, axes: Mapping[str, Axis]) -> str | None:
         return None
     search = options.search or job.search
     if search == "auto":
-        return "optuna" if ranges or not isinstance(job.sampler, str) else "grid"
+        return "optuna" if ranges or sources or not isinstance(job.sampler, str) else "grid"
     if ranges and not strategy_named(search).draws:
         raise InputError(
             f"{ranges[0]} is a range, which needs --search {_drawing_searches()}. For a grid, list "

@@ -92,6 +92,8 @@ class Job:
         final_epochs: the default of `--final-epochs`.
         start_with: the configurations that Optuna tries first. Parameters that they leave out,
             or that `--set` fixes, take each axis's first value.
+        start_from: earlier searches whose best configurations are tried before even those.
+            `--start-from` adds to them. With either, "auto" is Optuna.
         confirm: the default of `--confirm`.
         epochs: the default of `--epochs`, for an objective that reports after each epoch.
         gpus_per_trial: the default of `--gpus-per-trial` where there is a GPU.
@@ -149,6 +151,7 @@ class Job:
     patience: int | None = None
     final_epochs: int | None = None
     start_with: Sequence[Params] = ()
+    start_from: Sequence[str | Path] = ()
     confirm: int = 5
     epochs: int | None = None
     gpus_per_trial: float = 0

@@ -36,6 +36,15 @@ class Invocation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StartedFrom:
+    """One source of `--start-from`, and the configurations that it gave, without their scores."""
+
+    path: str
+    kind: str
+    configs: Sequence[StoredParams]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     """A job with its flags applied, less its code and data. The attributes follow `Job`'s.
 
@@ -75,6 +84,7 @@ class Manifest:
     final_epochs: int | None = None
     pareto: Sequence[str] = ()
     start_with: Sequence[StoredParams] = ()
+    started_from: Sequence[StartedFrom] = ()
     schedule: Schedule | None = None
     fixed: Mapping[str, Value | None] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)

@@ -63,6 +63,7 @@ def test_a_configuration_and_its_point_have_the_same_features():
     assert [configs[0]["width"], configs[1]["width"], configs[1]["heads"]] == [8, 512, 8]
 
 
+@pytest.mark.slow
 def test_on_a_mixed_space_it_suggests_only_new_legal_points_and_beats_random_search(tmp_path):
     records = run_without_ray(job_of(MIXED), tmp_path / "gp", trials=30)
     assert len({key_of(record.params) for record in records}) == 30
@@ -126,6 +127,7 @@ def test_a_sampler_that_cannot_apply_is_refused(flags, message):
         resolve(job_of(MIXED), Options(**flags))
 
 
+@pytest.mark.slow
 def test_the_gaussian_process_loads_no_torch():
     program = "import sys, papertune.search.samplers.gp.sampler; sys.exit('torch' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", program]) == 0

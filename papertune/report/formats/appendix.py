@@ -92,7 +92,7 @@ def _listed(heading: str, items: Iterable[str]) -> list[str]:
 
 def _methods(snapshot: Snapshot) -> list[str]:
     plan = snapshot.plan
-    sentences = [*_search(snapshot), *_earlier_trials(snapshot)]
+    sentences = [*_search(snapshot), *_started_from(snapshot), *_earlier_trials(snapshot)]
     if schedule := snapshot.manifest.schedule:
         sentences += _training(snapshot, schedule)
     sentences += [*_finalists(snapshot), *_confirmation(snapshot)]
@@ -130,6 +130,18 @@ def _search(snapshot: Snapshot) -> list[str]:
         sentences.append("We passed no seed to the program.")
     goals = dict.fromkeys(_goal(group.metric) for group in groups)
     return [*sentences, f"We selected by {' or '.join(goals)} on validation data."]
+
+
+def _started_from(snapshot: Snapshot) -> list[str]:
+    groups = snapshot.plan.groups
+    tried = {key_of(c.params) for group in groups for c in group.configs if c.finished}
+    parts = [
+        f"{count_of(count, 'configuration')} from the {source.kind} {source.path}"
+        for source in snapshot.manifest.started_from
+        if (count := len(tried & set(map(key_of, source.configs))))
+    ]
+    anew = "We trained each anew, and counted none of the earlier scores or trials."
+    return [f"The search started from {listed(parts)}.", anew] if parts else []
 
 
 def _goal(metric: Metric) -> str:

@@ -104,6 +104,10 @@ class Options:
         default_factory=list
     )
     """A folder that all trials read and write in common, beside data and datasets; repeatable."""
+    start_from: Annotated[list[str], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="PATH")] = (
+        field(default_factory=list)
+    )
+    """First try the best of a run folder, Optuna database, Tune experiment or CSV; repeatable."""
 
     def __post_init__(self) -> None:
         for own in fields(self):

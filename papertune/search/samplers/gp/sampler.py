@@ -71,6 +71,8 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         else:
             with self._thread_pools.limit(limits=1):  # the cores belong to the trials
                 candidates = self._learnt(finished, running, study.direction, generator)
+        if self._manifest.started_from:  # they may mislead, so the centre still gets its turn
+            candidates = np.vstack([self._cube.centre, candidates])
         return dict(self._new_params(map(self._cube.params_at, candidates)))
 
     def sample_independent(self, *_: Any, **__: Any) -> Any:
