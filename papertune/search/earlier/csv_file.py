@@ -56,7 +56,7 @@ def read_csv_file(path: Path, space: Space, metric: Metric) -> Source:
     states = [h for n in ("status", "state") for h in spellings_of(n, header.cells)]
     states = [heading for heading in states if heading not in columns.values()]
     scored = [
-        (metric.cost(value), each)
+        (metric.cost(value), _without(score, each))
         for each in candidates
         if math.isfinite(value := _number(each.values[score]))
         if all(each.values[state].lower() in _COMPLETED for state in states)
@@ -149,6 +149,10 @@ def _with_decimal_points(rows: list[Candidate], numeric: Sequence[str]) -> list[
         return Candidate(row.place, {**row.values, **points})
 
     return list(map(pointed, rows))
+
+
+def _without(heading: str, row: Candidate) -> Candidate:
+    return Candidate(row.place, {h: cell for h, cell in row.values.items() if h != heading})
 
 
 def _number(cell: str) -> float:

@@ -51,7 +51,7 @@ class Kernel:
 
         def with_prior(z: Array) -> tuple[float, Array]:
             value, gradient = at(z).unlikelihood(features, scores, doubts)
-            return value + z @ z / 2, gradient * deviations + z
+            return value + float(z @ z) / 2, gradient * deviations + z
 
         bounds = [(-_FARTHEST, _FARTHEST)] * len(priors)
         limits = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-3}
