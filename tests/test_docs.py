@@ -26,6 +26,7 @@ def no_figures(monkeypatch):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in RECORDS.iterdir()))
+@pytest.mark.slow
 def test_the_tables_of_results_are_those_that_the_records_give(name, tmp_path, no_figures):
     run = papertune.open_run(shutil.copytree(RECORDS / name, tmp_path / name))
     run.write_report()

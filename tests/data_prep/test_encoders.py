@@ -327,5 +327,5 @@ def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
 
 def test_a_missing_extra_gets_a_message(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(DataError, match=r"pip install '\.\[encoders\]'"):
+    with pytest.raises(DataError, match=r"pip install 'papertune\[encoders\]'"):
         EncoderSource.find(str(folder))

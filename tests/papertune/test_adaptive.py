@@ -93,6 +93,7 @@ JOB = Job(
 )
 
 
+@pytest.mark.slow
 def test_by_default_optuna_finds_the_optimum_on_a_fraction_of_the_epochs(tmp_path):
     records = run_without_ray(JOB, tmp_path, stop_after=9) + run_without_ray(JOB, tmp_path)
     assert len(records) == 20

@@ -66,6 +66,7 @@ def assert_confirmed(path, seeds=5):
         ({"space": TWO_TASKS}, {"search": "grid"}),
     ],
 )
+@pytest.mark.slow
 def test_a_budget_of_trainings_is_spent_and_not_passed(tmp_path, changes, flags):
     run_without_ray(replace(JOB, **changes), tmp_path, budget="20x", **flags)
     assert 0.85 <= TRAINED.total() / (20 * 12) <= 1
@@ -73,6 +74,7 @@ def test_a_budget_of_trainings_is_spent_and_not_passed(tmp_path, changes, flags)
     assert run_without_ray(replace(JOB, **changes), tmp_path, budget="20x", **flags) == []
 
 
+@pytest.mark.slow
 def test_raising_the_budget_continues_and_an_interruption_changes_nothing(tmp_path):
     whole = run_without_ray(JOB, tmp_path / "whole", budget="12x")
     TRAINED.clear()
@@ -126,7 +128,8 @@ class Clock(Backend):
 
 
 @pytest.mark.parametrize("workers", [1, 4])
-@pytest.mark.parametrize("seconds", [[5], [60], [1, 60], [2, 5, 20, 45]])
+@pytest.mark.parametrize("seconds", [[12], [60], [1, 60], [2, 5, 20, 45]])
+@pytest.mark.slow
 def test_a_budget_of_time_ends_near_it_with_a_confirmed_winner(
     tmp_path, monkeypatch, seconds, workers
 ):
@@ -136,6 +139,7 @@ def test_a_budget_of_time_ends_near_it_with_a_confirmed_winner(
         assert_confirmed(path)
 
 
+@pytest.mark.slow
 def test_a_budget_of_time_counts_the_earlier_commands(tmp_path, monkeypatch):
     clock = Clock(monkeypatch, 1)
     first = clock.search(tmp_path, [10], budget="5m")

@@ -141,6 +141,7 @@ def test_data_that_cannot_reach_the_workers(command, tmp_path):
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["status", str(FORMAT_1 / "run")]])
+@pytest.mark.slow
 def test_help_and_status_import_neither_ray_nor_torch(arguments):
     program = (
         "import sys; from papertune.cli.commands import main; "

@@ -94,6 +94,7 @@ def test_a_stopped_rival_counts_by_one_rule(tmp_path, capsys, gap, goal, close):
 
 
 @pytest.mark.parametrize("stop_after", [1, 99], ids=["interrupted after each", "whole"])
+@pytest.mark.slow
 def test_stopped_rivals_are_finished_as_finalists(tmp_path, capsys, stop_after):
     job, records = near_ties(0.002), []
     with_rivals_stopped(job, tmp_path)

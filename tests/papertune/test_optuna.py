@@ -109,6 +109,7 @@ def test_the_stored_study_holds_each_trial_as_what_it_is(no_figures, tmp_path):
     assert (len(study.trials), study.best_params) == (12, {"skill": 11})
 
 
+@pytest.mark.slow
 def test_the_report_ranks_the_parameter_that_matters_first(tmp_path):
     job = toy_job(objective=lambda t: {"loss": bowl(t)["loss"] / 1000 + t.params["x"]})
     search(tmp_path, job, trials=40)
@@ -138,6 +139,7 @@ def test_bad_ranges_are_refused(flags, message):
 
 @pytest.mark.parametrize("bad", [{"loss": float("nan")}, {}], ids=["diverges", "fails"])
 @pytest.mark.parametrize("sampler", ["gp", "tpe"])
+@pytest.mark.slow
 def test_a_sampler_keeps_away_from_where_trials_go_wrong(tmp_path, bad, sampler):
     job = toy_job(
         # Draws from 0 to 1 have two decimals, and 60 trials would use up most of the good ones.
@@ -159,6 +161,7 @@ def wavy(trial):
 
 
 @pytest.mark.parametrize(("sampler", "scheduler"), [("tpe", "asha"), ("gp", "adaptive")])
+@pytest.mark.slow
 def test_an_interrupted_search_tries_what_an_uninterrupted_one_does(tmp_path, sampler, scheduler):
     space = replace(toy_job().space, constraints=["x + rate < 9"])
     job = toy_job(space=space, objective=wavy, epochs=8)
@@ -171,6 +174,7 @@ def test_an_interrupted_search_tries_what_an_uninterrupted_one_does(tmp_path, sa
     assert [(r.params, r.curve) for r in parts[:18]] == [(r.params, r.curve) for r in whole]
 
 
+@pytest.mark.slow
 def test_tpe_stays_near_its_best_results_where_few_draws_are_legal(tmp_path):
     axes = {name: Real.between(0, 1) for name in "abc"}
     job = toy_job(

@@ -150,6 +150,7 @@ def test_a_fine_grid_keeps_to_sensible_values(tmp_path, axis, low, high, sign):
 RANGES = {"rate": Real.between(1e-4, 1, log=True), "n": Integer.between(1, 4), "act": ["a", "b"]}
 
 
+@pytest.mark.slow
 def test_random_search_is_seeded_extendable_and_even(tmp_path):
     def search(name, **flags):
         records = run_without_ray(job_of(RANGES), tmp_path / name, search="random", **flags)
@@ -198,6 +199,7 @@ def test_every_search_runs_exactly_the_legal_cells(tmp_path, search):
     assert all(record.params in legal for record in records)
 
 
+@pytest.mark.slow
 def test_fine_grids_and_ranges_obey_constraints_too(tmp_path):
     records = run_without_ray(job_of(TIED), tmp_path / "fine", search="refine")
     assert any(record.stage == "fine" for record in records)

@@ -45,6 +45,7 @@ def test_the_example_searches_confirms_and_keeps_its_winner(tmp_path):
 
 
 @pytest.mark.parametrize("has_init", [False, True])
+@pytest.mark.slow
 def test_a_script_imports_its_own_models_and_analysis(tmp_path, has_init):
     with_own_packages(tmp_path, has_init)
     script = (

@@ -50,6 +50,7 @@ def check_halving(run, folder):
     assert [path.name for path in (run.path / "checkpoints").iterdir()] == [trials.trial_id[9]]
 
 
+@pytest.mark.slow
 def test_the_manuals_scheduler_pauses_and_resumes_under_debug(tmp_path):
     assert len(inspect.getsourcelines(Halving)[0]) < 30
     ended = []

@@ -94,6 +94,7 @@ def test_a_front_asked_for_later_gets_its_models_table_and_figure(tmp_path, monk
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_optuna_searches_on_both_metrics(tmp_path):
     def trade_off(trial):
         x, waste = trial.params["x"], trial.params["waste"]

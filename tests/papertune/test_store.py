@@ -65,6 +65,7 @@ def test_two_jobs_never_write_one_folder(tmp_path):
     assert not folder.is_in_use()
 
 
+@pytest.mark.slow
 def test_everything_derived_is_rebuilt_without_ray_or_torch(tmp_path, monkeypatch, render):
     monkeypatch.setattr("papertune.report.figures.picture.render", render)
     run_without_ray(toy_job(), tmp_path, search="refine", set=["task=a"])

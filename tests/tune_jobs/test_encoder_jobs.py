@@ -38,6 +38,7 @@ def best_job(script, posts, encoder, **flags):
 
 
 @pytest.mark.parametrize(("script", "start"), [(wnut_search, wnut.BEST), (conll_grid, conll.BEST)])
+@pytest.mark.slow
 def test_a_search_then_predict(script, start, posts, encoder, tmp_path, capsys):
     encoder, out = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
     job = best_job(script, posts, encoder, out=out)
