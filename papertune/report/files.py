@@ -22,6 +22,7 @@ from papertune.report.figures.progress import (
 )
 from papertune.report.findings.declared import confusions, made_of_declared
 from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.marks import LEADERS
 from papertune.report.findings.run import Findings
 from papertune.report.formats.appendix import appendix_latex
 from papertune.report.formats.latex import figure_latex, to_latex
@@ -48,7 +49,6 @@ from papertune.store.files import write_whole
 from papertune.store.labels import TrialLabels
 from papertune.store.models import mark_outdated
 
-_LEADERS = 10
 _INDEX = ".written"
 
 
@@ -114,7 +114,7 @@ def _sections(findings: Findings) -> list[Section]:
             results, plots = results + tables, plots + pictures
         sections = [Section("Results", results, plots)]
         for found in findings.groups:
-            sheets = [front_sheet(found), finalists_sheet(found), leaders_sheet(found, _LEADERS)]
+            sheets = [front_sheet(found), finalists_sheet(found), leaders_sheet(found, LEADERS)]
             sheets += [importance_sheet(found), effects_sheet(found)]
             heading = snapshot.titled("Search", found.group)
             sections.append(Section(heading, list(filter(None, sheets)), _group_pictures(found)))

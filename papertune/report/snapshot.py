@@ -1,5 +1,6 @@
 """A run as it stood at one moment, which every report is made from."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -14,6 +15,8 @@ from papertune.store.folder import Folder
 from papertune.store.labels import seed_noun
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record
+
+_PARTS = {"train", "training", "val", "valid", "validation", "dev", "eval", "test"}
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,26 @@ class Snapshot:
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.manifest.metrics if metric.name == name), None)
 
+    def kin_of(self, name: str) -> Metric | None:
+        """The declared metric, or one that is it on other data, as `val_loss` is to `test_loss`."""
+        alike = (each for each in self.manifest.metrics if _measure(each.name) == _measure(name))
+        return self.metric(name) or next(alike, None)
+
     def any_metric(self, name: str) -> Metric:
-        """The declared metric, or a plain number of this name."""
-        return self.metric(name) or Metric(name, "max", percent=False)
+        """One that is not declared has the goal and the units of its kin, or is a plain number."""
+        kin = self.kin_of(name)
+        if not kin:
+            return Metric(name, "max", percent=False)
+        values = (record.metrics.get(name, 0) for record in self.records.values())
+        return self.metric(name) or Metric(name, kin.goal, percent=kin.percent).fitted_to(values)
 
     def name_of(self, group: Group) -> str:
-        """For a heading. The group "all" goes by what sets it apart, which may be nothing."""
+        """For a heading. "all" is left unsaid if it is alone, and explained if it is not."""
         if group.name != "all":
             return group.name
         apart = varying(each.params for each in self.plan.groups)
-        return show_all({name: value for name, value in group.params.items() if name in apart})
+        own = show_all({name: value for name, value in group.params.items() if name in apart})
+        return own and f"all ({own})"
 
     def titled(self, title: str, group: Group) -> str:
         return f"{title}: {name}" if (name := self.name_of(group)) else title
@@ -71,3 +84,8 @@ class Snapshot:
     def seeds(self, count: int, kind: str) -> str:
         """Such as "3 fresh seeds"; for a program that takes no seed, "3 fresh runs"."""
         return count_of(count, f"{kind} {seed_noun(self.manifest)}")
+
+
+def _measure(name: str) -> list[str]:
+    """A metric's words, without those that name a part of the data."""
+    return [word for word in re.split(r"[\W_]+", name.lower()) if word not in _PARTS]

@@ -1,5 +1,6 @@
 """How a score would vary on other examples like those that it was measured on."""
 
+import sys
 import warnings
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from papertune.stats.intervals import LEVEL, Estimate
 RESAMPLES = 4000
 
 _MOST_UNITS = 1000
+_FEW_RESAMPLES = 10
 
 Floats = NDArray[np.float64]
 ExampleScores = Floats
@@ -38,9 +40,25 @@ def difference_over(first: ExampleScores, second: ExampleScores) -> Estimate:
 
     both = np.concatenate([first, second], axis=1)
     value, interval, resampled = _bootstrap(both, difference, "percentile")
-    beyond_zero = int(min(np.sum(resampled <= 0), np.sum(resampled >= 0)))
-    p = min(1.0, 2 * (beyond_zero + 1) / (RESAMPLES + 1))
-    return Estimate(value, interval, p, is_paired=True)
+    return Estimate(value, interval, _p_of(value, resampled, len(first)), is_paired=True)
+
+
+def _p_of(value: float, resampled: Floats, examples: int) -> float:
+    """Twice the share of the resamples that reach zero.
+
+    A share cannot be smaller than one resample, and a test among many rows needs it to be. So
+    where few reach zero, the normal curve's tail stands in for them.
+    """
+    from scipy.special import ndtr
+
+    if np.ptp(resampled):
+        reaching = int(min(np.sum(resampled <= 0), np.sum(resampled >= 0)))
+        share = (reaching + 1) / (RESAMPLES + 1)
+        if reaching < _FEW_RESAMPLES:
+            share = min(share, float(ndtr(-abs(value) / resampled.std())))
+    else:  # the same gap on every example: the sign test
+        share = 0.5**examples if value else 1
+    return min(1.0, max(2 * share, sys.float_info.min))
 
 
 def scores_from(sums: Floats) -> Floats:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 LEVEL = 0.95
+NEGLIGIBLE = 1e-8
+"""The share of a variance that may be no more than the scores' rounding."""
 
 Scores = Mapping[int, float]
 """A configuration's score on each of its seeds."""
@@ -39,16 +41,20 @@ def mean_of(values: Sequence[float]) -> Estimate:
 
 
 def difference_of(first: Scores, second: Scores) -> Estimate:
-    """First less second: by a paired test if they have the same seeds, and by Welch's if not."""
+    """First less second: by a paired test if they have the same seeds, and by Welch's if not.
+
+    The same gap on a few seeds is no proof of a constant one, so it too gets Welch's.
+    """
     ones, others = list(first.values()), list(second.values())
     value = statistics.fmean(ones) - statistics.fmean(others)
     if min(len(ones), len(others)) < 2 or not (_varies(ones) or _varies(others)):
         return Estimate(value)
-    if first.keys() == second.keys():
-        gaps = [first[seed] - second[seed] for seed in first]
-        return _estimate(value, _variance_of_mean(gaps), len(gaps) - 1, is_paired=True)
     parts = [(_variance_of_mean(values), len(values) - 1) for values in (ones, others)]
     variance = sum(part for part, _ in parts)
+    if first.keys() == second.keys():
+        paired = _variance_of_mean([first[seed] - second[seed] for seed in first])
+        if paired > NEGLIGIBLE * variance:
+            return _estimate(value, paired, len(first) - 1, is_paired=True)
     freedom = variance**2 / sum(part**2 / own_freedom for part, own_freedom in parts)
     return _estimate(value, variance, freedom)
 
@@ -59,8 +65,6 @@ def _estimate(
     from scipy.special import stdtr, stdtrit  # scipy.stats takes a second to import
 
     error = math.sqrt(variance)
-    if not error:  # the same gap on every seed
-        return Estimate(value, (value, value), 0.0 if value else 1.0, is_paired)
     half = error * float(stdtrit(freedom, (1 + LEVEL) / 2))
     p = 2 * float(stdtr(freedom, -abs(value) / error))
     return Estimate(value, (value - half, value + half), p, is_paired)

@@ -93,6 +93,13 @@ def test_a_stopped_rival_counts_by_one_rule(tmp_path, capsys, gap, goal, close):
     assert (f"({close} stopped early" in said.appendix) == bool(close)
 
 
+def test_a_stopped_rival_is_not_told_apart_by_the_seeds_that_it_lacks(tmp_path, capsys):
+    with_rivals_stopped(near_ties(0.002), tmp_path, seeds=2)
+    said = Said(tmp_path, capsys)
+    assert said.answers()[2] == "Its lead is within 2 SD"
+    assert [rival["params"] for rival in said.group["within_noise"]] == [{"x": 1}, {"x": 2}]
+
+
 @pytest.mark.parametrize("stop_after", [1, 99], ids=["interrupted after each", "whole"])
 @pytest.mark.slow
 def test_stopped_rivals_are_finished_as_finalists(tmp_path, capsys, stop_after):

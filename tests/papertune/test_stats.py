@@ -13,8 +13,8 @@ from papertune.cli.commands import main
 from papertune.stats.bootstrap import difference_over, score_over
 from papertune.stats.importance import importances
 from papertune.stats.intervals import difference_of, mean_of
-from papertune.stats.multiple import verdict_on
 from papertune.stats.tuning_curve import mean_best, median_best
+from papertune.stats.verdicts import verdicts
 from tests.papertune.toy import run_without_ray, toy_job
 
 ONE, OTHER = [0.81, 0.84, 0.80, 0.86], [0.79, 0.83, 0.74, 0.82]
@@ -29,36 +29,22 @@ def test_a_difference_is_scipys(first_seed, test):
     )
 
 
-def against_best(row, best, rows):
-    return verdict_on([difference_of(row, best)], rows)
+@pytest.mark.parametrize("gap", [0.125, 0.1])
+def test_the_same_gap_on_every_seed_is_no_certainty(gap):
+    behind = [score - gap for score in ONE]
+    found = difference_of(dict(enumerate(ONE)), dict(enumerate(behind)))
+    assert found.p == pytest.approx(stats.ttest_ind(ONE, behind, equal_var=False).pvalue)
 
 
 def test_one_seed_or_seeds_that_agree_show_nothing():
-    assert (
-        against_best({0: 1}, {0: 9}, 2) == against_best({0: 1, 1: 1}, {0: 9, 1: 9}, 2) == "unknown"
-    )
+    assert difference_of({0: 1}, {0: 9}).p is difference_of({0: 1, 1: 1}, {0: 9, 1: 9}).p is None
     assert mean_of([1]).interval is None
 
 
-def share_marked_worse(means, seeds, tables):
-    """Of the rows that are not their table's best."""
-    draw, marked = np.random.default_rng(0), []
-    for scores in draw.normal(np.array(means)[:, None], 1, (tables, len(means), seeds)):
-        best, *rest = (dict(enumerate(row)) for row in sorted(scores.tolist(), key=sum))
-        marked += [against_best(row, best, len(means)) == "worse" for row in rest]
-    return np.mean(marked)
-
-
 @pytest.mark.parametrize("seeds", [3, 5])
-def test_the_stated_levels_hold(seeds):
+def test_an_interval_over_seeds_covers_the_true_mean(seeds):
     samples = np.random.default_rng(0).normal(size=(2000, seeds)).tolist()
     assert np.mean([low < 0 < high for low, high in (mean_of(s).interval for s in samples)]) >= 0.93
-    for rows in (2, 6, 20):
-        assert share_marked_worse([0] * rows, seeds, 2000 // (rows - 1)) <= 0.07
-
-
-def test_rows_three_deviations_apart_are_told_apart_at_five_seeds():
-    assert share_marked_worse([0, 3], 5, 1000) >= 0.8
 
 
 def outcomes(*seeds):
@@ -83,6 +69,23 @@ def test_a_bootstrap_is_scipys():
     assert score_over(first).interval == scipys(hits, "BCa")
     assert difference_over(first, second).interval == scipys(hits - other, "percentile")
     assert score_over(outcomes([1, 1, 1])).interval is None
+
+
+def test_the_examples_tell_rows_apart_among_many_as_among_few():
+    models = [outcomes(*[np.arange(171) < right] * 2) for right in (165, 163, 140)]
+    rows = [dict.fromkeys((0, 1), model[..., 0].mean()) for model in models]
+
+    def over_examples(row, best):
+        return difference_over(models[row], models[best]).p
+
+    for count in (3, 102, 5000):
+        found = verdicts(rows, "max", of=count, second_test=over_examples)
+        assert found == ["best", "tied", "worse"]
+
+
+def test_the_same_gap_on_every_example_gets_the_sign_test():
+    assert difference_over(outcomes([1] * 4), outcomes([0] * 4)).p == stats.binomtest(4, 4).pvalue
+    assert difference_over(outcomes([1, 0]), outcomes([1, 0])).p == 1
 
 
 def test_many_examples_in_any_order_get_the_binomial_interval():
@@ -197,10 +200,33 @@ def test_compare_tests_each_pair_on_the_test_score_and_warns(tmp_path, capsys):
     assert [pair["p"] for pair in pairs] == pytest.approx(
         [ps[0], 3 * ps[1], max(2 * ps[2], 3 * ps[1])]
     )
+    table = (tmp_path / "out/tables/runs.md").read_text()
+    assert "| 0.8275 ± 0.0275 |" in table
+    assert "No marks: no Metric says whether more or less held out is better" in table
     printed = capsys.readouterr().out
     assert printed.count("other data: they differ in corpus") == 1
     assert "budgets are unequal: from 2 to 3 trials" in printed
     assert (tmp_path / "out/figures/runs.png").exists()
+
+
+def test_compare_marks_a_test_score_by_the_goal_of_its_kin(tmp_path, monkeypatch):
+    monkeypatch.setattr("papertune.report.figures.picture.render", lambda _: (b"", b""))
+
+    def run(name, errors):
+        def objective(trial):
+            tested = {"test_error": errors[trial.instance]} if trial.may_test else {}
+            return {"val_error": 0.5, **tested}
+
+        metrics = [Metric("val_error", "min")]
+        return deterministic(tmp_path / name, objective, metrics=metrics, confirm=2)
+
+    runs = [run("a", [0.5, 0.52]), run("b", [0.11, 0.13]), run("c", [0.12, 0.1])]
+    assert main(["compare", *runs, "--out", str(tmp_path / "out")]) == 0
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert [each["verdict"] for each in summary["runs"]] == ["worse", "tied", "best"]
+    table = (tmp_path / "out/tables/runs.md").read_text().splitlines()
+    scores = [line.split(" | ")[1] for line in table[4:7]]
+    assert scores == ["51.00 ± 1.41", "12.00 ± 1.41†", "**11.00 ± 1.41**"]
 
 
 def right_on(count):

@@ -14,7 +14,7 @@ from papertune.report.findings.example_scores import (
     interval_over_examples,
 )
 from papertune.report.findings.group import GroupFindings
-from papertune.report.findings.marks import scores_of
+from papertune.report.findings.marks import Ranking, rank_across, scores_of
 from papertune.search.configuration import Configuration
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric, Stat
@@ -82,6 +82,13 @@ class Comparison:
         self.metric = _shared_metric(contenders, metric_name)
         tests = [[metric.name for metric in each.found.tests] for each in contenders]
         self.part = "test" if all(self.metric.name in names for names in tests) else "validation"
+        self.has_goal = contenders[0].found.snapshot.kin_of(self.metric.name) is not None
+        self.ranking = Ranking([None] * len(contenders))
+        if self.has_goal:
+            rows = [(each.found.snapshot, each.config) for each in contenders]
+            self.ranking = rank_across(
+                rows, self.metric, share_examples=not _other_data(contenders)
+            )
         couples = list(combinations(contenders, 2))
         over_seeds = [difference_of(self.scores(a), self.scores(b)) for a, b in couples]
         over_examples = [self._gap_over_examples(a, b) for a, b in couples]

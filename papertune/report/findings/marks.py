@@ -2,69 +2,109 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from papertune.report.findings.declared import stat_of
 from papertune.report.findings.example_scores import example_scores, gap_over_examples
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import TIE_MARK
-from papertune.search.configuration import Configuration
+from papertune.search.configuration import Configuration, ranked
+from papertune.search.group import Group
 from papertune.spec.metrics import Metric
-from papertune.stats.intervals import Scores, difference_of
-from papertune.stats.multiple import verdict_on
+from papertune.stats.bootstrap import ExampleScores
+from papertune.stats.intervals import Scores
+from papertune.stats.verdicts import Verdict, verdicts
+
+LEADERS = 10
 
 BEST_NOTE = "Bold: the best."
 TIE_NOTE = (
-    f"{TIE_MARK}: these seeds do not show it to be worse than the best (a t-test at 5%, corrected "
-    "for the number of rows)."
+    f"{TIE_MARK}: not shown to be worse than the best (a one-sided t-test on the rows' pooled "
+    "variance over seeds, at 5% divided by the number of rows)."
 )
 EXAMPLES_TIE_NOTE = (
     f"{TIE_MARK}: not shown to be worse than the best, by a bootstrap over examples or, where "
-    "seeds differ, by a t-test over them (each at 5%, corrected for the number of rows)."
+    "seeds differ, by a t-test on the rows' pooled variance (each one-sided, at 5% divided by the "
+    "number of rows)."
 )
 NO_NOISE_NOTE = "With one seed, or seeds that all agree, no difference can be told from chance."
 MARK_NOTES = (BEST_NOTE, TIE_NOTE, EXAMPLES_TIE_NOTE, NO_NOISE_NOTE)
 
+_MARKS: dict[Verdict | None, str] = {"best": "best", "tied": "tie"}
+
 
 @dataclass(frozen=True)
 class Ranking:
-    """The marks of configurations that compete, in their order.
+    """The verdicts on configurations that compete, in their order.
 
     Attributes:
-        marks: "best", "tie", or empty.
-        has_unknown: nothing can be said about at least one of them.
-        uses_examples: a bootstrap over examples had a part in the marks.
+        verdicts: None for one without a score or without a rival.
+        uses_examples: a bootstrap over examples had a part in them.
     """
 
-    marks: list[str]
-    has_unknown: bool = False
+    verdicts: Sequence[Verdict | None]
     uses_examples: bool = False
+
+    @property
+    def marks(self) -> list[str]:
+        """For a table's entries: "best", "tie", or empty."""
+        return [_MARKS.get(verdict, "") for verdict in self.verdicts]
 
 
 def rank(
     snapshot: Snapshot, configs: Sequence[Configuration], metric: Metric, of: int = 0
 ) -> Ranking:
-    """`of` is how many compete in all, where only the leaders are given."""
+    """Those of one run. `of` is how many compete in all, where only the leaders are given."""
+    if not metric.flags:
+        return rank_across([(snapshot, config) for config in configs], metric, of=of)
     stats = [stat_of(snapshot, config, metric) for config in configs]
-    rivals = [(config, stat) for config, stat in zip(configs, stats, strict=True) if stat]
+    means = [stat.mean for stat in stats if stat]
+    best = min(means, key=metric.cost) if len(means) > 1 else None
+    # A metric that is made of flags has no score for each seed, and so no test.
+    return Ranking(["best" if stat and stat.mean == best else None for stat in stats])
+
+
+def rank_across(
+    rows: Sequence[tuple[Snapshot, Configuration | None]],
+    metric: Metric,
+    *,
+    of: int = 0,
+    share_examples: bool = True,
+) -> Ranking:
+    """Configurations of any runs, each with its run's snapshot."""
+    rivals = {
+        place: (snapshot, config)
+        for place, (snapshot, config) in enumerate(rows)
+        if config and config.stat(metric.name)
+    }
     if len(rivals) < 2:
-        return Ranking([""] * len(configs))
-    leader, best = min(rivals, key=lambda rival: metric.cost(rival[1].mean))
-    marks, has_unknown, uses_examples = [], False, False
-    for config, stat in zip(configs, stats, strict=True):
-        if stat and stat.mean == best.mean:
-            marks.append("best")
-        elif not stat or metric.flags:  # it has no score for each seed
-            marks.append("")
-        else:
-            tests = [difference_of(scores_of(config, metric), scores_of(leader, metric))]
-            examples = (example_scores(snapshot, each, metric) for each in (config, leader))
-            if min(stat.n, best.n) > 1 and (gap := gap_over_examples(*examples)):
-                tests.append(gap)
-                uses_examples = True
-            verdict = verdict_on(tests, rows=max(of, len(rivals)))
-            has_unknown |= verdict == "unknown"
-            marks.append("tie" if verdict == "close" else "")
-    return Ranking(marks, has_unknown, uses_examples)
+        return Ranking([None] * len(rows))
+    places, uses_examples = list(rivals), False
+
+    @cache
+    def examples(row: int) -> ExampleScores | None:
+        return example_scores(*rivals[places[row]], metric) if share_examples else None
+
+    def over_examples(row: int, best: int) -> float | None:
+        nonlocal uses_examples
+        gap = gap_over_examples(examples(row), examples(best))
+        uses_examples |= gap is not None
+        return gap.p if gap else None
+
+    scores = [scores_of(config, metric) for _, config in rivals.values()]
+    found = verdicts(scores, metric.goal, of=of, second_test=over_examples)
+    by_place = dict(zip(places, found, strict=True))
+    return Ranking([by_place.get(place) for place in range(len(rows))], uses_examples)
+
+
+def rank_leaders(snapshot: Snapshot, group: Group) -> Ranking:
+    """They alone pool their variance: that of poor configurations is often far greater."""
+    return rank(snapshot, group.ranking[:LEADERS], group.metric, of=len(group.ranking))
+
+
+def rank_finalists(snapshot: Snapshot, group: Group) -> Ranking:
+    """Those with a score, the best first."""
+    return rank(snapshot, ranked(group.finalists, group.metric), group.metric)
 
 
 def mark_notes(rankings: Iterable[Ranking]) -> list[str]:
@@ -75,7 +115,7 @@ def mark_notes(rankings: Iterable[Ranking]) -> list[str]:
     if "tie" in marks:
         uses_examples = any(ranking.uses_examples for ranking in rankings)
         notes.append(EXAMPLES_TIE_NOTE if uses_examples else TIE_NOTE)
-    if any(ranking.has_unknown for ranking in rankings):
+    if any("unknown" in ranking.verdicts for ranking in rankings):
         notes.append(NO_NOISE_NOTE)
     return notes
 

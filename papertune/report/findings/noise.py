@@ -5,10 +5,10 @@ import statistics
 from dataclasses import dataclass
 
 from papertune.console import count_of
-from papertune.report.findings.marks import rank
+from papertune.report.findings.marks import Ranking, rank_finalists, rank_leaders
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import show_gap
-from papertune.search.configuration import Configuration, ranked
+from papertune.search.configuration import ranked
 from papertune.search.group import Group
 from papertune.search.selection.rivals import Rival, rivals_of
 from papertune.spec.spaces.params import key_of, show_all
@@ -50,28 +50,32 @@ def noise_in(snapshot: Snapshot, group: Group) -> Noise:
         chosen = {key_of(config.params) for config in group.finalists}
         others = [rival for rival in rivals if key_of(rival.config.params) not in chosen]
         runner_up = rivals_of(finalists[0], finalists, group.metric)[0]
-        return _tested(snapshot, group, finalists[0], runner_up, _close(snapshot, group, others))
-    if snapshot.manifest.seeds > 1:
-        return _tested(snapshot, group, group.ranking[0], rivals[0], [])
+        ranking = rank_finalists(snapshot, group)
+        return _tested(snapshot, group, ranking, runner_up, _close(snapshot, group, others))
+    completed = [rival for rival in rivals if rival.epoch is None]
+    if snapshot.manifest.seeds > 1 and completed:
+        ranking = rank_leaders(snapshot, group)
+        return _tested(snapshot, group, ranking, completed[0], _close(snapshot, group, rivals))
     return _guessed(snapshot, group, rivals)
 
 
 def _tested(
-    snapshot: Snapshot, group: Group, best: Configuration, runner_up: Rival, close: list[Rival]
+    snapshot: Snapshot, group: Group, ranking: Ranking, runner_up: Rival, close: list[Rival]
 ) -> Noise:
-    ranking = rank(snapshot, [best, runner_up.config], group.metric, of=len(group.ranking))
+    """By the ranking that the table has, so that the two agree."""
     reasons = [_lead_over(runner_up, group)]
     if not runner_up.lead:
         verdict = "It shares first place"
-    elif ranking.has_unknown:
+    elif "unknown" in ranking.verdicts:
         verdict = "Unknown"
         reasons.append(f"Measuring the noise needs {seed_noun(snapshot.manifest)}s that differ.")
     else:
         verdict = "Not shown" if "tie" in ranking.marks or close else "Yes"
         outcome = "cannot tell them apart" if "tie" in ranking.marks else "tells them apart"
-        reasons.append(f"A test at 5%, corrected for the number of configurations, {outcome}.")
+        reasons.append(f"A one-sided test, at 5% divided by the number compared, {outcome}.")
     if close:
-        reasons.append(f"Outside the finalists, {within_noise(close)}.")
+        outside = "Outside the finalists" if group.finalists else "On one seed"
+        reasons.append(f"{outside}, {within_noise(close)}.")
     return Noise(verdict, reasons, close)
 
 
@@ -109,8 +113,10 @@ def within_noise(close: list[Rival]) -> str:
 
 
 def _close(snapshot: Snapshot, group: Group, rivals: list[Rival]) -> list[Rival]:
-    chance = by_chance(group) if snapshot.manifest.seeds == 1 else 0
-    return [rival for rival in rivals if chance and rival.lead <= chance]
+    """Of those with one seed, as one that was stopped always has."""
+    chance, has_one = by_chance(group), snapshot.manifest.seeds == 1
+    single = [rival for rival in rivals if has_one or rival.epoch is not None]
+    return [rival for rival in single if chance and rival.lead <= chance]
 
 
 def _gap_sd(group: Group) -> float:

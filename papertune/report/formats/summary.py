@@ -44,9 +44,10 @@ def summarise_comparison(comparison: Comparison) -> dict[str, Any]:
             "group": each.found.group.name,
             "best": all_unwrapped(each.best),
             "score": asdict(comparison.stat(each)),
+            "verdict": verdict,
             "search": each.budget,
         }
-        for each in comparison.contenders
+        for each, verdict in zip(comparison.contenders, comparison.ranking.verdicts, strict=True)
     ]
     pairs = [
         {

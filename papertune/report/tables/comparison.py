@@ -4,19 +4,26 @@ from collections.abc import Sequence
 
 from papertune.report.findings.comparison import Comparison
 from papertune.report.findings.example_scores import INTERVAL_HEADING, INTERVAL_NOTE
+from papertune.report.findings.marks import mark_notes
 from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain
 from papertune.report.wording import heading_on, metric_heading, show_interval
 from papertune.spec.metrics import Metric
 from papertune.stats.intervals import Estimate
 
+_LEAST_P = 0.0001
+
 
 def runs_sheet(comparison: Comparison) -> Sheet:
     contenders, metric = comparison.contenders, comparison.metric
     stats = [comparison.stat(each) for each in contenders]
-    scores = [Entry.measured(stat, metric) for stat in stats]
+    marked = zip(stats, comparison.ranking.marks, strict=True)
+    scores = [Entry.measured(stat, metric, mark) for stat, mark in marked]
     columns = [key("run", (each.name for each in contenders))]
     columns.append(Column(heading_on(comparison.part, metric), scores))
     notes = ["Mean ± SD over seeds."] if any(stat.n > 1 for stat in stats) else []
+    notes += mark_notes([comparison.ranking])
+    if not comparison.has_goal:
+        notes.append(f"No marks: no Metric says whether more or less {metric.heading} is better.")
     if any(comparison.over_examples):
         columns.append(plain(INTERVAL_HEADING, (each or None for each in comparison.over_examples)))
         notes.append(INTERVAL_NOTE)
@@ -35,8 +42,9 @@ def pairs_sheet(comparison: Comparison) -> Sheet:
     columns += _tests(over_seeds, metric, "over seeds" if any(over_examples) else "")
     notes = [
         "The difference is a less b. "
-        "p is that of a t-test over seeds, paired where the runs share them, and corrected by "
-        "Holm's method for the number of pairs. Each interval is for its pair alone."
+        "p is that of a two-sided t-test on these two runs' seeds alone, corrected by Holm's "
+        "method for the number of pairs. It is paired where they share their seeds and the gap "
+        "varies. Each interval is for its pair alone."
     ]
     if any(over_examples):
         columns += _tests(over_examples, metric, "over examples")
@@ -53,7 +61,7 @@ def _tests(tests: Sequence[Estimate | None], metric: Metric, span: str) -> list[
         interval = p = Entry("unknown", mark="unknown") if test else Entry()
         if test and test.interval and test.p is not None:
             interval = Entry.plain(show_interval(test.interval, metric, "+"))
-            p = Entry(f"{test.p:.2g}", test.p)
+            p = Entry(f"{test.p:.2g}" if test.p >= _LEAST_P else f"< {_LEAST_P}", test.p)
         intervals.append(interval)
         ps.append(p)
     return [Column("95% interval", intervals, span), Column("p", ps, span)]

@@ -1,11 +1,12 @@
 """The tables that each group's search gets."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from dataclasses import replace
+from itertools import zip_longest
 from statistics import fmean
 
 from papertune.report.findings.group import GroupFindings
-from papertune.report.findings.marks import mark_notes, rank
+from papertune.report.findings.marks import mark_notes, rank_finalists, rank_leaders
 from papertune.report.findings.parameters import EFFECTS_TITLE, IMPORTANCE_TITLE, NO_EFFECT
 from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain, score_entry
 from papertune.report.wording import SEARCH_NOTE, metric_heading, tally
@@ -23,7 +24,8 @@ def leaders_sheet(found: GroupFindings, most: int) -> Sheet:
         for metric in manifest.metrics
         if matches(group.params, metric.when) and any(c.stat(metric.name) for c in leaders)
     ]
-    ranking = rank(found.snapshot, leaders, group.metric, of=len(group.ranking))
+    ranking = rank_leaders(found.snapshot, group)
+    ranking = replace(ranking, verdicts=ranking.verdicts[:most])
     columns = [key("stage", (config.stage for config in leaders)), *_values(found, leaders)]
     columns += [
         _scores(leaders, m, ranking.marks if m == group.metric else ()) for m in metrics[:3]
@@ -43,7 +45,7 @@ def finalists_sheet(found: GroupFindings) -> Sheet | None:
     if not finalists:
         return None
     configs = [*ranked(finalists, metric), *(c for c in finalists if not c.stat(metric.name))]
-    ranking = rank(found.snapshot, configs, metric)
+    ranking = rank_finalists(found.snapshot, found.group)
     columns = [*_values(found, configs), _scores(configs, metric, ranking.marks)]
     seeds = found.snapshot.seeds(len(finalists[0].records), "validation")
     notes = [f"Mean ± SD over {seeds}, the search's own among them.", *mark_notes([ranking])]
@@ -109,5 +111,5 @@ def _scores(
     marks: Sequence[str] = (),
     span: str = "",
 ) -> Column:
-    pairs = zip(configs, marks or repeat(""), strict=False)
-    return Column(metric_heading(metric), [score_entry(c, metric, mark) for c, mark in pairs], span)
+    entries = [score_entry(c, metric, mark or "") for c, mark in zip_longest(configs, marks)]
+    return Column(metric_heading(metric), entries, span)
