@@ -16,8 +16,8 @@ from benchmarks.search_quality.searches import (
 def run(
     file: Path,
     /,
-    policies: tuple[str, ...] = ("default", "tpe-asha"),
-    families: tuple[str, ...] = summary.MAIN,
+    policies: tuple[str, ...] = ("default", "random"),
+    families: tuple[str, ...] = summary.REAL,
     searches: int = 20,
     workers: int = 1,
     design_tasks: bool = False,
@@ -31,8 +31,13 @@ def run(
 def report(file: Path, /, figure: Path | None = None):
     """Print the tables. The file must hold all the searches that the manual lists."""
     results = summary.Results(read_searches(file))
-    tables = [summary.peers_table(results, workers) for workers in (1, 4)]
-    print(summary.compute_table(results), *tables, summary.families_table(results), sep="\n\n")
+    tables = [
+        summary.real_table(results),
+        *(summary.surrogates_table(results, workers) for workers in (1, 4)),
+        summary.compute_table(results),
+        summary.families_table(results),
+    ]
+    print(*tables, sep="\n\n")
     if figure:
         summary.draw(results, figure)
 
@@ -43,5 +48,6 @@ if __name__ == "__main__":
         "report": report,
         "finalists": checks.finalists,
         "survival": checks.survival,
+        "decision-seconds": checks.decision_seconds,
     }
     print(tyro.extras.subcommand_cli_from_dict(commands) or "")

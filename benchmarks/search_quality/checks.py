@@ -1,5 +1,6 @@
-"""Two smaller questions: what finalists gain, and whether stopping keeps a grid's best cell."""
+"""Three smaller questions: finalists, the survival of the best, and the time for a decision."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,11 @@ from benchmarks.search_quality.searches import REPORTED_ON, seed_of
 from benchmarks.search_quality.summary import FAMILIES, shown, table
 from benchmarks.search_quality.tables import TABLES, runs_of
 from papertune.runner.in_process import InProcessBackend
+from papertune.search.schedulers.adaptive import Adaptive
+from papertune.spec.schedule import default_grace
+from papertune.spec.scheduler import SearchView, TrialView
 from papertune.spec.seeds import finalist_seeds
+from papertune.spec.spaces.space import Space
 
 
 def finalists(searches: int = 25, trainings: int = 50, count: int = 5):
@@ -68,7 +73,7 @@ def survival(
         for scheduler in schedulers:
             flags = {"search": search, "scheduler": scheduler}
             outcomes = [
-                _survives(tables[order % len(tables)], cells, order, flags)
+                survives(tables[order % len(tables)], cells, order, flags)
                 for order in range(orders)
             ]
             kept, spent, whole = np.sum(outcomes, axis=0)
@@ -78,7 +83,7 @@ def survival(
     return table(["curves", "rule", "best kept", "epochs saved"], rows)
 
 
-def _survives(runs, cells, order, flags):
+def survives(runs, cells, order, flags):
     """Whether the best finished, the epochs spent, and those that no stopping would spend."""
     costs = np.random.default_rng(order).permutation(runs)[:cells]
     size = {} if flags["search"] == "grid" else {"trials": len(costs)}
@@ -93,3 +98,26 @@ def _meter_costs():
     group = run._plan.groups[0]
     curves = [config.finished[0].curve for config in group.configs]
     return np.array([[group.metric.cost(p[group.metric.name]) for p in c] for c in curves])
+
+
+def decision_seconds(trials: int = 2000):
+    """CPU time, with generated curves. Every second trial has completed, and the rest stopped."""
+    generator, rows = np.random.default_rng(0), []
+    for epochs in (50, 1000):
+        schedule = Adaptive.schedule_of(epochs, default_grace(epochs))
+        search = SearchView(trials=[], space=Space({"x": [0]}), epochs=epochs, waiting=1)
+        for number in range(trials):
+            last = generator.choice(schedule.rungs) if number % 2 else epochs
+            costs = generator.random() + generator.random(last) / np.arange(1, last + 1)
+            trial = TrialView(
+                trial_id=str(number), params={}, costs=dict(enumerate(costs.tolist(), 1))
+            )
+            trial.state = "completed" if last == epochs else "stopped"
+            search.trials.append(trial)
+        rule, late = Adaptive(schedule), [t for t in search.trials if t.epoch == schedule.grace]
+        started = time.process_time()
+        rule.decide(late[0], search)
+        decided = time.process_time()
+        rule.resume(search)
+        rows.append([epochs, f"{decided - started:.3f}", f"{time.process_time() - decided:.3f}"])
+    return table(["epochs", "to stop or go on (s)", "to choose a trial to resume (s)"], rows)

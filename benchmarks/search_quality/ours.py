@@ -73,26 +73,19 @@ def running(job, backend, flags, workers=1):
     """
     with (
         tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as empty,
         patch("papertune.runner.recorder.Recorder.write_epoch", lambda *_: None),
         patch("papertune.store.events.Events.write_trial", lambda *_: None),
         patch("papertune.store.events.Events.begin", lambda *_: None),
     ):
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(KeyboardInterrupt):
+        with (
+            contextlib.chdir(empty),  # the runner takes a snapshot of the folder that it starts in
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.suppress(KeyboardInterrupt),
+        ):
             command = Command(job, Options(out=Path(folder), **flags))
             command.run_trials(backend, [Node(workers, 0)], Shares(1, 0, workers))
         yield Path(folder)
-
-
-class BudgetBackend(InProcessBackend):
-    def __init__(self, is_spent):
-        super().__init__()
-        self._is_spent = is_spent
-
-    def _run_trial(self, work, session, task):
-        if self._is_spent():
-            session.interrupt()
-        else:
-            super()._run_trial(work, session, task)
 
 
 class ClockBackend(InProcessBackend):

@@ -71,7 +71,7 @@ def problem_of(family, task, search):
 
 
 def _search(search, policy, family, task, workers):
-    """The leader's score each time that it changes, and what the first 20 trials came to."""
+    """The leader's score each time that it changes."""
     solved = problem_of(family, task, search)
     seed, trainings = seed_of(task, search), TRAININGS[family]
     if policy in PEERS:
@@ -85,5 +85,4 @@ def _search(search, policy, family, task, workers):
         if score is not None and score < best:
             best = score
             leaders.append([round(spent / solved.epochs, 3), round(solved.worth(params), 6)])
-    after_20 = round(history[19][0] / solved.epochs, 3) if len(history) >= 20 else None
-    return {"leaders": leaders, "trainings_in_20_trials": after_20}
+    return {"leaders": leaders}

@@ -5,11 +5,13 @@ from collections import defaultdict
 import numpy as np
 from scipy.stats import rankdata, t
 
-from benchmarks.search_quality.problems import problem
-from benchmarks.search_quality.searches import TRAININGS
+from benchmarks.search_quality.peers import PEERS
+from benchmarks.search_quality.searches import TRAININGS, problem_of
+from benchmarks.search_quality.tables import TABLES
 
 NAMES = {
     "default": "papertune",
+    "no-stopping": "papertune, `--scheduler none`",
     "tpe-asha": "papertune, `--sampler tpe --scheduler asha`",
     "random": "random search",
     "optuna-hyperband": "Optuna, TPE with Hyperband",
@@ -29,7 +31,9 @@ FAMILIES = {
     "text": "text",
     "meter": "`meter-replay`",
 }
-MAIN = ("lcbench", "taskset")
+REAL = tuple(TABLES)
+SURROGATES = ("lcbench", "taskset")
+BUDGETS = (5, 10, 20)
 
 
 class Results:
@@ -40,10 +44,10 @@ class Results:
         found = defaultdict(list)
         for row in rows:
             self._rows[row["policy"], row["family"], row["workers"]][row["task"]].append(row)
-            found[row["family"], row["task"]] += [score for _, score in row["leaders"]]
-        for task, scores in found.items():
-            sample = problem(*task).sample_scores
-            self._scales[task] = min(*sample, *scores), np.median(sample)
+            found[_problem_key(row)] += [score for _, score in row["leaders"]]
+        for key, scores in found.items():
+            sample = problem_of(*key).sample_scores
+            self._scales[key] = min(*sample, *scores), np.median(sample)
 
     def policies(self, family, workers):
         return [policy for policy in NAMES if (policy, family, workers) in self._rows]
@@ -54,13 +58,25 @@ class Results:
 
     def regret(self, row, trainings):
         """A search in which no trial has finished yet counts as the median."""
-        best, median = self._scales[row["family"], row["task"]]
+        best, median = self._scales[_problem_key(row)]
         scores = [score for spent, score in row["leaders"] if spent <= trainings]
         return (scores[-1] - best) / (median - best) if scores else 1
 
     def by_task(self, policy, family, trainings, workers=1):
         tasks = sorted(self.searches(policy, family, workers).items())
         return [[self.regret(row, trainings) for row in rows] for _, rows in tasks]
+
+    def mean(self, policy, family, trainings, workers=1):
+        return mean_and_half_width(self.by_task(policy, family, trainings, workers))[0]
+
+    def count(self, policy, families, workers=1):
+        by_task = [self.searches(policy, family, workers) for family in families]
+        return sum(len(rows) for tasks in by_task for rows in tasks.values())
+
+
+def _problem_key(row):
+    """Each search of a table has its own half of the runs, and so its own scale."""
+    return row["family"], row["task"], row["search"] if row["family"] in TABLES else 0
 
 
 def mean_and_half_width(by_task):
@@ -81,93 +97,103 @@ def table(headings, rows):
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def compute_table(results):
+def real_table(results):
+    """The four families weigh the same."""
     rows = []
-    for family in MAIN:
-        for ours, theirs in ((5, 10), (6, 10), (10, 20), (12, 20)):
-            regrets = (
-                results.by_task("default", family, ours),
-                results.by_task("tpe-asha", family, theirs),
-            )
-            rows.append([FAMILIES[family], ours, shown(regrets[0]), theirs, shown(regrets[1])])
-        rows.append(_after_20_trials(results, family))
-    return table(["family", "trainings", "default", "trainings", "TPE with ASHA"], rows)
+    for policy in results.policies(REAL[0], 1):
+        cells = [_means(results, policy, family, 1) for family in REAL]
+        by_budget = [[results.by_task(policy, family, b) for family in REAL] for b in BUDGETS]
+        rows.append([NAMES[policy], results.count(policy, REAL), *cells, *map(pooled, by_budget)])
+    overall = [f"all, at {budget}" for budget in BUDGETS]
+    return table(["tuner", "searches", *map(FAMILIES.get, REAL), *overall], rows)
 
 
-def _after_20_trials(results, family):
-    """Each search against the other policy's with the same seed, given 1.5 times its epochs."""
-    ours, theirs, spent = [], [], []
-    for task, rows in results.searches("default", family).items():
-        rivals = {row["search"]: row for row in results.searches("tpe-asha", family)[task]}
-        budgets = {row["search"]: row["trainings_in_20_trials"] for row in rows}
-        ours.append([results.regret(row, budgets[row["search"]]) for row in rows])
-        theirs.append([results.regret(rivals[search], 1.5 * b) for search, b in budgets.items()])
-        spent += budgets.values()
-    mean = np.mean(spent)
-    name = f"{FAMILIES[family]}, `--trials 20`"
-    return [name, f"{mean:.1f}", shown(ours), f"{1.5 * mean:.1f}", shown(theirs)]
+def pooled(by_family):
+    means, halves = np.transpose([mean_and_half_width(by_task) for by_task in by_family])
+    return f"{means.mean():.2f} ± {np.linalg.norm(halves) / len(halves):.2f}"
 
 
-def peers_table(results, workers):
+def surrogates_table(results, workers):
     """A rank is that of the mean regret on a task. The two families weigh the same."""
-    policies, budgets = results.policies(MAIN[0], workers), (5, 10, 20)
-    cells = defaultdict(list)
-    for family in MAIN:
-        for policy in policies:
-            means = [
-                mean_and_half_width(results.by_task(policy, family, b, workers)) for b in budgets
-            ]
-            cells[policy].append(" / ".join(f"{mean:.2f}" for mean, _ in means))
+    policies = results.policies(SURROGATES[0], workers)
 
     def ranks(family, budget):
         regrets = [results.by_task(policy, family, budget, workers) for policy in policies]
         means = [[np.mean(values) for values in by_task] for by_task in regrets]
         return rankdata(means, axis=0).mean(axis=1)
 
-    mean_ranks = np.array([np.mean([ranks(f, b) for f in MAIN], axis=0) for b in budgets]).T
+    mean_ranks = np.array([np.mean([ranks(f, b) for f in SURROGATES], axis=0) for b in BUDGETS]).T
     rows = [
         [
             NAMES[policy],
-            min(len(each) for f in MAIN for each in results.searches(policy, f, workers).values()),
-            *cells[policy],
+            results.count(policy, SURROGATES, workers),
+            *(_means(results, policy, family, workers) for family in SURROGATES),
+            pooled([results.by_task(policy, family, 20, workers) for family in SURROGATES]),
             " / ".join(f"{rank:.1f}" for rank in own),
         ]
         for policy, own in zip(policies, mean_ranks, strict=True)
     ]
-    return table(["tuner", "searches a task", *map(FAMILIES.get, MAIN), "mean rank"], rows)
+    headings = ["tuner", "searches", *map(FAMILIES.get, SURROGATES), "both, at 20", "mean rank"]
+    return table(headings, rows)
+
+
+def compute_table(results):
+    """What the default needs to match the mean regret of the best other tuner at 20 trainings."""
+    rows = []
+    for family in (*REAL, *SURROGATES):
+        peers = [policy for policy in results.policies(family, 1) if policy in PEERS]
+        best = min(peers, key=lambda policy: results.mean(policy, family, 20))
+        goal = results.mean(best, family, 20)
+        enough = [b for b in np.arange(1, 20.1, 0.5) if results.mean("default", family, b) <= goal]
+        share = f"{enough[0] / 20:.0%}" if enough else "over 100%"
+        rows.append([FAMILIES[family], NAMES[best], f"{goal:.2f}", share])
+    return table(["family", "best other tuner", "its regret", "share of its epochs needed"], rows)
+
+
+def _means(results, policy, family, workers):
+    return " / ".join(f"{results.mean(policy, family, b, workers):.2f}" for b in BUDGETS)
 
 
 def families_table(results):
     policies, rows = ("default", "tpe-asha", "random"), []
-    for family in (family for family in FAMILIES if family in ("slow", "fcnet", "hpobench")):
-        for budget in (5, 10, 20, 50):
+    for family in ("slow", "fcnet", "hpobench"):
+        for budget in (*BUDGETS, 50):
             if budget <= TRAININGS[family]:
                 cells = [shown(results.by_task(policy, family, budget)) for policy in policies]
                 rows.append([FAMILIES[family], budget, *cells])
-    return table(["family", "trainings", "default", "TPE with ASHA", "random"], rows)
+    return table(["family", "trainings", "papertune", "TPE with ASHA", "random"], rows)
 
 
 def draw(results, path):
     from matplotlib.figure import Figure
 
-    colours = ("#000000", "#0072B2", "#999999", "#E69F00", "#009E73", "#56B4E9", "#CC79A7")
-    figure = Figure(figsize=(10, 4), layout="constrained")
-    budgets = np.arange(2, 20.1, 0.5)
-    for panel, family in zip(figure.subplots(1, 2, sharey=True), MAIN, strict=True):
-        for policy, colour in zip(NAMES, colours, strict=True):
+    colours = [
+        "#000000",
+        "#D55E00",
+        "#0072B2",
+        "#999999",
+        "#E69F00",
+        "#009E73",
+        "#56B4E9",
+        "#CC79A7",
+    ]
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    budgets, lines = np.arange(2, 20.1, 0.5), {}
+    for panel, family in zip(figure.subplots(2, 3).flat, (*REAL, *SURROGATES), strict=True):
+        for policy in results.policies(family, 1):
+            colour = colours[list(NAMES).index(policy)]
             by_budget = [results.by_task(policy, family, budget) for budget in budgets]
             mean, half = np.array([mean_and_half_width(each) for each in by_budget]).T
-            is_single = len(by_budget[0][0]) == 1
-            label = NAMES[policy].replace("`", "")
-            panel.plot(budgets, mean, ":" if is_single else "-", color=colour, label=label)
+            is_single = min(map(len, by_budget[0])) == 1
+            (lines[policy],) = panel.plot(budgets, mean, ":" if is_single else "-", color=colour)
             if not is_single:
-                panel.fill_between(
-                    budgets, mean - half, mean + half, color=colour, alpha=0.15, lw=0
-                )
-        panel.set(title=FAMILIES[family], xlabel="epochs trained, in full trainings", ylim=(0, 1.1))
-        panel.set_xticks([2, 5, 10, 15, 20])
-    figure.axes[0].set_ylabel("regret (lower is better)")
-    figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=9
-    )
+                band = mean - half, mean + half
+                panel.fill_between(budgets, *band, color=colour, alpha=0.12, lw=0)
+        kind = "real runs" if family in REAL else "surrogate"
+        panel.set(title=f"{FAMILIES[family]} ({kind})", ylim=(0, 1.1), xticks=[2, 5, 10, 15, 20])
+    figure.supylabel("regret (lower is better)", fontsize=10)
+    for panel in figure.axes[3:]:
+        panel.set_xlabel("epochs trained, in full trainings")
+    labels = [NAMES[policy].replace("`", "") for policy in lines]
+    figure.legend(lines.values(), labels, loc="outside lower center", ncols=3, fontsize=9)
     figure.savefig(path, dpi=100)

@@ -1,4 +1,4 @@
-"""A Lightning model whose epochs reach ASHA through a callback."""
+"""A Lightning model whose epochs reach the scheduler through a callback."""
 
 import sys
 

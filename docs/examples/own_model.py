@@ -25,7 +25,7 @@ def objective(trial: Trial) -> dict[str, float]:
     for epoch in range(1, trial.epochs + 1):
         model.partial_fit(x[train], y[train], classes=range(10))
         metrics = {"val_accuracy": model.score(x[validation], y[validation])}
-        trial.report(epoch, metrics)  # ASHA may end the trial here
+        trial.report(epoch, metrics)  # the scheduler may end the trial here
     trial.checkpoint_dir.mkdir(parents=True, exist_ok=True)
     joblib.dump(model, trial.checkpoint_dir / "model.joblib")  # the winner's goes to best/all/
     return metrics | ({"test_accuracy": model.score(x[test], y[test])} if trial.may_test else {})

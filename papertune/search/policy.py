@@ -44,8 +44,9 @@ def schedule_for(
     if (options.grace or 1) > epochs:
         raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
     may_stop = bool(job.search) and not has_front
-    usual = _usual_scheduler(options, strategy, earlier) if may_stop else "none"
-    return schedule_of(epochs, chosen or usual, options.grace or default_grace(epochs))
+    usual = _usual_scheduler(options, earlier) if may_stop else "none"
+    grace = options.grace or default_grace(epochs)
+    return schedule_of(epochs, chosen or usual, grace, is_grid=not strategy.draws)
 
 
 def schedule_flags(schedule: Schedule | None) -> dict[str, Value]:
@@ -120,8 +121,8 @@ def with_limits(manifest: Manifest, job: Job, options: Options) -> Manifest:
     return manifest
 
 
-def _usual_scheduler(options: Options, strategy: Strategy, earlier: Manifest | None) -> str:
+def _usual_scheduler(options: Options, earlier: Manifest | None) -> str:
     """`--grace` alone means ASHA, under which no trial stops before it."""
     if earlier and earlier.schedule and earlier.schedule.scheduler in BUILT_IN:
         return earlier.schedule.scheduler
-    return "asha" if options.grace else strategy.scheduler
+    return "asha" if options.grace else "adaptive"

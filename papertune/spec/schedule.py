@@ -18,11 +18,12 @@ class Schedule:
     Attributes:
         epochs: the most that a trial may take.
         scheduler: a built-in one's name, or the class of the job's own.
-        grace: the epochs that every trial gets under ASHA. The adaptive rule stops trials sooner
-            for as long as that proves safe.
+        grace: the epochs that every trial gets under ASHA, or in a grid. In other searches the
+            adaptive rule gives them to one trial in six.
         rungs: the epochs after which trials are compared, if the scheduler has such.
         rule: what stops trials, as the subject of a sentence.
         method: what it did, as a clause for the appendix. It may follow "After epochs 2 and 5,".
+        is_grid: the adaptive rule takes more care, since every cell goes into a table.
     """
 
     epochs: int
@@ -31,6 +32,7 @@ class Schedule:
     rungs: Sequence[int] = ()
     rule: str = ""
     method: str = ""
+    is_grid: bool = False
 
     @property
     def stops_early(self) -> bool:

@@ -43,6 +43,7 @@ def climbing_job(**changes):
         "objective": climbs,
         "metrics": [Metric("score", "max", percent=False)],
         "epochs": 8,
+        "scheduler": "asha",
         "confirm": 1,
     }
     return Job(**fields | changes)

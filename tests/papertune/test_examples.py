@@ -72,7 +72,7 @@ def test_cross_validation_with_a_front(tmp_path):
 
 @pytest.mark.slow
 def test_the_lightning_callback_reports_epochs_and_is_stopped(tmp_path):
-    job, flags = job_in("lightning_callback.py"), {"epochs": 4, "confirm": 0}
+    job, flags = job_in("lightning_callback.py"), {"epochs": 4, "confirm": 0, "scheduler": "asha"}
     [good] = run_without_ray(job, tmp_path, set=["learning_rate=0.05"], **flags)
     [poor] = run_without_ray(job, tmp_path, set=["learning_rate=0.05,0.0001"], **flags)
     assert (good.status, good.epochs, poor.status, poor.epochs) == (

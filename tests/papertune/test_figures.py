@@ -214,7 +214,7 @@ def test_parallel_coordinates_have_a_line_for_each_configuration_the_best_last(d
 
 
 def test_stopped_trials_are_crosses_and_many_parameters_are_thinned(tmp_path):
-    records, figures = drawn_at_random(tmp_path, [f"p{number}" for number in range(20)])
+    records, figures = drawn_at_random(tmp_path, [f"p{n}" for n in range(20)], scheduler="asha")
     stopped = scores_in(records, "stopped_early")
     assert_close(line(figures["history-all"].axes[0], "stopped"), list(enumerate(stopped, 1)))
     assert "tuning-curve-all" not in figures

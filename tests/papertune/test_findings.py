@@ -71,7 +71,7 @@ def near_ties(gap, goal="min"):
 def with_rivals_stopped(job, path, **flags):
     """The winner runs first, so that its two rivals are stopped."""
     for values in ("0", "0,1", "0,1,2"):
-        run_without_ray(job, path, set=[f"x={values}"], confirm=0)
+        run_without_ray(job, path, set=[f"x={values}"], confirm=0, scheduler="asha")
     run_without_ray(job, path, **flags)
 
 

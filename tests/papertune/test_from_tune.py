@@ -36,7 +36,7 @@ def losses(record):
 def test_rays_example_class_runs_under_asha_and_keeps_its_checkpoint(tmp_path):
     space = {"width": 2, "height": tune.randint(1, 100), "sleep": 0}
     job = job_of(MyTrainableClass, space=space, metrics=REWARD)
-    records = run_without_ray(job, tmp_path, trials=8, epochs=6)
+    records = run_without_ray(job, tmp_path, trials=8, epochs=6, scheduler="asha")
     assert {(r.status, r.epochs) for r in records} == {("completed", 6), ("stopped_early", 2)}
     run = open_run(tmp_path)
     height = max(record.params["height"] for record in records)

@@ -250,7 +250,8 @@ def test_the_page_has_every_trial(tmp_path, no_figures):
 
 
 def test_a_stopped_trial_shows_its_recorded_reason(tmp_path, no_figures, capsys):
-    stopped = [r for r in climbing(tmp_path, stop_after=12) if r.status == "stopped_early"]
+    records = climbing(tmp_path, stop_after=12, scheduler="asha")
+    stopped = [r for r in records if r.status == "stopped_early"]
     run, last, trials = open_run(tmp_path), stopped[-1], markup_and_trials(tmp_path)[1]
     run.print_results()
     reason = f"stopped after epoch 1: by ASHA, with score {100 * last.metrics['score']:.2f} where"

@@ -65,7 +65,7 @@ def test_a_stopped_trial_ends_however_it_resists(search, tmp_path, monkeypatch, 
     monkeypatch.setattr(session, "SECONDS_TO_UNWIND", 4)
     slow, hang = (2.2, 600) if "on Ray" in request.node.name else (0, 0)  # Tune allows 2 s
     space = Space({"n": Integer(range(6)), "slow finally": [slow], "hung finally": [hang]})
-    job = job_of(resists_being_stopped, space=space, epochs=8, data=tmp_path)
+    job = job_of(resists_being_stopped, space=space, epochs=8, scheduler="asha", data=tmp_path)
     run_without_ray(job, tmp_path / "run", set=[f"n={ORDER[0]}"])
     records = search(job)
     assert [(r.status, r.epochs) for r in records] == [("completed", 8)] + [

@@ -203,7 +203,7 @@ def test_asha_stops_a_program_that_buffers_or_has_already_exited():
     awk = 'BEGIN {{ for (e = 1; e <= {epochs}; e++) print "loss=" {x} }}'
     perl = "print qq(loss={x}\\n) for 1..{epochs}; sleep 600 if {x} > 1"
     for command in (["awk", awk], ["perl", "-e", perl]):
-        sweep(command, set=["x=1"], epochs=4, rerun=True)
+        sweep(command, set=["x=1"], epochs=4, scheduler="asha", rerun=True)
         [record] = sweep(command, set=["x=1,2"], epochs=4, trial_timeout="30s")
         assert (record.status, record.epochs) == ("stopped_early", 1)
 

@@ -43,7 +43,7 @@ def test_the_curve_is_the_trainers_history_and_a_poor_trial_is_stopped(
     shutil.copytree(TRAINERS, ".", dirs_exist_ok=True)
     command = [sys.executable, *program.split()]
     flags = {"metric": [f"{metric}:min", *([f"{test_metric}:min"] if test_metric else [])]}
-    [good] = sweep(command, set=["rate=0.1"], epochs=4, **flags)
+    [good] = sweep(command, set=["rate=0.1"], epochs=4, scheduler="asha", **flags)
     history = json.loads(Path("run/best/all/history").read_text())
     assert [point["epoch"] for point in good.curve] == epochs
     assert [point[metric] for point in good.curve] == pytest.approx(history, rel=1e-3, abs=1e-4)

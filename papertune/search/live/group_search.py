@@ -1,6 +1,7 @@
 """One group's search while it runs: it asks the sampler, the scheduler and the selection rules."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from papertune.search.configuration import Configuration, Records, are_settled
 from papertune.search.group import Group
@@ -17,7 +18,7 @@ from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.scheduler import Scheduler
 from papertune.spec.seeds import is_fresh
-from papertune.store.decisions import Closed, Opened, Terms
+from papertune.store.decisions import Closed, Decision, Opened, Terms, Winner
 from papertune.store.records import Record
 
 _TRAININGS_TO_LOOK_BACK = 2
@@ -81,7 +82,8 @@ class GroupSearch:
             if config := self.resume():
                 return [config]
             history = self._ledger.history
-            self._ledger.decide(*next_decisions(self._manifest, group, history, self._affords))
+            decisions = next_decisions(self._manifest, group, history, self._affords)
+            self._ledger.decide(*map(self._with_chances, decisions))
             self._follow()
 
     def go_on(self) -> Sequence[Configuration]:
@@ -165,6 +167,11 @@ class GroupSearch:
         self.tally.take_in(config)
         if self._sampler and self.unsuggested:
             self._sampler.tell(config)
+
+    def _with_chances(self, decision: Decision) -> Decision:
+        if isinstance(decision, Winner) and decision.podium:
+            return replace(decision, chances=self.referee.chances())
+        return decision
 
     def _reopening(self, reason: str) -> Opened:
         params = self.group.params

@@ -8,6 +8,7 @@ from papertune.search.configuration import Configuration
 from papertune.search.costs import costs_of
 from papertune.search.group import Group
 from papertune.search.live.ledger import Ledger
+from papertune.search.schedulers.forecast import likely_winners
 from papertune.spec.errors import InputError
 from papertune.spec.reading import Point, whole_if_it_is
 from papertune.spec.scheduler import Scheduler, SearchView, TrialView, Verdict
@@ -108,6 +109,10 @@ class Referee:
                 f"stopped, not {what:.200}"
             )
         return chosen.trial_id
+
+    def chances(self) -> dict[str, float]:
+        """Of the halted trials that were likeliest to beat the best completed one, by id."""
+        return {view.trial_id: round(chance, 4) for view, chance in likely_winners(self._search)}
 
     def _halted(self, view: TrialView, verdict: Verdict) -> Halted:
         metric, epoch = self._metric, whole_if_it_is(view.epoch)

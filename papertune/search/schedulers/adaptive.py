@@ -1,166 +1,91 @@
-"""`--scheduler adaptive`: a trial stops once it is behind where the leader was at that epoch.
+"""`--scheduler adaptive`: a trial goes on while its chance of winning is worth its epochs.
 
-Two early rungs come before the grace period's end. They save the most, and would be the end of
-every slow starter, so the rule guards against them in three ways:
-
-- Of the trials that are in the bottom half at the first rung, every other one is spared until the
-  grace period ends. If it has reached the top half by then, it goes on.
-- The early rungs stop nothing while the leader is such a trial, or while their ranking has little
-  to do with that at the end of the grace period.
-- Meanwhile the sampler disregards the trials that they did stop.
+forecast.py gives the chance. The bar for it falls as the search grows, since a new trial becomes
+ever less likely to win. So a trial that was halted may be worth going back to later.
 """
 
 import math
-import statistics
-from bisect import bisect_left, bisect_right, insort
-from collections.abc import Sequence
-from dataclasses import dataclass
+import zlib
 
-from papertune.search.costs import Costs, cost_at
+from papertune.search.schedulers.forecast import Forecast, halted, rungs_of
 from papertune.spec.schedule import Schedule
 from papertune.spec.scheduler import Scheduler, SearchView, TrialView, Verdict
 
-_TRIALS_TO_RANK = 8
-"""Before there are so many, the bottom half means little."""
+_BAR_AT_TEN_TRIALS = 0.2
+_LEAST_BAR = 0.05
+"""For a grid, and wherever nothing is left to start: there the epochs saved buy no other trial."""
 
-_TRIALS_TO_CORRELATE = 5
-_LEAST_CORRELATION = 0.2
+_MARGIN_TO_GO_BACK = 2
+_SPARE_ONE_IN = 6
+_MOST_PAUSED = 20
 
-
-@dataclass
-class _Standing:
-    """A trial's best cost until each rung that it has reached, and its best of all."""
-
-    at: dict[int, float]
-    best: float = math.inf
+_RULE = (
+    "we forecast each trial's final score from what the completed trials had gained after the same "
+    "epoch, and stopped it if it was behind the leader there and its chance of winning was below "
+)
+_IN_A_GRID = (
+    f"{_RULE}{_LEAST_BAR:.0%} times the share of its epochs still to train; we went back to a "
+    "stopped trial if later results raised its chance"
+)
+_IN_A_SAMPLE = (
+    f"{_RULE}a bar times the share of its epochs still to train; the bar was "
+    f"{_BAR_AT_TEN_TRIALS:.0%} at ten trials, fell with the square root of their number, and was "
+    f"{_LEAST_BAR:.0%} once all had started; one trial in {_SPARE_ONE_IN} was exempt during a "
+    "grace period, and we went back to a stopped trial once its chance cleared the bar"
+)
 
 
 class Adaptive(Scheduler):
-    method = (
-        "we stopped a trial whose best score so far was behind that of the leading trial at the "
-        "same epoch, with exceptions that protect slow starters"
-    )
-
     def __init__(self, schedule: Schedule) -> None:
-        self._schedule = schedule
+        self._grace, self._is_grid = schedule.grace, schedule.is_grid
+        self._rungs = rungs_of(schedule.epochs, schedule.grace)
 
     @classmethod
-    def schedule_of(cls, epochs: int, grace: int) -> Schedule:
-        early = {max(2, math.ceil(share * epochs)) for share in (1 / 25, 1 / 12)}
-        late = {grace, max(grace, math.ceil(epochs / 2))}
-        rungs = sorted(r for r in late | {rung for rung in early if rung < grace} if r < epochs)
-        return Schedule(epochs, "adaptive", grace, rungs, "adaptive stopping", cls.method)
+    def schedule_of(cls, epochs: int, grace: int, *, is_grid: bool = False) -> Schedule:
+        rungs = [rung for rung in rungs_of(epochs, grace) if rung >= grace or not is_grid]
+        method = _IN_A_GRID if is_grid else _IN_A_SAMPLE
+        return Schedule(epochs, "adaptive", grace, rungs, "adaptive stopping", method, is_grid)
 
     def decide(self, trial: TrialView, search: SearchView) -> Verdict:
-        rungs = filter(trial.has_just_reached, self._schedule.rungs)
-        return "stop" if any(self._stops(trial, search, rung) for rung in rungs) else "continue"
+        if not any(map(trial.has_just_reached, self._rungs)) or self._is_spared(trial):
+            return "continue"
+        forecast = Forecast(search, self._rungs)
+        chance = forecast.chance(trial)
+        if forecast.keeps_up(trial) or chance >= self._bar(search) * _share_left(trial, search):
+            return "continue"
+        return "pause" if chance >= _LEAST_BAR / 2 and _may_pause(search) else "stop"
 
-    def _stops(self, view: TrialView, search: SearchView, rung: int) -> bool:
-        first, grace = self._schedule.rungs[0], self._schedule.grace
-        standings = {each: self._standing(each) for each in search.reached(first)}
-        trial, trials = standings[view], list(standings.values())
-        rivals = [other for other in trials if other is not trial and rung in other.at]
-        if not rivals:
-            return False
-        if rung < grace:
-            others = [other for other in trials if other is not trial]
-            if _is_spared(trial, trials, first) or _early_rungs_mislead(others, self._schedule):
-                return False
-        median = statistics.median(rival.at[rung] for rival in rivals)
-        if rung == grace and view.best < median and _is_slow_starter(trial, trials, first):
-            return False
-        return view.best > _leader(rivals).at[rung]
+    def resume(self, search: SearchView) -> TrialView | None:
+        forecast = Forecast(search, self._rungs)
+        worth = {
+            trial: forecast.chance(trial)
+            / (_share_left(trial, search) if trial.has_checkpoint else 1)
+            for trial in halted(search, self._rungs)
+        }
+        margin = 1 if self._is_closing(search) else _MARGIN_TO_GO_BACK
+        best = max(worth, key=worth.__getitem__, default=None)
+        return best if best and worth[best] > margin * self._bar(search) else None
 
-    def _standing(self, trial: TrialView) -> _Standing:
-        """One that went wrong can lead no more."""
-        at = {rung: trial.best_at(rung) for rung in self._schedule.rungs if rung <= trial.epoch}
-        return _Standing(at, math.inf if trial.state in ("failed", "diverged") else trial.best)
+    def _is_spared(self, trial: TrialView) -> bool:
+        """If every bad start were stopped, nothing could show that slow starters end best."""
+        is_drawn = zlib.crc32(trial.trial_id.encode()) % _SPARE_ONE_IN == 0
+        return trial.epoch < self._grace and (self._is_grid or is_drawn)
 
+    def _is_closing(self, search: SearchView) -> bool:
+        return self._is_grid or not search.waiting
 
-def _is_spared(trial: _Standing, trials: Sequence[_Standing], first_rung: int) -> bool:
-    """Whether it is the first, third, ... to start in the bottom half of those before it."""
-    earlier: list[float] = []
-    slow_starts = 0
-    for each in trials:
-        cost, count = each.at[first_rung], len(earlier)
-        middle = earlier[(count - 1) // 2 : count // 2 + 1]
-        is_slow = count >= _TRIALS_TO_RANK and cost > statistics.fmean(middle)
-        slow_starts += is_slow
-        if each is trial:
-            return is_slow and slow_starts % 2 == 1
-        insort(earlier, cost)
-    return False
+    def _bar(self, search: SearchView) -> float:
+        """The least chance that is worth a whole training."""
+        if self._is_closing(search):
+            return _LEAST_BAR
+        return max(_LEAST_BAR, _BAR_AT_TEN_TRIALS * math.sqrt(10 / max(1, len(search.trials))))
 
 
-@dataclass(frozen=True)
-class Ended:
-    """What a sampler knows of a trial that has ended.
-
-    Attributes:
-        costs: empty if it failed or diverged.
-        final: its cost if it completed.
-    """
-
-    costs: Costs
-    final: float | None
+def _share_left(trial: TrialView, search: SearchView) -> float:
+    return 1 - trial.epoch / search.epochs
 
 
-def expected_finals(runs: Sequence[Ended], schedule: Schedule | None) -> list[float | None]:
-    """The cost that each trial had, or would have had, in the end. None where nothing is known.
-
-    A stopped trial is credited with the median gain of the trials that went on from its rung.
-    One that failed or diverged is worse than any other.
-    """
-    finals: list[float | None] = [math.inf if run.final is None else run.final for run in runs]
-    if schedule is None:
-        return finals
-    standings = {at: _standing(run, schedule) for at, run in enumerate(runs) if run.costs}
-    misleads = _early_rungs_mislead(list(standings.values()), schedule)
-    ended = [trial for at, trial in standings.items() if runs[at].final is not None]
-    for rung in reversed(schedule.rungs):
-        gains = [trial.at[rung] - trial.best for trial in ended if rung in trial.at]
-        gain = statistics.median(gains) if gains else 0
-        for place, trial in standings.items():
-            if runs[place].final is None and max(trial.at, default=0) == rung:
-                trial.best -= gain
-                ended.append(trial)
-                finals[place] = None if misleads and rung < schedule.grace else trial.best
-    return finals
-
-
-def _standing(run: Ended, schedule: Schedule) -> _Standing:
-    last = max(run.costs)
-    at = {rung: cost_at(run.costs, rung) for rung in schedule.rungs if rung <= last}
-    return _Standing(at, min(run.costs.values()))
-
-
-def _early_rungs_mislead(trials: Sequence[_Standing], schedule: Schedule) -> bool:
-    first, grace = min(schedule.rungs, default=schedule.grace), schedule.grace
-    trials = [trial for trial in trials if first in trial.at]
-    if first == grace or not any(grace in trial.at for trial in trials):
-        return False
-    if len(trials) >= _TRIALS_TO_RANK and _is_slow_starter(_leader(trials), trials, first):
-        return True
-    pairs = [(trial.at[first], trial.at[grace]) for trial in trials if grace in trial.at]
-    return len(pairs) >= _TRIALS_TO_CORRELATE and _rank_correlation(pairs) < _LEAST_CORRELATION
-
-
-def _is_slow_starter(trial: _Standing, trials: Sequence[_Standing], first_rung: int) -> bool:
-    return trial.at[first_rung] > statistics.median(each.at[first_rung] for each in trials)
-
-
-def _leader(trials: Sequence[_Standing]) -> _Standing:
-    return min(trials, key=lambda trial: trial.best)
-
-
-def _rank_correlation(pairs: Sequence[tuple[float, float]]) -> float:
-    """Spearman's; 0 if one side is constant. scipy.stats would take a second to import."""
-
-    def ranks(values: Sequence[float]) -> list[int]:
-        ordered = sorted(values)
-        return [bisect_left(ordered, value) + bisect_right(ordered, value) for value in values]
-
-    try:
-        return statistics.correlation(*map(ranks, zip(*pairs, strict=True)))
-    except statistics.StatisticsError:
-        return 0
+def _may_pause(search: SearchView) -> bool:
+    """Checkpoints take room; and if the objective leaves none, a pause is no better than a stop."""
+    paused = [trial for trial in search.trials if trial.state == "paused"]
+    return len(paused) < _MOST_PAUSED and all(trial.has_checkpoint for trial in paused)

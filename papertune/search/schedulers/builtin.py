@@ -10,7 +10,7 @@ from papertune.spec.scheduler import Scheduler
 BUILT_IN: dict[str, type[Asha | Adaptive]] = {"asha": Asha, "adaptive": Adaptive}
 
 
-def schedule_of(epochs: int, scheduler: str | Scheduler, grace: int) -> Schedule:
+def schedule_of(epochs: int, scheduler: str | Scheduler, grace: int, *, is_grid: bool) -> Schedule:
     """What the run folder keeps of a scheduler."""
     if isinstance(scheduler, Scheduler):
         name = type(scheduler).__name__
@@ -18,7 +18,9 @@ def schedule_of(epochs: int, scheduler: str | Scheduler, grace: int) -> Schedule
         return Schedule(epochs, f"class {name}", grace, (), name, method)
     if scheduler == "none":
         return Schedule(epochs, scheduler, grace)
-    return BUILT_IN[scheduler].schedule_of(epochs, grace)
+    if scheduler == "adaptive":
+        return Adaptive.schedule_of(epochs, grace, is_grid=is_grid)
+    return Asha.schedule_of(epochs, grace)
 
 
 def scheduler_for(

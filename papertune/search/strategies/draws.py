@@ -15,7 +15,6 @@ from papertune.search.samplers.choice import (
 )
 from papertune.search.strategies.protocol import Sampler, Strategy
 from papertune.spec.job import Job
-from papertune.spec.schedule import SchedulerName
 from papertune.spec.spaces.axes import Choice, span_of
 from papertune.spec.spaces.draws import distinct_draws
 from papertune.spec.spaces.params import key_of, show
@@ -60,7 +59,6 @@ class OptunaSearch(Strategy):
 
     first_stage = "by Optuna"
     draws = True
-    scheduler: SchedulerName = "adaptive"
 
     def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
         """All that Optuna has ever proposed within the space; lowering `--trials` discards none."""

@@ -5,7 +5,6 @@ from typing import Protocol
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.job import Job
-from papertune.spec.schedule import SchedulerName
 from papertune.spec.spaces.space import Space, groups_of
 from papertune.store.decisions import Decision, Proposed
 from papertune.store.history import Course
@@ -30,14 +29,12 @@ class Strategy(Protocol):
         method: completes "We tried 12 configurations, using ..." in the appendix.
         draws: it tries `--trials` configurations, from ranges as well as lists.
         finds_fronts: it can serve `--pareto`.
-        scheduler: the default of `--scheduler`.
     """
 
     first_stage: str
     method: str = "a search of our own"
     draws: bool = False
     finds_fronts: bool = True
-    scheduler: SchedulerName = "asha"
 
     def begin(self, manifest: Manifest, group: Group, course: Course) -> list[Decision]:
         """What it can propose without any result, and has not."""

@@ -59,7 +59,7 @@ class Options:
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Fresh seeds for each winner; 0 skips the stage."""
     scheduler: Annotated[SchedulerName | None, tyro.conf.arg(metavar="adaptive|asha|none")] = None
-    """How to stop unpromising trials early. By default adaptive for Optuna, and otherwise asha."""
+    """How to stop unpromising trials early. By default adaptive; with --grace, asha."""
     grace: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Epochs before ASHA may stop a trial; by default a quarter of them."""
     epochs: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
