@@ -198,6 +198,16 @@ def test_an_optimum_in_a_corner_is_found_and_not_tried_over_and_over(tmp_path):
     assert sum(d < 0.05 for d in distances_to_earlier(r.params for r in records)) <= 1
 
 
+def test_a_flat_corner_beside_diverging_trials_does_not_hold_the_search(tmp_path):
+    def objective(trial):
+        x, y = trial.params["x0"], trial.params["x1"]
+        return {"loss": y / 2 if x > 0.8 else 1 if x < 0.3 else math.nan}
+
+    starts = [dict.fromkeys(FIVE, x) for x in (0.1, 0.4, 0.5, 0.6, 0.7)]
+    records = run_without_ray(job_of(FIVE, objective, start_with=starts), tmp_path, trials=14)
+    assert any(record.params["x0"] > 0.8 for record in records)
+
+
 def suggester_after(path, job, **flags):
     """As a command that continues the run would make it."""
     run_without_ray(job, path, **flags)

@@ -16,7 +16,7 @@ from papertune.search.samplers.choice import GP_FEWEST_RESULTS, GP_MOST_RESULTS,
 from papertune.search.samplers.gp.acquisition import most_promising, unexplained
 from papertune.search.samplers.gp.cube import Array, Cube
 from papertune.search.samplers.gp.model import Kernel, Posterior
-from papertune.search.samplers.gp.scores import Ended, final_costs, scores_of
+from papertune.search.samplers.gp.scores import Ended, final_costs, scores_differ, scores_of
 from papertune.spec.spaces.params import Params
 from papertune.spec.spaces.space import Space
 from papertune.store.manifest import Manifest
@@ -64,13 +64,15 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
         others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
         finished = [each for each in others if each.state.is_finished()]
         running = [each for each in others if each.state == TrialState.RUNNING]
+        sign = 1 if study.direction == StudyDirection.MINIMIZE else -1
+        ended = [_as_ended(each, sign, self._manifest.epochs) for each in finished]
         if len(others) < len(self._first_points):
             candidates = self._first_points[len(others)][None]
-        elif len(finished) < GP_FEWEST_RESULTS:
+        elif len(finished) < GP_FEWEST_RESULTS or not scores_differ(ended):
             candidates = self._apart_from(others, generator)
         else:
             with self._thread_pools.limit(limits=1):  # the cores belong to the trials
-                candidates = self._learnt(finished, running, study.direction, generator)
+                candidates = self._learnt(finished, ended, running, generator)
         if self._manifest.started_from:  # they may mislead, so the centre still gets its turn
             candidates = np.vstack([self._cube.centre, candidates])
         return dict(self._new_params(map(self._cube.params_at, candidates)))
@@ -87,13 +89,11 @@ class GaussianProcessSampler(optuna.samplers.BaseSampler):
     def _learnt(
         self,
         finished: Sequence[FrozenTrial],
+        ended: Sequence[Ended],
         running: Sequence[FrozenTrial],
-        direction: StudyDirection,
         generator: np.random.Generator,
     ) -> Array:
         """Candidates from the results so far, best first."""
-        sign = 1 if direction == StudyDirection.MINIMIZE else -1
-        ended = [_as_ended(trial, sign, self._manifest.epochs) for trial in finished]
         costs = final_costs(ended)
         kept = _worth_keeping(costs)
         points = self._points([finished[at] for at in kept])

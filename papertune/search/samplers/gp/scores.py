@@ -41,6 +41,12 @@ class Ended:
         return max(0.0, 1 - self.shares[-1]) ** 2 if self.was_stopped else 0.0
 
 
+def scores_differ(trials: Sequence[Ended]) -> bool:
+    """Until they do, trials that stay at chance would seem good, beside those that diverge."""
+    bests = {each.bests[-1] if each.was_stopped else each.final for each in trials}
+    return len(bests - {None}) > 1
+
+
 def final_costs(trials: Sequence[Ended]) -> Array:
     """The cost that each trial had, or would have had, in the end. Infinite if it went wrong.
 
