@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import time
 from collections import Counter
 from dataclasses import replace
@@ -248,3 +249,18 @@ def test_finishing_a_stopped_trial_can_change_the_winner(tmp_path):
 def test_a_mistake_is_named(tmp_path, changes, flags, message):
     with pytest.raises(InputError, match=message):
         run_without_ray(replace(JOB, **changes), tmp_path, **flags)
+
+
+def test_the_report_names_the_likeliest_stopped_trials_and_how_to_finish_them(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("sys.argv", ["job.py", "--rerun", "--finish", "abc", "--", "train", "-x"])
+    records = run_without_ray(JOB, tmp_path, search="grid", scheduler="asha", confirm=0)
+    stopped = [record for record in records if record.status == "stopped_early"]
+    closest = min(stopped, key=lambda record: abs(record.params["x"] - 0.3))
+    doubts = open_run(tmp_path).summary()["groups"][0]["may_have_won"]
+    assert closest.trial_id in [doubt["trial_id"] for doubt in doubts]
+    assert 1 > doubts[0]["chance"] >= doubts[-1]["chance"] > 0
+    open_run(tmp_path).print_results()
+    said = " ".join(capsys.readouterr().out.split())
+    assert re.search(rf"job.py --finish {doubts[0]['trial_id']}\S* -- train -x", said)

@@ -10,7 +10,14 @@ from papertune.report.findings.marks import scores_of
 from papertune.report.findings.noise import Noise, noise_in
 from papertune.report.findings.parameters import Effects, Importance, effects_in, importance_in
 from papertune.report.findings.progress import edge_finding, next_step
-from papertune.report.findings.stopping import Outcome, Savings, replays_of, savings_in
+from papertune.report.findings.stopping import (
+    Doubt,
+    Outcome,
+    Savings,
+    doubts_in,
+    replays_of,
+    savings_in,
+)
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import show_interval
 from papertune.search.configuration import Configuration
@@ -33,6 +40,7 @@ class GroupFindings:
         over_examples: that of each, by its name, where its examples were attached.
         read_from: the line or the tag that a program's selecting metric came from.
         next_step: whether to go on or to widen a range; then the sentences that support it.
+        doubts: the stopped trials that were likeliest to win.
         replays: made at the first call, since only the tables need them.
     """
 
@@ -49,6 +57,7 @@ class GroupFindings:
     next_step: list[str]
     outdated_model: str
     savings: Savings
+    doubts: list[Doubt]
     replays: Callable[[], dict[int, list[Outcome]]]
 
     @classmethod
@@ -68,7 +77,8 @@ class GroupFindings:
             edge=edge_finding(group),
             next_step=next_step(snapshot, group),
             outdated_model=_outdated_model(snapshot, group),
-            savings=savings_in(group, snapshot.manifest.epochs),
+            savings=savings_in(group, snapshot.manifest.epochs, snapshot.plan.history.repeated),
+            doubts=doubts_in(group),
             replays=cache(lambda: replays_of(snapshot.manifest, group)),
         )
 

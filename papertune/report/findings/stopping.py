@@ -5,13 +5,15 @@ That replay stands apart from the runner's schedulers, so that changing one chan
 
 import math
 import random
+import re
 import statistics
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from papertune.report.wording import listed
+from papertune.search.configuration import Configuration
 from papertune.search.costs import Costs, costs_of
 from papertune.search.group import Group
 from papertune.spec.metrics import Stat
@@ -37,7 +39,8 @@ class Savings:
     seconds: float
 
 
-def savings_in(group: Group, allowed: int) -> Savings:
+def savings_in(group: Group, allowed: int, repeated: Mapping[str, float]) -> Savings:
+    """`repeated` has the epochs that resumed trials trained twice, which count against it."""
     records = [record for config in group.configs for record in config.finished if record.curve]
     stopped = [record for record in records if record.status == "stopped_early"]
     whole = [record for record in records if record.status == "completed"]
@@ -46,7 +49,32 @@ def savings_in(group: Group, allowed: int) -> Savings:
     spared = [max(0, full - record.epochs) for record in stopped]
     usual = _usual_pace(whole, stopped)
     seconds = sum((_pace(r) or usual) * left for r, left in zip(stopped, spared, strict=True))
-    return Savings(len(records), len(stopped), sum(r.epochs for r in records), sum(spared), seconds)
+    twice = round(sum(repeated.get(record.trial_id, 0) for record in records))
+    epochs, seconds = sum(r.epochs for r in records) + twice, seconds - twice * usual
+    return Savings(len(records), len(stopped), epochs, sum(spared) - twice, seconds)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A stopped trial, and the chance that the runner gave it of ending ahead of the winner."""
+
+    config: Configuration
+    record: Record
+    chance: float
+
+
+def doubts_in(group: Group) -> list[Doubt]:
+    """The likeliest first."""
+    stopped = {c.finished[0].trial_id: c for c in group.configs if c.status == "stopped_early"}
+    chances = [(stopped[key], chance) for key, chance in group.chances.items() if key in stopped]
+    return [Doubt(config, config.finished[0], chance) for config, chance in chances]
+
+
+def finishing_command(manifest: Manifest, doubts: Sequence[Doubt]) -> str:
+    """The folder's last command, with `--finish`. A sweep's program follows the flags."""
+    flags, dashes, program = manifest.invocations[-1].command.partition(" -- ")
+    flags = re.sub(r" --rerun\b| --finish[ =]\S+", "", flags)
+    return f"{flags} --finish {','.join(d.record.trial_id for d in doubts)}{dashes}{program}"
 
 
 def _pace(record: Record) -> float | None:

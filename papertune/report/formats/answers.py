@@ -4,10 +4,13 @@ from papertune.console import count_of
 from papertune.report.findings.confirmation import confirmed
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.progress import tried_in
+from papertune.report.findings.stopping import finishing_command
 from papertune.report.wording import heading_on, metric_heading, show_stat
 from papertune.search.group import Group
 from papertune.spec.spaces.params import show_all
 from papertune.store.labels import seed_noun
+
+_CHANCE_WORTH_FINISHING = 0.05
 
 Answer = list[str]
 """A short answer, and then the sentences that support it."""
@@ -21,9 +24,10 @@ def answers(found: GroupFindings) -> dict[str, Answer]:
         "What won?": _winner(found.group),
         "How well does it do on test?": [*_test_score(found), found.mixed_epochs],
         "Is that more than noise?": [noise.verdict, *noise.reasons, noise.advice],
+        "Was a better one stopped?": _cost_of_stopping(found),
         "Go on, or widen a range?": found.next_step,
     }
-    return {question: list(filter(None, answer)) for question, answer in answered.items()}
+    return {question: [*filter(None, answer)] for question, answer in answered.items() if answer}
 
 
 def _winner(group: Group) -> Answer:
@@ -35,9 +39,32 @@ def _winner(group: Group) -> Answer:
         show_all(group.searched_in(group.ranking[0])),
         f"{standing} of {count_of(len(tried), 'configuration')}{of_which}.",
     ]
+    if group.closed_because:
+        answer.append(f"The search ended because {group.closed_because}.")
     if len(group.front) > 1:
         answer.append(f"It is one of {len(group.front)} on the Pareto front.")
     return answer
+
+
+def _cost_of_stopping(found: GroupFindings) -> Answer:
+    if not found.doubts:
+        return []
+    likely = [doubt for doubt in found.doubts if doubt.chance >= _CHANCE_WORTH_FINISHING]
+    named = [
+        f"{show_all(found.group.searched_in(doubt.config))}, stopped after epoch "
+        f"{doubt.record.epochs} ({_percent(doubt.chance)})"
+        for doubt in likely or found.doubts[:1]
+    ]
+    command = finishing_command(found.snapshot.manifest, likely or found.doubts[:1])
+    return [
+        "Perhaps" if likely else "Unlikely",
+        f"Likeliest to have won, by a forecast from the completed trials: {'; '.join(named)}.",
+        f"To finish {'them' if len(named) > 1 else 'it'}: {command}",
+    ]
+
+
+def _percent(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def _test_score(found: GroupFindings) -> Answer:

@@ -73,6 +73,16 @@ def _group(found: GroupFindings) -> dict[str, Any]:
         "read_from": ShortPaths()(found.read_from),
         "epochs": _epochs(group),
         "within_noise": [_rival(rival) for rival in found.noise.close],
+        "ended_because": group.closed_because,
+        "may_have_won": [
+            {
+                "trial_id": doubt.record.trial_id,
+                "params": all_unwrapped(doubt.config.params),
+                "stopped_at": doubt.record.epochs,
+                "chance": doubt.chance,
+            }
+            for doubt in found.doubts
+        ],
         "finalists": [
             {"params": all_unwrapped(c.params), "search": _stats(c)} for c in group.finalists
         ],

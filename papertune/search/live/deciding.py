@@ -36,8 +36,8 @@ def next_decisions(
 
 
 def resumed(record: Record, history: History, purpose: Purpose, reason: str) -> Resumed:
-    epoch = history.goes_on_from(record)
-    return Resumed(trial_id=record.trial_id, epoch=epoch, purpose=purpose, reason=reason)
+    key, epoch = trial_id(record.params, record.seed), history.goes_on_from(record)
+    return Resumed(trial_id=key, epoch=epoch, purpose=purpose, reason=reason)
 
 
 def _promotion(
