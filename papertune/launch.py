@@ -27,6 +27,7 @@ from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
+from papertune.search.live.budget import check_budget
 from papertune.search.resolve import resolve
 from papertune.spec.errors import InputError
 from papertune.spec.flags.controls import Controls
@@ -86,6 +87,7 @@ class Command:
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
         self._manifest, self._notes = _masked(request.manifest), list(request.notes)
+        check_budget(self._manifest)
         now = time.monotonic()
         self._limits = Limits(now + self.controls.time_budget, self.controls.trial_timeout, now)
 

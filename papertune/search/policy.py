@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-from papertune.search.live.budget import least_trainings
 from papertune.search.samplers.choice import SAMPLERS
 from papertune.search.schedulers.builtin import BUILT_IN, schedule_of
 from papertune.search.strategies.protocol import Strategy
@@ -110,11 +109,6 @@ def with_limits(manifest: Manifest, job: Job, options: Options) -> Manifest:
         final_epochs=final,
         fixed={**manifest.fixed, **({"final-epochs": final} if final else {})},
     )
-    if manifest.budget and 0 < manifest.budget.trainings < (least := least_trainings(manifest)):
-        raise InputError(
-            f"--budget {manifest.budget.text} is too small to confirm a winner: one configuration "
-            f"and all that follows the search take {least:g}x. Raise it, or lower --confirm"
-        )
     if manifest.budget and manifest.draws and not options.trials:
         most = MOST_TRIALS // (len(groups_of(manifest.space)) * manifest.seeds)
         return replace(manifest, trials=min(MOST_SUGGESTIONS, most), is_open_ended=True)

@@ -153,11 +153,18 @@ def purse_for(ledger: Ledger, began: float, workers: int) -> Purse:
     return TimePurse(ledger, began, workers) if budget.seconds else EpochPurse(ledger)
 
 
-def least_trainings(manifest: Manifest) -> float:
-    """For one configuration in each group, and all that follows the search."""
-    each: float = manifest.seeds * (1 + _may_finish_a_rival(manifest))
-    each += _after_the_search(manifest, manifest.finalists, 1)
-    return len(groups_of(manifest.space)) * each + _evaluating(manifest)
+def check_budget(manifest: Manifest) -> None:
+    """One of trainings must allow one configuration in each group, and all that follows."""
+    if not manifest.budget or not manifest.budget.trainings:
+        return
+    searching = manifest.seeds * (1 + _may_finish_a_rival(manifest))
+    each = searching + _after_the_search(manifest, manifest.finalists, 1)
+    least = len(groups_of(manifest.space)) * each + _evaluating(manifest)
+    if manifest.budget.trainings < least:
+        raise InputError(
+            f"--budget {manifest.budget.text} is too small to confirm a winner: one configuration "
+            f"and all that follows the search take {least:g}x. Raise it, or lower --confirm"
+        )
 
 
 def seconds_spent(manifest: Manifest, records: Iterable[Record]) -> float:
