@@ -122,11 +122,15 @@ class Halted:
 
     It follows the trial's record, whose status is `stopped_early`. Without it, that record is
     one of a trial that was interrupted.
+
+    Attributes:
+        is_final: no scheduler may resume it, since the rule that stopped it never went back.
     """
 
     kind: Literal["stopped", "paused"]
     trial_id: str
     epoch: int | float
+    is_final: bool = False
     reason: str
 
 

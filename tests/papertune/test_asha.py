@@ -227,7 +227,9 @@ def test_two_halves_of_a_logical_gpu_run_at_once_and_never_three(own_process, tm
 def run_on_a_logical_gpu(folder):
     from papertune.runner.ray.local import local_ray
 
-    job = climbing_job(objective=waits_for_company, data=folder, epochs=None, confirm=0)
+    job = climbing_job(
+        objective=waits_for_company, data=folder, epochs=None, confirm=0, scheduler=None
+    )
     job = replace(job, shared=["."])  # or the first trial would go alone, in case it downloads
     flags = ["task=easy", "skill=0,1,2"]
     with scratch_folder() as scratch, local_ray(Node(3, 1), scratch, threads=1, dashboard=False):

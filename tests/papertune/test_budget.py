@@ -256,10 +256,10 @@ def test_the_report_names_the_likeliest_stopped_trials_and_how_to_finish_them(
 ):
     monkeypatch.setattr("sys.argv", ["job.py", "--rerun", "--finish", "abc", "--", "train", "-x"])
     records = run_without_ray(JOB, tmp_path, search="grid", scheduler="asha", confirm=0)
-    stopped = [record for record in records if record.status == "stopped_early"]
-    closest = min(stopped, key=lambda record: abs(record.params["x"] - 0.3))
+    first_rung = [r for r in records if r.status == "stopped_early" and r.epochs == 3]
+    best = min(first_rung, key=lambda record: record.metrics["loss"])
     doubts = open_run(tmp_path).summary()["groups"][0]["may_have_won"]
-    assert closest.trial_id in [doubt["trial_id"] for doubt in doubts]
+    assert next(doubt["trial_id"] for doubt in doubts if doubt["stopped_at"] == 3) == best.trial_id
     assert 1 > doubts[0]["chance"] >= doubts[-1]["chance"] > 0
     open_run(tmp_path).print_results()
     said = " ".join(capsys.readouterr().out.split())

@@ -17,6 +17,7 @@ from papertune.cli.commands import main
 from papertune.spec.spaces.params import trial_id
 from papertune.store.decisions import read_decisions
 from papertune.store.folder import Folder
+from papertune.store.history import History
 from papertune.store.manifest import FORMAT
 from tests.papertune.released import cases
 from tests.papertune.toy import run_without_ray
@@ -105,7 +106,9 @@ def test_an_interrupted_one_goes_on_to_its_end_and_repeats_no_trial(name):
     written, done = (folder / "trials.jsonl").read_bytes(), set(open_run(folder).trials().trial_id)
     added = [record.trial_id for record in go_on(name, folder)]
     assert added
-    assert not done & set(added)
+    history = History(Folder(folder).read().decisions)
+    resumed = set(history.repeated) if name.startswith(f"format-{FORMAT}") else set()
+    assert not (done - resumed) & set(added)
     assert (folder / "trials.jsonl").read_bytes().startswith(written)
     assert done <= set(open_run(folder).trials().trial_id)
     assert all(group["finished"] for group in results_in(folder))

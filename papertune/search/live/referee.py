@@ -108,7 +108,8 @@ class Referee:
                 f"{self.rule}.resume must return None, or one of search.trials that is paused or "
                 f"stopped, not {what:.200}"
             )
-        return chosen.trial_id
+        halt = self._history.latest[chosen.trial_id]
+        return None if isinstance(halt, Halted) and halt.is_final else chosen.trial_id
 
     def chances(self) -> dict[str, float]:
         """Of the halted trials that were likeliest to beat the best completed one, by id."""

@@ -57,7 +57,7 @@ def decisions_of(
         proposed.append(Proposed(group=group, params=params, sampler="optuna", reason=_REASON))
     log: list[Decision] = [*proposed, *opened] if withdraws else [*opened, *proposed]
     log += [
-        Halted(kind="stopped", trial_id=key, epoch=record.epochs, reason=_REASON)
+        Halted(kind="stopped", trial_id=key, epoch=record.epochs, is_final=True, reason=_REASON)
         for key, record in records.items()
         if record.status == "stopped_early"
     ]
