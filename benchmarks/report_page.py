@@ -4,7 +4,8 @@ pip install playwright
 python -m benchmarks.report_page --chromium /usr/bin/chromium [--run RUN] [--pictures DIR]
 
 Without --chromium it takes the browser of `playwright install chromium`. Without --run it generates
-5,000 trials with curves. What the page shows is checked against the run's own records.
+5,000 trials with curves, and an awkward run: it has two groups, long texts, an outlier, and a
+metric that is called like a column. What the page shows is checked against the run's own records.
 """
 
 import argparse
@@ -16,6 +17,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.report_speed import generate_large_run
 from papertune import open_run
+from tests.papertune.test_page import awkward_job
+from tests.papertune.toy import run_without_ray
 
 SCREENS = {
     "laptop": {"viewport": {"width": 1366, "height": 768}},
@@ -73,16 +76,97 @@ def sort_filter_and_select(page, run):
     page.get_by_role("button", name="Clear the filters").click()
 
 
-def brush(page):
-    """The lower half of the first axis."""
+def brush(page, run):
+    """Straight down the lower half of the first axis."""
     page.locator("#parallel").scroll_into_view_if_needed()
-    axis = page.locator("#parallel .shapelayer path").first.bounding_box()
-    before, bottom = page.locator("#count").inner_text(), axis["y"] + axis["height"]
-    page.mouse.move(axis["x"] - 10, bottom + 5)
+    shapes = page.locator("#parallel .shapelayer path")
+    axes, axis = shapes.count(), shapes.first.bounding_box()
+    name = page.locator("#parallel .xtick").first.text_content()
+    heights = page.evaluate(
+        """name => JSON.parse(document.getElementById("trial-data").textContent)
+            .columns.find(column => column.label === name).heights""",
+        name,
+    )
+    page.mouse.move(axis["x"], axis["y"] + 0.48 * axis["height"])
     page.mouse.down()
-    page.mouse.move(axis["x"] + 10, bottom - axis["height"] / 2, steps=4)
+    page.mouse.move(axis["x"], axis["y"] + axis["height"] + 5, steps=4)
+    expect(page.locator(".band")).to_be_visible()
     page.mouse.up()
-    expect(page.locator("#count")).not_to_have_text(before)
+    kept = sum(height is not None and height <= 0.52 for height in heights)
+    expect(page.locator("#count")).to_contain_text(f"{kept} of {len(run.trials())}")
+    expect(page.locator("#brushes button")).to_contain_text(name)
+    band = shapes.nth(axes).bounding_box()
+    assert band["x"] < axis["x"] < band["x"] + band["width"]
+
+
+def mistype_a_filter(page, run):
+    seed, hint = page.get_by_label("Filter by seed", exact=True), page.locator("#hint")
+    seed.fill("=>5")
+    expect(hint).to_contain_text("The filter of seed is not applied")
+    expect(page.locator("#count")).to_contain_text(f"{len(run.trials())} of")
+    seed.fill("<0")
+    expect(hint).to_have_text("No trial passes the filters.")
+    seed.fill("")
+    expect(hint).to_be_hidden()
+
+
+def follow_a_link_and_go_back(page):
+    page.get_by_label("Filter by trial", exact=True).fill("a")
+    page.locator("#trial-table tbody button").first.click()
+    parts = [page.locator(part) for part in ("#count", "#trial-table tbody", "#selected")]
+    before = [part.text_content() for part in parts]
+    page.get_by_role("link", name="Provenance").click()
+    page.locator("a[href$='.png']").first.click()
+    page.wait_for_url("**/figures/*.png")
+    page.go_back()
+    expect(page.get_by_label("Filter by trial", exact=True)).to_have_value("a")
+    assert [part.text_content() for part in parts] == before
+    page.get_by_role("button", name="Clear the filters").click()
+
+
+def use_the_keyboard(page):
+    def tab_to(target):
+        for _ in range(100):
+            page.keyboard.press("Tab")
+            if target.evaluate("element => element === document.activeElement"):
+                return
+        raise AssertionError(f"Tab does not reach {target}")
+
+    def press_and_keep_the_focus(target, key):
+        tab_to(target)
+        page.keyboard.press(key)
+        expect(target).to_be_focused()
+        expect(target).to_be_in_viewport()
+
+    page.get_by_role("link", name="Trials", exact=True).press("Enter")
+    for name in ("previous", "next", "clear"):
+        press_and_keep_the_focus(page.locator(f"#{name}"), "Enter")
+    press_and_keep_the_focus(page.locator("#trial-table th button").first, "Enter")
+    expect(page.locator("#trial-table th").first).to_have_attribute("aria-sort", "ascending")
+    trial = page.locator("#trial-table tbody button").nth(1)
+    press_and_keep_the_focus(trial, "Space")
+    expect(page.locator("#selected dd").first).to_contain_text(trial.text_content())
+    expect(page.locator("#selected")).to_be_in_viewport()
+    tab_to(page.locator("#close"))
+    page.keyboard.press("Escape")
+    expect(page.locator("#selected")).to_be_hidden()
+    expect(trial).to_be_focused()
+
+
+def show_the_outliers(page):
+    top = 'document.getElementById("curves").layout.yaxis.range[1]'
+    without = page.evaluate(top)
+    page.locator("#outliers").check()
+    assert page.evaluate(top) > 5 * without
+    page.locator("#outliers").uncheck()
+    assert page.evaluate(top) == without
+
+
+def fits_a_phone(page):
+    cells = page.locator("#trial-table tbody tr").first.locator("td:visible").all()
+    boxes = [cell.bounding_box() for cell in cells]
+    assert max(box["x"] + box["width"] for box in boxes) <= page.viewport_size["width"]
+    assert not any(word in page.locator("body").inner_text() for word in ("Drag", "Click"))
 
 
 def click_a_line(page, plot, shade):
@@ -114,7 +198,7 @@ def check(browser, run, screen, pictures):
     )
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable")
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(30_000)
     expect.set_options(timeout=30_000)
 
     def timed(what, action, selector):
@@ -134,20 +218,34 @@ def check(browser, run, screen, pictures):
     address = (run.path / "report.html").resolve().as_uri()
     seconds = timed("opened", lambda: page.goto(address), "#trial-table td")
     if pictures:
-        page.screenshot(path=pictures / f"{screen}.png")
+        page.screenshot(path=pictures / f"{run.path.name}-{screen}.png")
     timed("drew the plots", page.locator(".plots").scroll_into_view_if_needed, "#parallel .js-line")
     sort_filter_and_select(page, run)
+    mistype_a_filter(page, run)
+    if screen == "phone":
+        fits_a_phone(page)
     if screen == "laptop":
-        brush(page)
+        brush(page, run)
         click_a_line(page, "parallel", shade=5)
         if page.locator("#curves").is_visible():
-            click_a_line(page, "curves", shade=1)
+            click_a_line(page, "curves", shade=2)
+        if page.locator("#outliers").is_visible():
+            show_the_outliers(page)
     if pictures:
-        page.screenshot(path=pictures / f"{screen}-whole.png", full_page=True)
+        page.screenshot(path=pictures / f"{run.path.name}-{screen}-whole.png", full_page=True)
+    use_the_keyboard(page)
+    follow_a_link_and_go_back(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     assert not complaints, complaints
-    print(f"{screen}: sorts, filters and selects with no error")
+    print(f"{screen}: sorts, filters, selects and goes back with no error, by keyboard too")
     return seconds
+
+
+def generated_runs(folder):
+    run_without_ray(awkward_job(), folder / "awkward")
+    for run in map(open_run, (folder / "awkward", generate_large_run(folder / "large"))):
+        run.write_report()
+        yield run
 
 
 def main():
@@ -156,13 +254,12 @@ def main():
         parser.add_argument(flag, type=Path)
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        run = open_run(flags.run or generate_large_run(Path(scratch, "large")))
-        page = run.path / "report.html" if flags.run else run.write_report()
-        megabytes = page.stat().st_size / 1e6
-        print(f"{len(run.trials())} trials, {megabytes:.1f} MB")
-        browser = playwright.chromium.launch(executable_path=flags.chromium)
-        times = [check(browser, run, screen, flags.pictures) for screen in SCREENS]
-    assert megabytes < MOST_MEGABYTES
+        browser, times = playwright.chromium.launch(executable_path=flags.chromium), []
+        for run in [open_run(flags.run)] if flags.run else generated_runs(Path(scratch)):
+            megabytes = (run.path / "report.html").stat().st_size / 1e6
+            print(f"{len(run.trials())} trials, {megabytes:.1f} MB")
+            assert megabytes < MOST_MEGABYTES
+            times += [check(browser, run, screen, flags.pictures) for screen in SCREENS]
     assert max(times) < MOST_SECONDS
 
 

@@ -1,9 +1,8 @@
 """Writing everything that is derived from a run's findings."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
 
 from papertune.report.figures.declared import class_pictures, declared_pictures
@@ -42,8 +41,8 @@ from papertune.report.tables.group import (
 )
 from papertune.report.tables.run import compute_sheet, space_sheet, stopping_sheets, winners_sheet
 from papertune.report.tables.sheet import Sheet
+from papertune.report.wording import file_names
 from papertune.spec.exhibits import ClassReport
-from papertune.spec.spaces.params import file_name
 from papertune.store.events import Events
 from papertune.store.files import write_whole
 from papertune.store.labels import TrialLabels
@@ -80,7 +79,7 @@ def write_derived(findings: Findings) -> Path:
 
 def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
     files: dict[str, str | bytes] = {}
-    for name, sheet in zip(_distinct(sheet.name for sheet in sheets), sheets, strict=True):
+    for name, sheet in zip(file_names(sheet.name for sheet in sheets), sheets, strict=True):
         files[f"{name}.md"], files[f"{name}.csv"] = to_markdown(sheet), to_csv(sheet)
         files[f"{name}.tex"] = to_latex(replace(sheet, name=name), folder.parent)  # its own label
     _replace_files(folder, files)
@@ -88,20 +87,11 @@ def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
 
 def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
     files: dict[str, str | bytes] = {}
-    for name, each in zip(_distinct(each.name for each in pictures), pictures, strict=True):
+    for name, each in zip(file_names(each.name for each in pictures), pictures, strict=True):
         files[f"{name}.png"], files[f"{name}.pdf"] = each.png, each.pdf
         files[f"{name}.tex"] = figure_latex(name, each.caption, folder.parent, is_wide=each.is_wide)
         files[f"{name}.md"] = f"![]({name}.png)\n\n{markdown_text(each.caption)}\n"
     _replace_files(folder, files)
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    """File names. Where a user's exhibit is called like one of ours, the later gets a number."""
-    taken: list[str] = []
-    for name in map(file_name, names):
-        numbered = (f"{name}-{number}" for number in count(2))
-        taken.append(next(each for each in chain([name], numbered) if each not in taken))
-    return taken
 
 
 def _sections(findings: Findings) -> list[Section]:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, count
 
 from papertune.spec.metrics import Metric, Stat, format_number, format_together
+from papertune.spec.spaces.params import file_name
 
 TIE_MARK = "†"
 SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of many tries."
@@ -11,6 +13,15 @@ SEARCH_NOTE = "Search scores are on validation data, and optimistic: the best of
 
 def caption_of(title: str, notes: Sequence[str]) -> str:
     return " ".join([title if title.endswith(tuple(".?!")) else f"{title}.", *notes])
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """Of exhibits. Where a user's is called like one of ours, the later gets a number."""
+    taken: list[str] = []
+    for name in map(file_name, names):
+        numbered = (f"{name}-{number}" for number in count(2))
+        taken.append(next(each for each in chain([name], numbered) if each not in taken))
+    return taken
 
 
 def heading_on(part: str, metric: Metric) -> str:
@@ -37,7 +48,7 @@ def tally(statuses: Iterable[str]) -> list[str]:
     >>> tally(["completed", "stopped_early", "completed"])
     ['2 completed', '1 stopped early']
     """
-    return [f"{count} {status.replace('_', ' ')}" for status, count in Counter(statuses).items()]
+    return [f"{n} {status.replace('_', ' ')}" for status, n in Counter(statuses).items()]
 
 
 def show_stat(stat: Stat | None, metric: Metric) -> str:

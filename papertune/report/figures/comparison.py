@@ -1,6 +1,7 @@
 """The figure of a comparison."""
 
-from papertune.report.figures.picture import COLOURS, GREY, Picture, finish, panels, shortened
+from papertune.report.figures.picture import COLOURS, GREY, Picture, finish, panels
+from papertune.report.figures.scales import told_apart
 from papertune.report.findings.comparison import Comparison
 from papertune.report.wording import metric_heading
 from papertune.stats.intervals import mean_of
@@ -16,7 +17,8 @@ def comparison_picture(comparison: Comparison) -> Picture:
         panel.plot(mean.value, place, "o", color=COLOURS[0])
         if mean.interval:
             panel.plot(mean.interval, [place, place], color=COLOURS[0])
-    panel.set_yticks(range(len(contenders)), [shortened(each.name) for each in contenders])
+    short = told_apart(each.name for each in contenders)
+    panel.set_yticks(range(len(contenders)), [short[each.name] for each in contenders])
     panel.set(xlabel=metric_heading(metric), ylim=(len(contenders) - 0.4, -0.6))
     notes = ["Each mean with its 95% interval, above its seeds.", *comparison.notes()]
     return finish(figure, "runs", "The winners", notes)

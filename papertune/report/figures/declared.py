@@ -16,9 +16,9 @@ from papertune.report.figures.picture import (
     legend_above,
     panels,
     plain_log_ticks,
-    shortened,
     square_label,
 )
+from papertune.report.figures.scales import shortened
 from papertune.report.findings.declared import (
     Confusion,
     Key,

@@ -16,14 +16,14 @@ from papertune.report.figures.picture import (
     SMALL_TYPE,
     Picture,
     finish,
+    leave_out_outliers,
     legend_above,
     panel_grid,
     panels,
-    shortened,
     square_label,
     thinned,
 )
-from papertune.report.figures.scales import scale_of
+from papertune.report.figures.scales import scale_of, shortened, told_apart, usual_range
 from papertune.report.findings.group import GroupFindings
 from papertune.report.findings.parameters import EFFECTS_TITLE, IMPORTANCE_TITLE, NO_EFFECT
 from papertune.report.wording import SEARCH_NOTE, metric_heading
@@ -69,14 +69,16 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
     )
     figure, [[panel]] = panels(1, 1, 2.3, is_wide=len(names) > _MOST_AXES_IN_A_COLUMN)
     scales = [
-        scale_of([config.params.get(name) for config in configs], group.space.axes[name])
+        scale_of([config.params.get(name) for config in configs], group.space.axes[name], 14)
         for name in names
     ]
     heights = np.array([scale.heights for scale in scales], float).T
     heights += np.random.default_rng(0).normal(0, 0.006, heights.shape)
     scores = np.array([group.score(config) for config in configs])
     colours = colormaps["viridis" if group.metric.goal == "min" else "viridis_r"]
-    extent = Normalize(np.nanmin(scores), np.nanmax(scores) + 1e-12)
+    usual = usual_range(scores[:, None].tolist(), group.metric.goal)
+    low, high = usual or (np.nanmin(scores), np.nanmax(scores))
+    extent = Normalize(low, high + 1e-12)
     shades = ScalarMappable(extent, colours.with_extremes(bad="#dddddd"))
     lines = [list(enumerate(row)) for row in heights.tolist()]
     widths = [0.6] * (len(lines) - 1) + [2]
@@ -85,13 +87,14 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
     for place, scale in enumerate(scales):
         panel.axvline(place, color="black", lw=0.6)
         for height, text in scale.ticks:
-            text = shortened(text, 14)
             panel.text(place + 0.04, height, text, va="center", bbox=box, size=SMALL_TYPE)
     slant = {"rotation": 25, "ha": "right"} if sum(map(len, names)) > 50 else {}
     panel.set_xticks(range(len(names)), map(shortened, names), **slant)
     panel.set(yticks=[], xlim=(-0.15, len(names) - 0.5), ylim=(-0.05, 1.05))
     panel.spines[:].set_visible(False)
-    figure.colorbar(shades, ax=panel, label=metric_heading(group.metric))
+    worse_end = "max" if group.metric.goal == "min" else "min"
+    extend = worse_end if usual else "neither"
+    figure.colorbar(shades, ax=panel, label=metric_heading(group.metric), extend=extend)
     notes = ["A line per configuration; darker is better, and the best is thick."]
     notes += [thinning, _share_drawn(names, varied)]
     if stopped:
@@ -151,7 +154,9 @@ def effects_picture(found: GroupFindings) -> Picture | None:
         _label(panel.xaxis, name, values)
     figure.supylabel(metric_heading(group.metric), size="medium")
     legend_above(figure)
-    return finish(figure, *found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE]))
+    drawn = [[score] for _, score in effects.scores]
+    notes = [effects.remark, leave_out_outliers(axes[0], drawn, group.metric.goal), SEARCH_NOTE]
+    return finish(figure, *found.labels("effects", EFFECTS_TITLE, notes))
 
 
 def _pairs(grid: Grid) -> list[tuple[str | None, str]]:
@@ -181,7 +186,8 @@ def _inner_width(panel: Any) -> float:
 
 def _ticks(values: Sequence[Value]) -> dict[int, str]:
     step = -(-len(values) // _MOST_LABELLED_VALUES)
-    return {place: shortened(show(values[place]), 14) for place in range(0, len(values), step)}
+    short = told_apart(map(show, values), 14)
+    return {place: short[show(values[place])] for place in range(0, len(values), step)}
 
 
 def _label(axis: Any, name: str, values: Sequence[Value]) -> None:
@@ -206,6 +212,8 @@ def _heat_map(panel: Any, group: Group, grid: Grid, down: str | None, across: st
     for at, config in best.items():
         costs[at] = group.metric.cost(group.score(config))
     known = costs[~np.isnan(costs)]
+    if usual := usual_range(known[:, None].tolist(), "min"):
+        known = np.array(usual)
     # The root spends most of the colours near the optimum, where the differences matter.
     shade = PowerNorm(0.5, *((known.min(), known.max() + 1e-12) if len(known) else (0, 1)))
     panel.imshow(costs, cmap="viridis_r", norm=shade, origin="lower", aspect="auto")

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from papertune.report.figures.scales import usual_range
 from papertune.report.wording import caption_of
 from papertune.search.configuration import Configuration
 from papertune.search.group import Group
@@ -121,9 +122,15 @@ def thinned(group: Group, others: Iterable[Configuration]) -> tuple[list[Configu
     return configs[::step][::-1], f"One configuration in {step} is drawn." if step > 1 else ""
 
 
-def shortened(label: str, length: int = 24) -> str:
-    """A tick's label must leave room for the plot."""
-    return label if len(label) <= length else f"{label[: length // 2]}…{label[-length // 2 + 1 :]}"
+def leave_out_outliers(panel: Any, lines: Sequence[Sequence[float]], goal: str) -> str:
+    """End the axis of scores before those that would flatten the rest. Returns a note, or ""."""
+    usual = usual_range(lines, goal)
+    if not usual:
+        return ""
+    low, high = usual
+    panel.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+    beyond = sum(any(score < low or score > high for score in line) for line in lines)
+    return f"Far worse than the rest, and beyond the frame: {beyond}."
 
 
 def square_label(panel: Any, x: float, y: float, text: str, colour: str) -> None:

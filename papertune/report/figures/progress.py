@@ -13,6 +13,7 @@ from papertune.report.figures.picture import (
     GREY,
     Picture,
     finish,
+    leave_out_outliers,
     legend_above,
     panel_grid,
     panels,
@@ -48,6 +49,8 @@ def history_picture(found: GroupFindings) -> Picture | None:
     panel.set(xlabel="configurations tried", ylabel=heading_on("validation", group.metric))
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend_above(figure)
+    drawn = np.fmin(scores, stopped)[:, None].tolist()
+    notes.append(leave_out_outliers(panel, drawn, group.metric.goal))
     if absent := int((np.isnan(scores) & np.isnan(stopped)).sum()):
         notes.append(f"Not drawn, as diverged or failed: {absent}.")
     title = "The best score so far"
@@ -64,6 +67,8 @@ def tuning_curve_picture(found: GroupFindings) -> Picture | None:
     ends = np.concatenate(curve.band)
     panel.update_datalim([(1, end) for end in ends[np.isfinite(ends)]])
     panel.autoscale_view()
+    scores = [[group.score(config)] for config in group.ranking]
+    outliers = leave_out_outliers(panel, scores, group.metric.goal)
     limits = panel.get_ylim()
     band = np.clip(curve.band, *limits)
     label = f"{BAND_LEVEL:.0%} band"
@@ -81,7 +86,7 @@ def tuning_curve_picture(found: GroupFindings) -> Picture | None:
     if curve.unscored:
         notes.append(f"Counted as the worst score, as diverged or failed: {curve.unscored}.")
     title = "The tuning curve"
-    return finish(figure, *found.labels("tuning-curve", title, [*notes, SEARCH_NOTE]))
+    return finish(figure, *found.labels("tuning-curve", title, [*notes, outliers, SEARCH_NOTE]))
 
 
 def curves_picture(found: GroupFindings) -> Picture | None:
@@ -108,7 +113,9 @@ def curves_picture(found: GroupFindings) -> Picture | None:
     panel.set(xlabel="epoch", ylabel=metric_heading(group.metric))
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend_above(figure)
-    return finish(figure, *found.labels("curves", "Learning curves", [thinning, SEARCH_NOTE]))
+    scores = [[score for _, score in points] for each in lines.values() for points in each]
+    notes = [thinning, leave_out_outliers(panel, scores, group.metric.goal), SEARCH_NOTE]
+    return finish(figure, *found.labels("curves", "Learning curves", notes))
 
 
 def front_picture(found: GroupFindings) -> Picture | None:

@@ -1,15 +1,22 @@
 """The trials as the page's script reads them: a table of columns, with curves and errors."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-from papertune.report.figures.scales import is_number, scale_of
+from papertune.report.figures.scales import (
+    is_number,
+    scale_of,
+    score_scale,
+    told_apart,
+    usual_range,
+)
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import metric_heading
 from papertune.spec.metrics import Metric
 from papertune.spec.reading import whole_if_it_is
-from papertune.spec.spaces.axes import Axis
 from papertune.spec.spaces.params import Value, show, varying
 from papertune.spec.spaces.space import RESERVED_NAMES
 from papertune.store.records import Record
@@ -19,6 +26,7 @@ _MOST_CURVE_POINTS = 600_000
 _MOST_ERROR_CHARACTERS = 1_500_000
 _MOST_METRICS = 30
 _DIGITS = 5
+_LONGEST_CELL = 32
 
 
 def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
@@ -37,14 +45,19 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
     if len(set(group_of.values())) > 1:
         columns.append(_column("group", "about", [group_of.get(r.trial_id) for r in records]))
     columns += [_about(name, records) for name in ("stage", "status")]
-    columns += [_metric_column(metric, records) for metric in measured]
+    scores = [_metric_column(snapshot, *each, records) for each in measured.items()]
+    columns += scores[:1]
     for name in params:
         values = [record.params.get(name) for record in records]
-        role = "parameter" if name in varied else "fixed"
-        columns.append(_column(name, role, values, snapshot.manifest.space.axes.get(name)))
+        column = _column(name, "parameter" if name in varied else "fixed", values)
+        if name in varied:
+            column |= asdict(scale_of(values, snapshot.manifest.space.axes.get(name)))
+        columns.append(column)
+    columns += scores[1:]
     columns += [_about(name, records) for name in ("seed", "epochs", "seconds")]
     if snapshot.nodes():
         columns.append(_about("node", records))
+    _name_apart(columns)
     errors = _errors([record.error or snapshot.halt(record.trial_id) for record in records])
     return {"columns": columns, "errors": errors, **_curves(snapshot, declared, records)}
 
@@ -60,39 +73,57 @@ def _groups_by_trial(snapshot: Snapshot) -> dict[str, str]:
     return group_of
 
 
+def _name_apart(columns: Sequence[dict[str, Any]]) -> None:
+    """A metric or a parameter that is called like another column says which it is."""
+    uses = Counter(column["label"] for column in columns)
+    for column in columns:
+        if uses[column["label"]] > 1 and column["role"] != "about":
+            column["label"] += " (metric)" if column["role"] == "metric" else " (parameter)"
+
+
 def _metrics(
     snapshot: Snapshot, declared: Sequence[str], scores: Sequence[dict[str, float]]
-) -> list[Metric]:
-    """Those among the scores, the declared ones first. One called like a column is left out."""
-    taken = {"epoch", *RESERVED_NAMES}
-    given = dict.fromkeys(name for each in scores for name in each if name not in taken)
+) -> dict[str, Metric]:
+    """Those among the scores, by their names there, the declared ones first."""
+    given = dict.fromkeys(name for each in scores for name in each)
     names = [name for name in dict.fromkeys([*declared, *given]) if name in given]
-    return [snapshot.any_metric(name) for name in names[:_MOST_METRICS]]
+    return {
+        name: Metric(f"metric_{name}", "max", label=name.replace("_", " "), percent=False)
+        if name in RESERVED_NAMES
+        else snapshot.any_metric(name)
+        for name in names[:_MOST_METRICS]
+    }
+
+
+def _known_goal(snapshot: Snapshot, name: str) -> str | None:
+    kin = snapshot.kin_of(name)
+    return kin.goal if kin else None
 
 
 def _about(name: str, records: Sequence[Record]) -> dict[str, Any]:
     return _column(name, "about", [getattr(record, name) for record in records])
 
 
-def _metric_column(metric: Metric, records: Sequence[Record]) -> dict[str, Any]:
-    values = [_scaled(record.metrics, metric) for record in records]
-    return _column(metric_heading(metric), "metric", values) | {"goal": metric.goal}
-
-
-def _column(
-    label: str, role: str, values: Sequence[Value | None], axis: Axis | None = None
+def _metric_column(
+    snapshot: Snapshot, name: str, metric: Metric, records: Sequence[Record]
 ) -> dict[str, Any]:
+    values = [_scaled(record.metrics.get(name), metric) for record in records]
+    scale = asdict(score_scale(values, _known_goal(snapshot, name)))
+    return _column(metric_heading(metric), "metric", values) | scale | {"goal": metric.goal}
+
+
+def _column(label: str, role: str, values: Sequence[Value | None]) -> dict[str, Any]:
+    """`short` pairs each text that is too long for a cell with what stands for it there."""
     shown = [value if value is None or is_number(value) else show(value) for value in values]
-    column: dict[str, Any] = {"label": label, "role": role, "values": shown}
-    if role in ("parameter", "metric"):
-        scale = scale_of(values, axis)
-        column |= {"heights": scale.heights, "ticks": scale.ticks}
-    return column
+    texts = told_apart((value for value in shown if isinstance(value, str)), _LONGEST_CELL)
+    short = [pair for pair in texts.items() if pair[0] != pair[1]]
+    return {"label": label, "role": role, "values": shown, "short": short}
 
 
-def _scaled(scores: dict[str, float], metric: Metric) -> float | None:
-    value = scores.get(metric.name, math.nan)
-    return float(f"{value * metric.scale:.{_DIGITS}g}") if math.isfinite(value) else None
+def _scaled(value: float | None, metric: Metric) -> float | None:
+    if value is None or not math.isfinite(value):
+        return None
+    return float(f"{value * metric.scale:.{_DIGITS}g}")
 
 
 def _errors(texts: Sequence[str]) -> list[str]:
@@ -106,15 +137,15 @@ def _curves(
 ) -> dict[str, Any]:
     """With too many points, only every `stride`-th is kept, and the last."""
     metrics = _metrics(snapshot, declared, [point for record in records for point in record.curve])
+    metrics.pop("epoch", None)
     points = sum(len(record.curve) for record in records) * (1 + len(metrics))
     stride = max(1, math.ceil(points / _MOST_CURVE_POINTS))
     kept = [[*record.curve[:-1:stride], *record.curve[-1:]] for record in records]
-    curves = [
-        {
-            "label": metric_heading(metric),
-            "values": [[_scaled(point, metric) for point in curve] for curve in kept],
-        }
-        for metric in metrics
-    ]
+    curves = []
+    for name, metric in metrics.items():
+        values = [[_scaled(point.get(name), metric) for point in curve] for curve in kept]
+        lines = ([value for value in line if value is not None] for line in values)
+        usual = usual_range(lines, _known_goal(snapshot, name))
+        curves.append({"label": metric_heading(metric), "values": values, "usual": usual})
     epochs = [[whole_if_it_is(point["epoch"]) for point in curve] for curve in kept]
     return {"curves": curves, "epochs": epochs, "stride": stride}

@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +14,7 @@ from papertune.report.findings.run import Findings
 from papertune.report.formats.answers import answers
 from papertune.report.page.explorer import explorer_data
 from papertune.report.tables.sheet import Sheet
+from papertune.report.wording import file_names
 
 _MOST_ERRORS = 10
 
@@ -67,11 +68,22 @@ def page_html(findings: Findings, sections: Sequence[Section]) -> str:
         findings=findings,
         answers=answers,
         sections=sections,
+        file_of=_file_of(sections),
         notes=Notes(sections, snapshot.manifest.notes),
         errors=errors.most_common(_MOST_ERRORS),
         trials=explorer_data(snapshot),
         plotly=_plotly_script(),
     )
+
+
+def _file_of(sections: Sequence[Section]) -> Callable[[Sheet | Picture], str]:
+    """The name that an exhibit's files have, in tables/ or in figures/."""
+    sheets = [sheet for section in sections for sheet in section.sheets]
+    pictures = [picture for section in sections for picture in section.pictures]
+    names: dict[int, str] = {}
+    for exhibits in (sheets, pictures):
+        names |= zip(map(id, exhibits), file_names(each.name for each in exhibits), strict=True)
+    return lambda exhibit: names[id(exhibit)]
 
 
 def _plotly_script() -> str:

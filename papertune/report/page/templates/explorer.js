@@ -4,6 +4,8 @@
   const ROWS_A_PAGE = 12;
   const MOST_LINES = 400;
   const MOST_CHOICES = 12;
+  const MOST_AXES_THAT_FIT = 5; // on a phone
+  const LEAST_DRAG = 5; // in pixels
   const SHADES = ["#440154", "#3b528b", "#21918c", "#5ec962", "#d8c800"]; // viridis, best first
   const UNSCORED = "#c4c4c4";
   const SELECTED = "#d55e00";
@@ -16,9 +18,13 @@
   const ids = data.columns[0].values;
   const everyTrial = ids.map((_, trial) => trial);
 
-  const filters = new Map(); // column -> test of a trial, from the table's heading
+  for (const column of data.columns) column.short = new Map(column.short);
+
+  const controls = new Map(); // column -> its filter, in the table's heading
   const brushes = new Map(); // column -> [lowest, highest] height, from the parallel coordinates
   const state = { sortBy: null, direction: 1, page: 0, selected: null, shown: everyTrial };
+  let isBrushing = false;
+  const plotChoices = ["curve-metric", "colour-metric"].map(byId);
 
   function element(tag, properties = {}, children = []) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -36,36 +42,48 @@
 
   // Filtering and sorting
 
-  function testFor(text, isNumeric) {
+  // A test of a value; null if the text is no filter for these kinds of value.
+  function testFor(text, kinds) {
     const isNumber = (part) => part.trim() !== "" && !Number.isNaN(Number(part));
     const between = (low, high) => (value) => typeof value === "number" && low <= value && value <= high;
     const ends = text.split("..");
-    const [, sign, rest] = text.match(/^([<>]=?|=|)(.*)$/);
-    if (isNumeric && ends.length === 2 && ends.every(isNumber)) return between(...ends.map(Number));
+    const [, sign, rest] = text.match(/^([<>]=?|=|)(.*)$/s);
+    const isNumeric = kinds.some((kind) => typeof kind === "number");
+    if (isNumeric && ends.length === 2 && ends.every(isNumber)) return between(...ends.map(Number).sort(compare));
     if (isNumeric && isNumber(rest)) {
       const bound = Number(rest);
       const within = between(sign.startsWith("<") ? -Infinity : bound, sign.startsWith(">") ? Infinity : bound);
       const isStrict = sign === "<" || sign === ">";
       return (value) => within(value) && !(isStrict && value === bound);
     }
-    return (value) => value !== null && String(value).toLowerCase().includes(text.toLowerCase());
+    const contains = (value) => typeof value === "string" && value.toLowerCase().includes(text.toLowerCase());
+    return isNumeric && !kinds.some(contains) ? null : contains;
   }
 
   function filterControl(column) {
-    const kinds = [...new Set(column.values)].filter((value) => value !== null).sort(compare);
-    const isNumeric = kinds.some((kind) => typeof kind === "number");
-    const isChoice = !isNumeric && kinds.length <= MOST_CHOICES;
-    const options = () => ["", ...kinds].map((kind) => new Option(kind, kind));
-    const control = isChoice ? element("select", {}, options()) : element("input", { size: 1 });
-    control.ariaLabel = `Filter by ${column.label}`;
-    control.oninput = () => {
-      const text = control.value;
-      const test = isChoice ? (value) => value === text : testFor(text.trim(), isNumeric);
-      if (text.trim()) filters.set(column, (trial) => test(column.values[trial]));
-      else filters.delete(column);
-      update();
-    };
-    return control;
+    column.kinds = [...new Set(column.values)].filter((value) => value !== null).sort(compare);
+    const isChoice = column.kinds.length <= MOST_CHOICES && column.kinds.every((kind) => typeof kind === "string");
+    const options = () => ["", ...column.kinds].map((kind) => new Option(cellText(column, kind), kind));
+    const control = isChoice ? element("select", {}, options()) : element("input", { size: 1, autocapitalize: "off" });
+    controls.set(column, control);
+    return Object.assign(control, { ariaLabel: `Filter by ${column.label}`, autocomplete: "off", oninput: () => update() });
+  }
+
+  // The tests of a trial that are in force, and the columns whose filter could not be read.
+  function readFilters() {
+    const [tests, unread] = [[], []];
+    for (const [column, [lowest, highest]] of brushes) {
+      const { heights } = column;
+      tests.push((trial) => heights[trial] !== null && lowest <= heights[trial] && heights[trial] <= highest);
+    }
+    for (const [column, control] of controls) {
+      const text = control.value.trim();
+      const test = control.options ? (value) => value === control.value : testFor(text, column.kinds);
+      if (text && test) tests.push((trial) => test(column.values[trial]));
+      if (text && !test) unread.push(column);
+      control.ariaInvalid = unread.includes(column);
+    }
+    return [tests, unread];
   }
 
   function sortBy(column) {
@@ -75,48 +93,89 @@
     update();
   }
 
-  function passes(trial) {
-    for (const [column, [lowest, highest]] of brushes) {
-      const height = column.heights[trial];
-      if (height === null || height < lowest || height > highest) return false;
-    }
-    return [...filters.values()].every((test) => test(trial));
-  }
-
-  function update() {
-    state.shown = everyTrial.filter(passes);
+  function update(page = 0) {
+    const [tests, unread] = readFilters();
+    state.shown = everyTrial.filter((trial) => tests.every((test) => test(trial)));
     if (state.sortBy) {
       const { values } = state.sortBy;
       const missingLast = (one, other) => (values[one] === null) - (values[other] === null);
       state.shown.sort((one, other) => missingLast(one, other) || state.direction * compare(values[one], values[other]));
     }
-    turnTo(0);
+    const hints = unread.map((column) => `The filter of ${column.label} is not applied: type it as 5, <0.1, >=80 or 2..8.`);
+    if (tests.length && !state.shown.length) hints.push("No trial passes the filters.");
+    byId("hint").textContent = hints.join(" ");
+    byId("clear").ariaDisabled = tests.length + unread.length === 0;
+    byId("brushes").replaceChildren(...[...brushes.keys()].map(brushButton));
+    turnTo(page);
     drawPlots();
   }
 
-  // The table, and the selected trial
+  function brushButton(column) {
+    const onclick = () => {
+      brushes.delete(column);
+      byId("clear").focus();
+      update();
+    };
+    return element("button", { onclick }, [`Part of the axis ${column.label}`]);
+  }
+
+  function clearFilters() {
+    brushes.clear();
+    for (const control of controls.values()) control.value = "";
+    update();
+  }
+
+  // Going back to the page finds it as it was left. The report may have been written anew since.
+
+  function remember() {
+    const byLabel = (pairs) => new Map([...pairs].map(([column, value]) => [column.label, value]));
+    const filters = byLabel([...controls].map(([column, control]) => [column, control.value]));
+    const { sortBy, direction, page, selected } = state;
+    const chosen = plotChoices.map((choice) => choice.value);
+    history.replaceState({ filters, brushes: byLabel(brushes), sortBy: sortBy?.label, direction, page, id: ids[selected], chosen }, "");
+  }
+
+  function recall(saved) {
+    if (!saved) return update();
+    for (const [column, control] of controls) {
+      control.value = saved.filters.get(column.label) ?? "";
+      if (column.heights && saved.brushes.has(column.label)) brushes.set(column, saved.brushes.get(column.label));
+      if (column.label === saved.sortBy) Object.assign(state, { sortBy: column, direction: saved.direction });
+    }
+    plotChoices.forEach((choice, place) => {
+      choice.selectedIndex = Math.max(0, [...choice.options].findIndex((option) => option.value === saved.chosen[place]));
+    });
+    if (ids.includes(saved.id)) open(ids.indexOf(saved.id));
+    update(saved.page);
+  }
+
+  // The table, and the open trial
+
+  const cellText = (column, value) => (column.values === ids ? value.slice(0, 8) : (column.short.get(value) ?? value ?? ""));
 
   function buildHeadings() {
     const button = (column) => element("button", { onclick: () => sortBy(column) }, [column.label]);
-    const row = (content) => element("tr", {}, listed.map((column) => element("th", {}, [content(column)])));
-    byId("trial-table").tHead.append(row(button), row(filterControl));
+    const heading = (column) => element("th", { scope: "col" }, [button(column), filterControl(column)]);
+    byId("trial-table").tHead.append(element("tr", {}, listed.map(heading)));
   }
 
   function tableRow(trial) {
-    const text = (column) => (column.values === ids ? ids[trial].slice(0, 8) : (column.values[trial] ?? ""));
-    const row = element("tr", { tabIndex: 0 }, listed.map((column) => element("td", {}, [text(column)])));
-    row.ariaSelected = trial === state.selected;
-    row.onclick = () => select(trial);
-    row.onkeydown = (event) => {
-      if (event.key === "Enter") select(trial);
-    };
-    return row;
+    const cells = listed.map((column) => {
+      const value = column.values[trial];
+      const cell = element("td", { textContent: cellText(column, value), title: column.short.has(value) ? value : "" });
+      cell.dataset.label = column.label;
+      return cell;
+    });
+    cells[0].replaceChildren(element("button", { value: trial, ariaExpanded: trial === state.selected }, [cells[0].textContent]));
+    return element("tr", { onclick: () => select(trial) }, cells);
   }
 
+  // Buttons are never disabled, since one that had the focus would lose it.
   function turnTo(page) {
-    state.page = page;
+    const lastPage = Math.max(0, Math.ceil(state.shown.length / ROWS_A_PAGE) - 1);
+    state.page = Math.min(Math.max(page, 0), lastPage);
     const table = byId("trial-table");
-    const first = page * ROWS_A_PAGE;
+    const first = state.page * ROWS_A_PAGE;
     const trials = state.shown.slice(first, first + ROWS_A_PAGE);
     table.tBodies[0].replaceChildren(...trials.map(tableRow));
     const order = state.direction > 0 ? "ascending" : "descending";
@@ -125,22 +184,36 @@
     });
     const rows = trials.length ? `; rows ${first + 1} to ${first + trials.length}` : "";
     byId("count").textContent = `${state.shown.length} of ${ids.length} trials${rows}`;
-    byId("previous").disabled = page === 0;
-    byId("next").disabled = first + ROWS_A_PAGE >= state.shown.length;
-    byId("clear").disabled = filters.size + brushes.size === 0;
+    byId("previous").ariaDisabled = state.page === 0;
+    byId("next").ariaDisabled = state.page === lastPage;
+    remember();
   }
 
-  function select(trial) {
+  const buttonOf = (trial) => byId("trial-table").querySelector(`tbody button[value="${trial}"]`);
+
+  // With null, it closes the trial that is open.
+  function open(trial) {
     state.selected = trial;
-    const fact = (column) => element("div", {}, [element("dt", {}, [column.label]), element("dd", {}, [column.values[trial]])]);
-    const known = data.columns.filter((column) => column.values[trial] !== null);
+    for (const button of byId("trial-table").querySelectorAll("tbody button")) button.ariaExpanded = button.value === `${trial}`;
     const panel = byId("selected");
-    panel.querySelector("dl").replaceChildren(...known.map(fact));
+    panel.hidden = trial === null;
+    if (panel.hidden) return;
+    const fact = (column) => element("div", {}, [element("dt", {}, [column.label]), element("dd", {}, [column.values[trial]])]);
+    panel.querySelector("dl").replaceChildren(...data.columns.filter((column) => column.values[trial] !== null).map(fact));
     panel.querySelector("pre").textContent = data.errors[trial];
-    panel.hidden = false;
-    const place = state.shown.indexOf(trial);
-    turnTo(place < 0 ? state.page : Math.floor(place / ROWS_A_PAGE));
+  }
+
+  // The rows are made anew only for a trial on another page, so the focus stays where it is.
+  function select(trial) {
+    open(trial);
+    if (!buttonOf(trial) && state.shown.includes(trial)) turnTo(Math.floor(state.shown.indexOf(trial) / ROWS_A_PAGE));
+    remember();
     drawPlots();
+  }
+
+  function close() {
+    if (byId("selected").contains(document.activeElement)) (buttonOf(state.selected) ?? byId("next")).focus();
+    select(null);
   }
 
   // The plots
@@ -187,21 +260,33 @@
   }
 
   // On a touch screen, dragging must scroll the page.
-  const dragging = (mode) => (matchMedia("(pointer: coarse)").matches ? false : mode);
+  const isTouched = () => matchMedia("(pointer: coarse)").matches;
+
+  // Where a few of these curves would flatten the rest, the range of the rest.
+  function rangeWithoutOutliers(curves, trials) {
+    if (!curves.usual) return null;
+    const [low, high] = curves.usual;
+    const outliers = trials.filter((trial) => curves.values[trial].some((value) => value !== null && (value < low || value > high)));
+    const margin = (high - low) / 20;
+    return outliers.length && outliers.length < trials.length ? [low - margin, high + margin] : null;
+  }
 
   function drawCurves() {
     const curves = data.curves[byId("curve-metric").selectedIndex];
     const [trials, note] = sampleOf(state.shown.filter((trial) => data.epochs[trial].length));
     const pointsOf = (trial) => data.epochs[trial].map((epoch, place) => [epoch, curves.values[trial][place]]);
+    const usual = rangeWithoutOutliers(curves, trials);
+    const range = byId("outliers").checked ? null : usual;
+    byId("outliers-choice").hidden = !usual;
     draw("curves", traces(trials, pointsOf), {
-      dragmode: dragging("zoom"),
-      uirevision: curves.label,
+      dragmode: isTouched() ? false : "zoom",
+      uirevision: `${curves.label} ${range}`,
       margin: { l: 10, r: 10, t: 10, b: 10 },
       xaxis: { title: { text: "epoch" }, automargin: true, zeroline: false },
-      yaxis: { title: { text: plain(curves.label) }, automargin: true, zeroline: false },
+      yaxis: { title: { text: plain(curves.label) }, automargin: true, zeroline: false, ...(range && { range }) },
     });
     const thinned = data.stride > 1 ? `One epoch in ${data.stride} is kept.` : "";
-    byId("curves-note").textContent = `Drag to zoom, and double-click to go back. ${note} ${thinned}`;
+    byId("curves-note").textContent = `${range ? "Outliers run beyond the frame." : ""} ${note} ${thinned}`;
   }
 
   function drawParallel() {
@@ -209,32 +294,58 @@
     const [trials, note] = sampleOf(state.shown);
     const pointsOf = (trial) => columns.map((column, place) => [place, column.heights[trial]]);
     const label = { showarrow: false, xanchor: "left", bgcolor: "rgba(255,255,255,.8)", font: { size: 11 } };
-    const ticks = columns.flatMap((column, x) => column.ticks.map(([y, text]) => ({ ...label, x, y, text: plain(text.slice(0, 18)) })));
-    const bar = (x, [y0, y1], line) => ({ type: "line", x0: x, x1: x, y0, y1, line });
-    const bars = [
-      ...columns.map((_, x) => bar(x, [0, 1], { color: "#222", width: 1 })),
-      ...columns.flatMap((column, x) => (brushes.has(column) ? [bar(x, brushes.get(column), { color: SELECTED, width: 5 })] : [])),
-    ];
+    const ticks = columns.flatMap((column, x) => column.ticks.map(([y, text]) => ({ ...label, x, y, text: plain(text) })));
+    const line = (_, x) => ({ type: "line", x0: x, x1: x, y0: 0, y1: 1, line: { color: "#222", width: 1 } });
+    const band = (x, [y0, y1]) => {
+      const across = { xsizemode: "pixel", xanchor: x, x0: -7, x1: 7 };
+      return { type: "rect", ...across, y0, y1, fillcolor: `${SELECTED}66`, line: { color: SELECTED, width: 2 } };
+    };
+    const bands = columns.flatMap((column, x) => (brushes.has(column) ? [band(x, brushes.get(column))] : []));
     const names = { tickvals: columns.map((_, x) => x), ticktext: columns.map((column) => plain(column.label)) };
-    byId("parallel").style.minWidth = `${80 * columns.length}px`;
+    byId("parallel").style.minWidth = `${columns.length > MOST_AXES_THAT_FIT ? 80 * columns.length : 0}px`;
     draw("parallel", traces(trials, pointsOf), {
-      dragmode: dragging("select"),
+      dragmode: false,
       margin: { l: 10, r: 10, t: 10, b: 10 },
       xaxis: { ...names, range: [-0.3, columns.length - 0.45], automargin: true, zeroline: false },
       yaxis: { range: [-0.05, 1.05], visible: false },
       annotations: ticks,
-      shapes: bars,
-      selections: [],
+      shapes: [...columns.map(line), ...bands],
     });
-    byId("parallel-note").textContent = `Darker is better. Drag along an axis to keep that part of it. ${note}`;
+    byId("parallel-note").textContent = note;
   }
 
-  function brush(event) {
-    if (!event?.range) return;
-    const { x, y } = event.range;
-    const column = axes()[Math.round((x[0] + x[1]) / 2)];
-    if (column) brushes.set(column, [Math.min(...y), Math.max(...y)]);
-    setTimeout(update); // once Plotly has finished with its selection
+  // Plotly's own selection cannot do this: it takes a straight drag for one across all the axes.
+  function brush(down) {
+    if (down.pointerType === "touch" || down.button !== 0) return;
+    const lines = [...byId("parallel").querySelectorAll(".layer-above .shapelayer path")].slice(0, axes().length);
+    const boxes = lines.map((line) => line.getBoundingClientRect());
+    const distances = boxes.map((box) => Math.abs(box.x - down.clientX));
+    const place = distances.indexOf(Math.min(...distances));
+    const { x, bottom, height } = boxes[place];
+    const heightAt = (event) => Math.min(Math.max((bottom - event.clientY) / height, 0), 1);
+    const band = document.body.appendChild(element("div", { className: "band" }));
+    const drag = new AbortController();
+    const during = (type, listener) => addEventListener(type, listener, { signal: drag.signal });
+    const end = () => {
+      drag.abort();
+      band.remove();
+    };
+    isBrushing = false;
+    during("pointermove", (move) => {
+      const tall = Math.abs(move.clientY - down.clientY);
+      isBrushing = tall >= LEAST_DRAG;
+      Object.assign(band.style, { left: `${x}px`, top: `${Math.min(move.clientY, down.clientY)}px`, height: `${tall}px` });
+    });
+    during("pointercancel", end);
+    during("pointerup", (up) => {
+      end();
+      if (!isBrushing) return;
+      brushes.set(axes()[place], [heightAt(down), heightAt(up)].sort(compare));
+      setTimeout(() => {
+        isBrushing = false; // only now, since Plotly takes the end of a drag for a click
+        update();
+      });
+    });
   }
 
   const plots = [
@@ -254,28 +365,25 @@
     document.body.append(element("script", { text: byId("plotly").textContent }));
     drawPlots();
     for (const plot of plots.filter((each) => each.isWanted)) {
-      byId(plot.id).on("plotly_click", (event) => select(event.points[0].customdata));
-      byId(plot.id).on("plotly_selected", brush);
+      byId(plot.id).on("plotly_click", (event) => isBrushing || select(event.points[0].customdata));
     }
-  }
-
-  function clearFilters() {
-    filters.clear();
-    brushes.clear();
-    for (const control of byId("trial-table").querySelectorAll("input, select")) control.value = "";
-    update();
+    byId("parallel").addEventListener("pointerdown", brush);
   }
 
   buildHeadings();
-  for (const [id, choices] of [["curve-metric", data.curves], ["colour-metric", metrics]]) {
-    byId(id).append(...choices.map((choice) => new Option(choice.label)));
-    byId(id).onchange = drawPlots;
-  }
+  [data.curves, metrics].forEach((choices, place) => {
+    plotChoices[place].append(...choices.map((choice) => new Option(choice.label)));
+    plotChoices[place].onchange = () => update(state.page);
+  });
+  byId("outliers").onchange = drawPlots;
   byId("previous").onclick = () => turnTo(state.page - 1);
   byId("next").onclick = () => turnTo(state.page + 1);
   byId("clear").onclick = clearFilters;
+  byId("close").onclick = close;
+  addEventListener("keydown", (event) => event.key === "Escape" && state.selected !== null && close());
+  addEventListener("hashchange", remember);
   for (const plot of plots) byId(`${plot.id}-figure`).hidden = !plot.isWanted;
-  update();
+  recall(history.state);
   addEventListener("load", () => {
     new IntersectionObserver(startPlots, { rootMargin: "100px" }).observe(document.querySelector(".plots"));
   });
