@@ -101,6 +101,15 @@ def test_each_group_starts_from_its_own_rows_or_else_from_the_others(table):
     assert taken(table("task,x,rate\nc,4,1\n"), job=job)[0] == [("a", 4, 1), ("b", 4, 1)]
 
 
+def test_three_runs_with_groups_give_each_group_their_three_winners(tmp_path):
+    space = Space(SPACE | {"task": ["a", "b"]}, group_by=["task"])
+    job, paths = job_of(space), [tmp_path / name for name in "xyz"]
+    for seed, path in enumerate(paths):
+        run_without_ray(job, path, trials=3, search="random", search_seed=seed)
+    winners = [tuple(open_run(path).best(task).values()) for path in paths for task in "ab"]
+    assert taken(*paths, job=job)[0] == winners
+
+
 def test_several_sources_take_turns_and_give_fewer_each(table):
     def scored(depth):
         rows = "".join(f"0.{rank},{depth},tanh,{rank}\n" for rank in (3, 1, 2))

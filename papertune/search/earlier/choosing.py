@@ -83,10 +83,9 @@ def earlier_starts(
     notes = [f"--start-from {path}: {_KEPT}" for path in paths if path in known]
     metric = selecting_metric(metrics, groups_of(space)[0])
     new = {path: _read(path, space, metric) for path in paths if path not in known}
-    searches = sum(len(source.rankings) for source in new.values())
     sources = list(kept)
     for path, source in new.items():
-        count = math.inf if source.is_a_list else math.ceil(FEWEST_STARTS / searches)
+        count = math.inf if source.is_a_list else FEWEST_STARTS / len(new)
         configs, said = _taken(source.rankings, count, space)
         gives = f"{count_of(len(configs), 'configuration')} to try first."
         said = [gives if configs else "none of its configurations fits.", *source.notes, *said]
@@ -158,15 +157,14 @@ def _taken_again(kept: StartedFrom, space: Space) -> list[Params]:
 def _taken(
     rankings: Sequence[Sequence[Candidate]], count: float, space: Space
 ) -> tuple[list[Params], list[str]]:
-    """For each group, so many distinct configurations from the top of each ranking; and notes."""
+    """For each group, at least so many configurations, evenly from the rankings; and notes."""
     leaders, notes = [], []
     for group in groups_of(space):
         within = narrowed(space, group)
         own = [[each for each in ranking if _is_of(each, group, within)] for ranking in rankings]
         related = list(filter(None, own)) or rankings
         for ranking in related:
-            wanted = count if len(related) == len(rankings) else max(count, FEWEST_STARTS)
-            configs, said = _leaders(ranking, wanted, within)
+            configs, said = _leaders(ranking, count / len(related), within)
             leaders.append(configs)
             notes += said
     return _in_turn(leaders), list(dict.fromkeys(notes))
