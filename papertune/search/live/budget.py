@@ -142,7 +142,7 @@ class TimePurse(Purse):
         """How many trainings' time the stages after the search take, on all the workers."""
         manifest, groups = self._manifest, len(self.tallies)
         winners = sum(max(1, len(tally.front)) for tally in self.tallies.values())
-        settings = len(self._ledger.evaluated - self._ledger.records.keys())
+        settings = sum(key not in self._ledger.records for key in self._ledger.evaluated)
         stages = (groups * finalist_trials(manifest), winners * manifest.confirm + settings)
         return _longer(manifest) * sum(math.ceil(trials / self._workers) for trials in stages)
 
