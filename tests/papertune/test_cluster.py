@@ -46,6 +46,41 @@ sys.exit(papertune.main(papertune.Job(
     confirm=0,
 )))
 """
+# The first node waits until the second has taken up a paused trial.
+PAUSES = """
+import os, pathlib, sys, time
+import papertune
+
+class EachEpoch(papertune.Scheduler):
+    def decide(self, trial, search):
+        return "pause"
+
+    def resume(self, search):
+        return next((trial for trial in search.trials if trial.state == "paused"), None)
+
+def objective(trial):
+    saved, signal = trial.checkpoint_dir / "epoch", pathlib.Path(os.environ["SIGNALS"], "resumed")
+    done = int(saved.read_text()) if saved.exists() else 0
+    if "AWAY" in os.environ and signal.with_name("paused").exists():
+        signal.touch()
+    while "AWAY" not in os.environ and not signal.exists():
+        time.sleep(0.05)
+    signal.with_name("paused").touch()
+    trial.checkpoint_dir.mkdir(parents=True, exist_ok=True)
+    for epoch in range(done + 1, trial.epochs + 1):
+        saved.write_text(str(epoch))
+        trial.report(epoch, {"loss": 1 / epoch, "began_after": done})
+
+sys.exit(papertune.main(papertune.Job(
+    name="pauses",
+    space={"x": [1, 2]},
+    objective=objective,
+    metrics=[papertune.Metric("loss", "min", percent=False)],
+    epochs=3,
+    scheduler=EachEpoch(),
+    confirm=0,
+)))
+"""
 # A trial on the first node ends only once the second has run one. The second's trials win.
 PROGRAM = """
 test -z "$AWAY" || touch "$SIGNALS/swept"
@@ -106,12 +141,20 @@ def sweep_on_both(cluster, home, variables):
     assert not [path for path in logs if path.is_file() and b"d41d8cd98f" in path.read_bytes()]
 
 
+def pause_on_both(cluster, home, variables):
+    command = [sys.executable, "pauses.py", "--address", cluster.address, "--out", "paused"]
+    subprocess.run(command, cwd=home, env=variables, check=True, timeout=240)
+    records = read_records(home / "paused/trials.jsonl").values()
+    assert [[point["began_after"] for point in r.curve] for r in records] == [[0, 1, 2]] * 2
+
+
 def run_on_two_nodes(tmp_path):
     from ray.cluster_utils import Cluster
 
     home, out = tmp_path / "home", tmp_path / "home" / "run"
     files = {"helpers/score.py": "def of(x):\n    return x\n", "data/offset.txt": "5\n"}
-    for name, text in (files | {"search.py": SCRIPT, "train.sh": PROGRAM}).items():
+    files |= {"search.py": SCRIPT, "pauses.py": PAUSES, "train.sh": PROGRAM}
+    for name, text in files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
     blind = python_of_second_node(tmp_path, home)
@@ -124,6 +167,7 @@ def run_on_two_nodes(tmp_path):
         sys.executable = python
         variables = os.environ | {"SIGNALS": str(tmp_path), "TMPDIR": str(home)}
         sweep_on_both(cluster, home, variables)
+        pause_on_both(cluster, home, variables)
         command = [python, "search.py", "--address", cluster.address, "--out", "run"]
         job = subprocess.Popen(command, cwd=home, env=variables)
         try:
