@@ -106,7 +106,7 @@ def test_three_runs_with_groups_give_each_group_their_three_winners(tmp_path):
     job, paths = job_of(space), [tmp_path / name for name in "xyz"]
     for seed, path in enumerate(paths):
         run_without_ray(job, path, trials=3, search="random", search_seed=seed)
-    winners = [tuple(open_run(path).best(task).values()) for path in paths for task in "ab"]
+    winners = [tuple(open_run(path).best(task).values()) for task in "ab" for path in paths]
     assert taken(*paths, job=job)[0] == winners
 
 
