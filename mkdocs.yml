@@ -45,6 +45,7 @@ nav:
       - sweep.md
       - own-model.md
       - from-tune.md
+      - from-wandb.md
       - monitoring.md
       - debugging.md
       - continuing.md

@@ -88,6 +88,12 @@ class Command:
         request = resolve(job, options, self._earlier)
         self._manifest, self._notes = _masked(request.manifest), list(request.notes)
         check_budget(self._manifest)
+        if isinstance(program := job.objective, ProgramObjective):
+            self._manifest = replace(
+                self._manifest,
+                spellings=program.spellings,
+                masked_parameters=program.masked_parameters,
+            )
         now = time.monotonic()
         self._limits = Limits(now + self.controls.time_budget, self.controls.trial_timeout, now)
 

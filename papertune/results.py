@@ -20,7 +20,7 @@ from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric
 from papertune.store.changes.set_aside import undo_cut_rerun
 from papertune.store.folder import Folder
-from papertune.store.models import saved_model
+from papertune.store.models import PARAMS, saved_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,6 +125,11 @@ class Run:
         record = chosen.model_trial
         if record and (folder := saved_model(self._snapshot.folder, chosen.name, record)):
             return folder
+        if record and record.has_checkpoint is False:
+            raise InputError(
+                f"{self.path}: has no model for {chosen.name}: its winner saved none, or its job "
+                f"has not run to the end. best/ has the winner's values, in {PARAMS}"
+            )
         raise InputError(f"{self.path}: has no model for {chosen.name} yet. Run its job to the end")
 
     def _group(self, name: str | None) -> Group:

@@ -7,7 +7,7 @@ from importlib import metadata
 
 import tyro
 
-from papertune.cli import compare, runs, sweep
+from papertune.cli import compare, runs, sweep, winner
 from papertune.cli.program import exit_status
 from papertune.spec.errors import InputError
 
@@ -26,6 +26,7 @@ _ENGINE: Commands = {
     "status": ("show a run's progress and leaders", _by_signature(runs.status)),
     "logs": ("show what a trial printed; by default the last to fail", _by_signature(runs.logs)),
     "report": ("rebuild a run's tables, figures and page", _by_signature(runs.report)),
+    "command": ("print the command line of a sweep's winner", _by_signature(winner.command)),
     "compare": ("test whether several runs' winners differ", _by_signature(compare.compare)),
 }
 

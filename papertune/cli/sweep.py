@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,12 +11,14 @@ from typing import Annotated, Any
 import tyro
 from tyro.conf import UseAppendAction, arg
 
+from papertune.adapters.program.conditions import check_omissions, with_conditions
 from papertune.adapters.program.objective import ProgramObjective
-from papertune.adapters.program.parameters import read_parameters
+from papertune.adapters.program.parameters import fit_to_placeholders, read_parameters
 from papertune.adapters.program.reading.scoring import Wanted
 from papertune.adapters.program.reading.sightings import compiled_pattern
-from papertune.adapters.program.sources import sources_of
+from papertune.adapters.program.sources import calls_wandb, sources_of
 from papertune.adapters.program.template import placeholders_in
+from papertune.adapters.wandb.sweep_file import read_sweep_file
 from papertune.cli.program import run_to_status
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.flags.options import Options
@@ -31,7 +33,7 @@ _ABOUT = """Tune any program, from the metrics that it prints. The program's com
 
 papertune sweep --set lr=1e-5..1e-1:log --set layers=2,4 --metric val_loss:min -- python train.py --lr {lr} --layers={layers} --seed {seed}
 
-Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder."""  # noqa: E501
+Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder. {amp?--amp} is that argument if amp is true, and {sizes*} is a list as several arguments."""  # noqa: E501
 
 _Repeated = Annotated[list[str], UseAppendAction]
 
@@ -46,28 +48,50 @@ class SweepOptions(Options):
     """How to find a metric that is not printed as name=value, name: value or JSON."""
     constraint: Annotated[_Repeated, arg(metavar="EXPRESSION")] = field(default_factory=list)
     """A rule that a configuration must meet, such as "width % heads == 0"; repeatable."""
+    when: Annotated[_Repeated, arg(metavar="'NAME: OTHER=V1,V2'")] = field(default_factory=list)
+    """Pass a parameter only where another has one of these values; repeatable."""
+    sweep_file: Annotated[Path | None, arg(name="from", metavar="FILE")] = None
+    """A W&B sweep file: its command, parameters, metric and method. Flags override its keys."""
 
 
 def main(arguments: Sequence[str], program: str) -> int:
     note_secrets(arguments)
     split = arguments.index("--") if "--" in arguments else len(arguments)
     flags, command = list(arguments[:split]), list(arguments[split + 1 :])
-    if not command and not {"-h", "--help"} & set(flags):
+    if not command and not {"-h", "--help", "--from"} & {flag.split("=")[0] for flag in flags}:
         raise InputError(
             f"the program to tune must follow --, as in: {program} --set lr=0.01,0.1 "
             "--metric loss:min -- python train.py --lr {lr}"
         )
     options = tyro.cli(SweepOptions, args=flags, prog=program, description=_ABOUT)
-    job, remarks = sweep_job(options, command)
+    if options.sweep_file:
+        file = read_sweep_file(options.sweep_file, options, options.metric, command)
+        note_secrets(file.command)
+        options = replace(options, **file.flags)
+        job, remarks = sweep_job(options, file.command, file.declared, file.spell)
+        remarks = [*file.remarks, *remarks]
+    else:
+        job, remarks = sweep_job(options, command)
     for remark in remarks:
         print(remark)
     return run_to_status(job, replace(options, set=[], confirm=None))
 
 
-def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[str]]:
-    """The job, and remarks on how its flags were read."""
-    parameters = read_parameters(options.set)
-    axes, remarks = parameters.axes, parameters.remarks
+def sweep_job(
+    options: SweepOptions,
+    command: Sequence[str],
+    declared: Mapping[str, Any] | None = None,
+    spell: Mapping[str, Callable[[Any], str]] | None = None,
+) -> tuple[Job, list[str]]:
+    """The job, and remarks on how its flags were read. `read_parameters` has the last two.
+
+    >>> options = SweepOptions(metric=["loss:min"], when=["beta: amp=true"])
+    >>> job, _ = sweep_job(options, ["echo", "{amp?--amp}"], {"amp": [False, True], "beta": 0.9})
+    >>> list(job.space.grid())
+    [{'amp': False}, {'amp': True, 'beta': 0.9}]
+    """
+    parameters = read_parameters(options.set, declared, spell)
+    remarks = parameters.remarks
     metrics = _metrics("--metric", options.metric)
     test_metrics = _metrics("--test-metric", options.test_metric)
     if not metrics:
@@ -80,7 +104,13 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
     patterns = _patterns(options.metric_pattern, names)
     constants = {name: getattr(options, name) for name in ("data", "vectors", "limit", "epochs")}
     constants |= parameters.secrets
-    used = _placeholders(command, axes, constants)
+    known = dict.fromkeys([*parameters.axes, "seed", "out", *constants])
+    placeholders = placeholders_in(command, known)
+    used = {each.name for each in placeholders}
+    _check_flags_in(used, parameters.axes, constants)
+    fit_to_placeholders(parameters, placeholders)
+    axes = with_conditions(parameters.axes, parameters.spellings, options.when)
+    check_omissions(command, axes, known)
     _check_program(command[0])
     if options.final_epochs and "epochs" not in used:
         raise InputError("--final-epochs reaches the program only through {epochs} in its command")
@@ -93,10 +123,12 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
     if "seed" not in used and confirm:
         confirm = 1
         notes.append("The winner is confirmed once: without {seed} in the command, no seed varies.")
+    sources = sources_of(command)
     objective = ProgramObjective(
         command=[*command, *appended],
         constants=constants,
         spellings=parameters.spellings,
+        conditional=[name for name, axis in axes.items() if axis.when],
         appended=unplaced,
         wanted=Wanted(
             metrics=[*metrics, *test_metrics],
@@ -106,9 +138,9 @@ def sweep_job(options: SweepOptions, command: Sequence[str]) -> tuple[Job, list[
             final_epochs=options.final_epochs,
         ),
         uses_out="out" in used,
+        uses_wandb=calls_wandb(sources),
         threads=threads_for(options.cpus_per_trial),
     )
-    sources = sources_of(command)
     job = Job(
         name="sweep",
         title=masked_command(command)[:200],
@@ -147,9 +179,8 @@ def _patterns(texts: Sequence[str], metrics: Sequence[str]) -> dict[str, str]:
     return patterns
 
 
-def _placeholders(command: Sequence[str], axes: dict[str, Axis], flags: dict[str, Any]) -> set[str]:
-    """Those that the command uses. One that stands for a flag needs that flag."""
-    used = placeholders_in(command, dict.fromkeys([*axes, "seed", "out", *flags]))
+def _check_flags_in(used: set[str], axes: dict[str, Axis], flags: dict[str, Any]) -> None:
+    """A placeholder that stands for a flag needs that flag."""
     if "out" in axes:
         raise InputError("--set out: {out} is the trial's checkpoint folder; choose another name")
     for name, value in flags.items():
@@ -157,7 +188,6 @@ def _placeholders(command: Sequence[str], axes: dict[str, Axis], flags: dict[str
             raise InputError(f"the command has {{{name}}}, so the sweep needs --{name}")
     if flags["limit"] and "limit" not in used:
         raise InputError("--limit reaches the program only through {limit} in its command")
-    return used
 
 
 def _check_program(name: str) -> None:

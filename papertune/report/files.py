@@ -46,7 +46,7 @@ from papertune.spec.exhibits import ClassReport
 from papertune.store.events import Events
 from papertune.store.files import write_whole
 from papertune.store.labels import TrialLabels
-from papertune.store.models import mark_outdated
+from papertune.store.models import keep_params, mark_outdated
 
 _INDEX = ".written"
 
@@ -60,6 +60,7 @@ def write_derived(findings: Findings) -> Path:
     write_whole(root / "summary.json", json.dumps(summarise(findings), indent=2) + "\n")
     for found in findings.groups:
         mark_outdated(snapshot.folder, found.group.name, found.outdated_model)
+    keep_params(snapshot.folder, snapshot.manifest.space, snapshot.plan.model_trials)
     write_whole(root / "trials.csv", csv_text(trial_rows(snapshot)))
     records = snapshot.records.values()
     Events(snapshot.folder, TrialLabels(snapshot.manifest, records)).restore_missing(records)

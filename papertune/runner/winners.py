@@ -1,6 +1,7 @@
-"""Keeping each winner's model in best/<group>/."""
+"""Keeping each winner's values and model in best/<group>/."""
 
 import shutil
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from papertune.spec.trial import Trial
 from papertune.store.checkpoints import Checkpoints
 from papertune.store.folder import Folder
 from papertune.store.manifest import Manifest
-from papertune.store.models import save_model, saved_model
+from papertune.store.models import PARAMS, drop_other_model, keep_params, save_model, saved_model
 from papertune.store.records import Record
 
 
@@ -30,6 +31,8 @@ def save_winners(job: Job, folder: Folder, plan: Plan, manifest: Manifest) -> No
         checkpoint = Checkpoints(folder).path(record.trial_id)
         needs_checkpoint = not job.save_model or record.has_checkpoint
         if needs_checkpoint and not checkpoint.exists():
+            if not record.has_checkpoint:
+                drop_other_model(folder, name, record)
             continue
         trial = Trial(
             params=job.space.as_declared(record.params),
@@ -39,14 +42,16 @@ def save_winners(job: Job, folder: Folder, plan: Plan, manifest: Manifest) -> No
             checkpoint_dir=checkpoint,
         )
         save_model(folder, name, record, partial(job.save_model or _copy_checkpoint, trial))
+        if (own := folder.best(name) / PARAMS).exists():
+            print(f"{own} is the model's own. trial.json has the winner's values.", file=sys.stderr)
+    keep_params(folder, manifest.space, plan.model_trials)
 
 
 def _unsaved(folder: Folder, plan: Plan) -> Iterator[tuple[str, Record]]:
     """The name and trial of each missing model: a group's winner, or a point of its front."""
-    for group in plan.groups:
-        for name, record in [(group.name, group.model_trial), *map(group.front_model, group.front)]:
-            if record and not saved_model(folder, name, record):
-                yield name, record
+    for name, record in plan.model_trials.items():
+        if record and not saved_model(folder, name, record):
+            yield name, record
 
 
 def _copy_checkpoint(trial: Trial, target: Path) -> None:

@@ -53,6 +53,14 @@ class Plan:
         return trials
 
     @property
+    def model_trials(self) -> dict[str, Record | None]:
+        """By its name in best/, the trial that stands for each winner and point of a front."""
+        trials: dict[str, Record | None] = {}
+        for group in self.groups:
+            trials |= {group.name: group.model_trial} | dict(map(group.front_model, group.front))
+        return trials
+
+    @property
     def waiting(self) -> int:
         """How many trials are known to be needed, and have not run."""
         unsuggested = sum(group.unsuggested for group in self.groups)

@@ -57,6 +57,8 @@ class Manifest:
             where it is not known.
         is_unfinished_rerun: `--rerun` began it, and no command has yet taken it to its end.
         caveats: the changes that `--keep-trials` passed over. They are among the notes too.
+        spellings: in a sweep, the text that each listed value is passed as.
+        masked_parameters: in a sweep, those that hold a secret, and so are not in its space.
         fixed: flags that change what a trial measures, so must stay the same in a folder.
         sampler: a built-in one's name, or the class of the job's own.
     """
@@ -90,6 +92,8 @@ class Manifest:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     version: str | None = None
     fingerprint: Mapping[str, str] = field(default_factory=dict)
+    spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    masked_parameters: Mapping[str, str] = field(default_factory=dict)
     is_unfinished_rerun: bool = False
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     exhibits: Sequence[Exhibit] = ()

@@ -1,16 +1,19 @@
-"""best/<group>/: each winner's model, with a trial.json that says whose it is."""
+"""best/<group>/: each winner's values, and its model with a trial.json that says whose it is."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from papertune.spec.spaces.compound import all_unwrapped
-from papertune.store.files import replacing_folder
+from papertune.spec.spaces.compound import all_unwrapped, all_wrapped
+from papertune.spec.spaces.params import key_of
+from papertune.spec.spaces.space import Space
+from papertune.store.files import remove_folder, replacing_folder, write_whole
 from papertune.store.folder import Folder
 from papertune.store.records import Record
 
 _ORIGIN = "trial.json"
+PARAMS = "params.json"
 _OUTDATED = "outdated"
 
 
@@ -55,6 +58,28 @@ def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path
     with replacing_folder(folder.best(group)) as partial:
         write(partial)
         (partial / _ORIGIN).write_text(json.dumps(origin, indent=2) + "\n")
+
+
+def drop_other_model(folder: Folder, group: str, record: Record) -> None:
+    """For a winner that left no model: that of an earlier winner must not stand for it."""
+    earlier = origin_of(folder, group).get("params")
+    if earlier is not None and key_of(all_wrapped(earlier)) != key_of(record.params):
+        remove_folder(folder.best(group))
+
+
+def keep_params(folder: Folder, space: Space, winners: Mapping[str, Record | None]) -> None:
+    """Bring each params.json up to date. `winners` has a trial of each, by its folder's name.
+
+    Beside a model it has that model's values, and a file of that name that came with it stays.
+    """
+    for name, record in winners.items():
+        path, origin = folder.best(name) / PARAMS, origin_of(folder, name)
+        if origin and path.exists():
+            continue
+        if record and (not origin or origin.get("trial_id") == record.trial_id):
+            write_whole(path, json.dumps(space.as_declared(record.params), indent=2) + "\n")
+        elif not origin:
+            path.unlink(missing_ok=True)
 
 
 def _epoch_mismatch(record: Record) -> str:

@@ -71,7 +71,7 @@ def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own(tmp_path):
     assert len(run_without_ray(job_of(mended), tmp_path, rerun=True)) == 2
     assert (best(tmp_path), best(tmp_path / "set-aside/1")) == ({"x": 2}, {"x": 0})
     assert (open_run(tmp_path / "set-aside/1").model_folder() / "model").read_text() == "buggy"
-    assert not (tmp_path / "best").exists()
+    assert not (tmp_path / "best/all/model").exists()
     assert (tmp_path / "notes.txt").exists()
     run_without_ray(job_of(rerun=True), tmp_path)
     assert sorted(path.name for path in (tmp_path / "set-aside").iterdir()) == ["1", "2"]

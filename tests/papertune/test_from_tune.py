@@ -119,7 +119,7 @@ def test_the_best_epochs_checkpoint_is_the_model_and_a_class_goes_on_too(tmp_pat
         [record] = run_without_ray(job, tmp_path)
     assert (losses(record), record.metrics) == ([3, 1, 2, 4], {"loss": 1})
     assert (record.best_epoch, record.checkpoint_epoch) == (2, 2)
-    assert len(list(open_run(tmp_path).model_folder().iterdir())) == 2
+    assert len(list(open_run(tmp_path).model_folder().iterdir())) == 3  # with our two
 
 
 def yields(config):

@@ -36,7 +36,8 @@ def write(files):
 def files_in(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     found = {str(path.relative_to(folder)): path for path in paths}
-    return {name: path.read_text("latin-1") for name, path in found.items() if name != "trial.json"}
+    ours = ("trial.json", "params.json")
+    return {name: path.read_text("latin-1") for name, path in found.items() if name not in ours}
 
 
 def job_of(objective, values=(2, 1, 3), **fields):

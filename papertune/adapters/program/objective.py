@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 import time
 from collections.abc import Mapping, Sequence
@@ -16,11 +17,11 @@ from papertune.adapters.program.process import Program, running
 from papertune.adapters.program.reading.entries import Ended, Entry, Resumed
 from papertune.adapters.program.reading.scoring import Scoring, Wanted
 from papertune.adapters.program.rereading import read_again
-from papertune.adapters.program.template import filled
+from papertune.adapters.program.template import Spellings, filled
 from papertune.adapters.program.transcript import TranscriptWriter, read_transcript
 from papertune.spec.errors import TrialError
 from papertune.spec.flags.resources import thread_variables
-from papertune.spec.secrets import Secrets, known_secrets, masked_command
+from papertune.spec.secrets import Secrets, known_secrets, masked_arguments, masked_command
 from papertune.spec.trial import Adapted, Metrics, Trial
 from papertune.store.changes.mirrored import in_mirror, without_mirror
 from papertune.store.files import remove_folder
@@ -40,16 +41,20 @@ class ProgramObjective:
     Attributes:
         command: with placeholders.
         constants: the values of placeholders that are the same in every trial.
-        spellings: for each parameter, how its listed numbers were typed.
+        spellings: for each parameter, how its listed values were typed.
+        conditional: the parameters that some trials lack.
         appended: the parameters that were added to the command, for want of a placeholder.
+        uses_wandb: whether the program's files call Weights & Biases.
     """
 
     command: Sequence[str]
     constants: Mapping[str, object] = field(repr=False)
-    spellings: Mapping[str, Mapping[object, str]]
+    spellings: Spellings
+    conditional: Sequence[str]
     appended: Sequence[str]
     wanted: Wanted
     uses_out: bool
+    uses_wandb: bool
     threads: int
     secrets: Secrets = field(default_factory=known_secrets)
 
@@ -57,6 +62,13 @@ class ProgramObjective:
     def adapted(self) -> Adapted:
         reread = partial(read_again, self.wanted)
         return Adapted(takes_epochs=True, is_program=True, read_again=reread)
+
+    @property
+    def masked_parameters(self) -> dict[str, str]:
+        """The constants that are secrets, as a run folder may hold them."""
+        texts = {name: f"{name}={value}" for name, value in self.constants.items()}
+        masked = {name: masked_arguments([text])[0] for name, text in texts.items()}
+        return {n: text.removeprefix(f"{n}=") for n, text in masked.items() if text != texts[n]}
 
     def __call__(self, trial: Trial) -> Metrics:
         """After an interruption the program finds {out} as it was, and may go on from there.
@@ -85,11 +97,9 @@ class _Run:
     def __init__(self, objective: ProgramObjective, trial: Trial) -> None:
         self._objective, self._trial, self._channel = objective, trial, trial.program
         own = {"seed": trial.seed, "epochs": trial.epochs, "out": trial.checkpoint_dir}
-        typed = {
-            name: objective.spellings.get(name, {}).get(value, value)
-            for name, value in trial.params.items()
-        }
-        self._command = filled(objective.command, {**objective.constants, **own, **typed})
+        values = {**objective.constants, **own, **trial.params}
+        inactive = set(objective.conditional) - set(trial.params)
+        self._command = filled(objective.command, values, objective.spellings, inactive)
         self._wanted = wanted = objective.wanted
         self._scoring = Scoring(
             wanted.on_seed(trial.seed), may_test=trial.may_test, example=self._channel.counting
@@ -118,7 +128,12 @@ class _Run:
             self._scoring.add(end := Ended(_last_write(self._trial.checkpoint_dir)))
             writer.write([end])
         if (reading := self._scoring.result()) is None:
-            cause = self._scoring.never_appeared(self._wanted.metrics[0].name)
+            cause = self._scoring.never_appeared(name := self._wanted.metrics[0].name)
+            if self._objective.uses_wandb:
+                cause += (
+                    " What it gives to wandb.log is not read, so print it there too: "
+                    f'print("{name}:", value).'
+                )
             raise self._failure(listening.last_lines, cause, NO_METRIC)
         self._channel.reading = reading
         return reading.metrics
@@ -177,6 +192,14 @@ class _Run:
 
     def _hint(self, last_lines: Sequence[str]) -> str:
         text = "\n".join(last_lines)
+        if switch := re.search(r"argument \S*?(--[\w-]+): ignored explicit argument", text):
+            name = next((n for n in self._trial.params if _is_spelt(switch[1], n)), "NAME")
+            return f" {switch[1]} takes no value: put '{{{name}?{switch[1]}}}' in the command."
+        if listed := re.search(r"argument \S*?(--[\w-]+): invalid \w+ value: '\[", text):
+            name = next((n for n in self._trial.params if _is_spelt(listed[1], n)), "NAME")
+            return (
+                f" For a list as several arguments, put {listed[1]} '{{{name}*}}' in the command."
+            )
         refused = [name for name in self._objective.appended if f"--{name}=" in text]
         if not refused or "unrecognized arguments" not in text:
             return ""
@@ -191,6 +214,10 @@ class _Run:
         printed = [f"  {line[-300:]}" for line in last_lines] or ["  (nothing)"]
         command = f"$ {masked_command(self._command)}"
         return TrialError("\n".join([command, LAST_PRINTED, *printed, cause]), fault)
+
+
+def _is_spelt(flag: str, name: str) -> bool:
+    return flag.lstrip("-").replace("-", "_") == name.replace("-", "_")
 
 
 def _ending(status: int) -> str:

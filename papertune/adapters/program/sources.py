@@ -4,7 +4,7 @@ import ast
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from os.path import isfile  # an argument may be too long for pathlib
 from pathlib import Path
@@ -41,6 +41,11 @@ def sources_of(command: Sequence[str]) -> dict[str, Input]:
             found[name] = Input(name, file_hash(path))
             waiting += [(module, root) for module in _imported(path, root)]
     return dict(sorted(found.items()))
+
+
+def calls_wandb(sources: Iterable[str]) -> bool:
+    scripts = (Path(name).read_bytes() for name in sources if name.endswith(".py"))
+    return any(re.search(rb"\b(import|from) [\w, ]*\bwandb\b", script) for script in scripts)
 
 
 def mentioned_in(text: str, folder: Path, seen: set[Path]) -> Iterator[Note]:

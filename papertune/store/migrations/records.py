@@ -16,7 +16,7 @@ def records_of(folder_path: Path, manifest: Manifest) -> dict[str, Record]:
     stored, records = read_records(folder_path / "trials.jsonl"), {}
     # Format 1 does not say which trials left a checkpoint. It kept those of its winners.
     has_checkpoints = any(folder_path.glob("checkpoints/[!.]*")) or bool(
-        manifest.schedule and (folder_path / "best").exists()
+        manifest.schedule and any(folder_path.glob("best/*/trial.json"))
     )
     for key, record in stored.items():
         if record.has_checkpoint is None and record.status == "completed":
