@@ -25,7 +25,8 @@ def objective(trial):
 
 space = {{"x": Real.between(0, 1), "length": {lengths}}}
 metrics = [Metric("loss", "min", percent=False)]
-papertune.main(Job(name="sleeps", space=space, objective=objective, metrics=metrics))
+job = Job(name="sleeps", space=space, objective=objective, metrics=metrics)
+raise SystemExit(papertune.main(job))
 """
 
 if __name__ == "__main__":
