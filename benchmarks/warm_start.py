@@ -90,7 +90,7 @@ def ratio(regrets, cold):
 
 
 def main(
-    file: Path, /, families: tuple[str, ...] = ("lcbench", "taskset"), searches: int = 10
+    file: Path, /, families: tuple[str, ...] = ("lcbench", "taskset"), searches: int = 8
 ) -> None:
     keys = ("search", "policy", "family", "task")
     done = {tuple(row[key] for key in keys) for row in read_searches(file)}
