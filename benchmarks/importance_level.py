@@ -55,10 +55,8 @@ def searched(number, flags):
 
 def outcomes(number, flags, sizes):
     """For each size: whether the report names an idle parameter, or x; and the unguarded test."""
-    longest, idle = searched(number, flags | {"trials": max(sizes)})
+    run, idle = searched(number, flags | {"trials": max(sizes)})
     for size in sizes:
-        begins_otherwise = flags.get("sampler") == "gp" and size < 20
-        run = searched(number, flags | {"trials": size})[0] if begins_otherwise else longest
         group = replace(run.plan.groups[0], configs=run.plan.groups[0].configs[:size])
         reported = importance_in(run, group)
         named = {name for name, share in reported.shares.items() if share} if reported else set()
