@@ -58,4 +58,4 @@ job = Job(
 )
 
 if __name__ == "__main__":
-    papertune.main(job)
+    raise SystemExit(papertune.main(job))
