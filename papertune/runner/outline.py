@@ -67,7 +67,7 @@ def outline_lines(
 def _limits(manifest: Manifest) -> list[str]:
     budget, target, patience = manifest.budget, manifest.target, manifest.patience
     limits = [
-        f"in time to confirm its winner within {budget.text}" if budget else "",
+        f"within the budget, {budget.text}, with its winner confirmed" if budget else "",
         f"at a score of {target:g}" if target is not None else "",
         f"after {count_of(patience, 'configuration')} without a gain" if patience else "",
     ]
