@@ -16,7 +16,7 @@ def kinds(path):
 
 
 def kill_searches(_):
-    for search, scheduler in [("refine", "asha"), ("gp", "adaptive"), ("tpe", "halving")]:
+    for search, scheduler in [("refine", "halving"), ("gp", "adaptive"), ("tpe", "asha")]:
         job = replace(JOB, scheduler=SCHEDULERS[scheduler])
         assert differences(job, SEARCHES[search], kills=12)[1] == 0
 

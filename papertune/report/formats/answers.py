@@ -24,8 +24,8 @@ def answers(found: GroupFindings) -> dict[str, Answer]:
         "What won?": _winner(found.group),
         "How well does it do on test?": [*_test_score(found), found.mixed_epochs],
         "Is that more than noise?": [noise.verdict, *noise.reasons, noise.advice],
-        "Was a better one stopped?": _cost_of_stopping(found),
         "Go on, or widen a range?": found.next_step,
+        "Was a better one stopped?": _cost_of_stopping(found),
     }
     return {question: [*filter(None, answer)] for question, answer in answered.items() if answer}
 

@@ -18,6 +18,7 @@ from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.scheduler import Scheduler
 from papertune.spec.seeds import is_fresh
+from papertune.spec.spaces.params import Params
 from papertune.store.decisions import Closed, Decision, Opened, Terms, Winner
 from papertune.store.records import Record
 
@@ -140,7 +141,15 @@ class GroupSearch:
         reason = f"by {self.referee.rule}"
         self._ledger.decide(resumed(record, self._ledger.history, "search", reason))
         self.referee.note_start(key, [])
-        return self._ledger.config_of(record.params)
+        return self.listed(record.params)
+
+    def listed(self, params: Params) -> Configuration:
+        """As it stands now, with the stage of the grid that first listed it."""
+        config = self._ledger.config_of(params)
+        in_grids = (each for grid in self.group.grids for each in grid.configs)
+        return replace(
+            config, stage=next((c for c in in_grids if c.params == params), config).stage
+        )
 
     def finish_stopped(self, trial_ids: Collection[str]) -> None:
         """Train those of the trials to their end that are this group's, and were stopped."""

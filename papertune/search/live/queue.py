@@ -189,7 +189,7 @@ class TrialQueue:
                 search.tally.note_end(key, record)
                 search.take_in(config := self.ledger.config_of(record.params))
                 if self._has_scheduler and record.seed == 0 and config.missing_seeds:
-                    self._enqueue(section, [config])
+                    self._enqueue(section, [search.listed(record.params)])
                 self._go_on(section)
 
     def peer_durations(self, task: Task) -> list[float]:
