@@ -57,6 +57,7 @@ def test_the_rungs(epochs, rungs, in_a_grid):
     assert Adaptive.schedule_of(epochs, grace, is_grid=True).rungs == in_a_grid
 
 
+@pytest.mark.slow
 def test_a_tie_with_the_leader_goes_on_since_a_parameter_may_act_late(tmp_path):
     late = np.where(EPOCHS <= 45, steady(1), 0.5)
     calls = trainings([steady(1), steady(1), late], tmp_path)

@@ -147,6 +147,7 @@ def test_a_budget_of_time_counts_the_earlier_commands(tmp_path, monkeypatch):
     assert 540 <= first + clock.search(tmp_path, [10], budget="10m") <= 600
 
 
+@pytest.mark.slow
 def test_too_small_a_budget_is_refused_early(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"--budget 5x is too small .* take 6x"):
         run_without_ray(JOB, tmp_path / "trainings", budget="5x")
@@ -187,6 +188,7 @@ def test_a_target_in_percent_is_not_taken_for_a_fraction(tmp_path):
 
 
 @pytest.mark.parametrize("stop_after", [math.inf, 2])
+@pytest.mark.slow
 def test_patience_counts_from_the_last_gain(tmp_path, stop_after):
     records = []
     flags = {"patience": 5, "search": "grid", "confirm": 0, "scheduler": "none"}

@@ -77,6 +77,7 @@ def test_rerun_sets_the_old_trials_aside_as_a_run_of_their_own(tmp_path):
     assert sorted(path.name for path in (tmp_path / "set-aside").iterdir()) == ["1", "2"]
 
 
+@pytest.mark.slow
 def test_rerun_starts_again_unless_it_repeats_an_unfinished_one(tmp_path):
     run_without_ray(job_of(), tmp_path, 2)
     assert len(run_without_ray(job_of(), tmp_path, 1, rerun=True)) == 1

@@ -220,6 +220,7 @@ def test_the_line_gives_the_arguments_that_the_trial_got_and_holds_no_secret(cap
     assert "<1e-3>" in Path("again").read_text()
 
 
+@pytest.mark.slow
 def test_a_released_sweep_gives_its_line_without_ray_torch_or_a_write():
     shutil.copytree(RELEASED / "format-2/sweep", "run")
     shutil.copy(RELEASED / "train.sh", ".")

@@ -69,6 +69,7 @@ def test_a_killed_worker(shared_ray, command, tmp_path):
     assert_finishes(tmp_path)
 
 
+@pytest.mark.slow
 def test_an_objective_that_never_works(command, tmp_path, without_workers):
     status, printed = command(objective=lambda trial: {"los": 1})
     assert status == 1
@@ -99,6 +100,7 @@ def test_a_full_disk(shared_ray, command, tmp_path, monkeypatch):
     assert_finishes(tmp_path)  # past the torn record, too
 
 
+@pytest.mark.slow
 def test_a_second_job_and_a_newer_format(command, tmp_path, capsys):
     run_without_ray(toy_job(version="1"), tmp_path / "run", 1, set=["task=a"])
     capsys.readouterr()
@@ -114,6 +116,7 @@ def test_a_second_job_and_a_newer_format(command, tmp_path, capsys):
     assert_finishes(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_time_budget_reports_and_the_dry_run_tells_the_time_left(
     command, tmp_path, monkeypatch, without_workers
 ):

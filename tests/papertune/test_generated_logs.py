@@ -177,6 +177,7 @@ def half_a_name(layout):
 
 
 @pytest.mark.parametrize("spoil", [folds, ranks_that_differ, half_a_name])
+@pytest.mark.slow
 def test_a_log_with_two_readings_is_refused(spoil):
     for seed in range(LOGS // 10):
         layout = Layout(random.Random(seed))

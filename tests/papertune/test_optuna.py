@@ -25,6 +25,7 @@ def search(path, job=None, **flags):
     return run_without_ray(job or toy_job(), path, **flags)
 
 
+@pytest.mark.slow
 def test_tpe_draws_on_each_scale_and_closes_in_on_the_optimum(tmp_path):
     records = search(tmp_path, trials=60, sampler="tpe")
     losses = [record.metrics["loss"] for record in records]
@@ -92,6 +93,7 @@ def of_every_status(trial):
         )
 
 
+@pytest.mark.slow
 def test_the_stored_study_holds_each_trial_as_what_it_is(no_figures, tmp_path):
     out = tmp_path / "a ?run"
     search(out, climbing_job(objective=of_every_status), trials=12, set=["task=easy"])

@@ -31,6 +31,7 @@ def received(records):
 
 
 @pytest.mark.parametrize("search", ["grid", "refine", "random", "optuna"])
+@pytest.mark.slow
 def test_an_objective_gets_what_was_declared_also_after_continuing(tmp_path, search):
     choices = [None, [64, 64], (32,), {"kind": "wide"}, "none"]
     space = {"net": {"shape": choices, "a.b": True}, "epochs": 2, "flat.name": "x", "extra": {}}
@@ -165,6 +166,7 @@ def test_random_search_is_seeded_extendable_and_even(tmp_path):
 
 
 @pytest.mark.parametrize("search", ["grid", "optuna"])
+@pytest.mark.slow
 def test_the_search_seed_changes_the_order_or_the_draws(tmp_path, search):
     def first(name, seed):
         job = job_of({"x": range(999)}, search_seed=seed)
@@ -189,6 +191,7 @@ def is_legal(params):
 
 
 @pytest.mark.parametrize("search", ["grid", "random", "optuna"])
+@pytest.mark.slow
 def test_every_search_runs_exactly_the_legal_cells(tmp_path, search):
     flags = {} if search == "grid" else {"trials": 99}
     records = run_without_ray(job_of(TIED), tmp_path, search=search, **flags)
@@ -242,6 +245,7 @@ def test_a_group_that_constraints_leave_empty_is_no_group(tmp_path):
         (lambda params: True, "a constraint is a text"),
     ],
 )
+@pytest.mark.slow
 def test_a_constraint_that_cannot_work_is_refused_at_once(constraint, message):
     with pytest.raises(InputError, match=message):
         resolve(

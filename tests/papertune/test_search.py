@@ -57,6 +57,7 @@ def test_the_window_moves_outward_and_says_if_it_ends_on_an_edge(tmp_path, optim
     assert ("lies on the edge" in page) == bool(on_edge)
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_ends_as_an_unbroken_one(tmp_path):
     whole = run_without_ray(toy_job(), tmp_path / "whole", search="refine")
     parts = []

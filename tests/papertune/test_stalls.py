@@ -86,6 +86,7 @@ def hangs(trial):
     return {"loss": 1}
 
 
+@pytest.mark.slow
 def test_a_trial_that_hangs_is_named_and_timed_out(search, monkeypatch, capsys, request):
     monkeypatch.setattr(progress, "_SLOW_SECONDS", 0.5)
     hung = 2 if "on Ray" in request.node.name else 1
@@ -99,6 +100,7 @@ def test_a_trial_that_hangs_is_named_and_timed_out(search, monkeypatch, capsys, 
         assert any(f"slow: n={r.params['n']},seed=0 ({r.trial_id})" in printed for r in records[4:])
 
 
+@pytest.mark.slow
 def test_the_time_budget_ends_a_run_that_hangs(search, capsys, request):
     budget = "4s" if "on Ray" in request.node.name else "1s"
     assert search(job_of(lambda trial: time.sleep(600)), time_budget=budget, concurrency=1) == []

@@ -96,6 +96,7 @@ def test_many_examples_in_any_order_get_the_binomial_interval():
 
 
 @pytest.mark.parametrize("accuracy", [0.8, 0.95])
+@pytest.mark.slow
 def test_an_interval_over_171_examples_covers_the_true_accuracy(accuracy):
     """Summed exactly over the numbers of right answers; one too rare to try counts as a miss."""
     covered = 0

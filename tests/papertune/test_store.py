@@ -56,6 +56,7 @@ def test_a_folder_of_other_files_is_refused_untouched(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_two_jobs_never_write_one_folder(tmp_path):
     folder = Folder(tmp_path)
     with folder.locked():

@@ -112,6 +112,7 @@ print("test_loss=7")
 
 
 @pytest.mark.parametrize(("first", "label"), [(1, "epoch"), (0, "epoch"), (1, ""), (1, "refuses")])
+@pytest.mark.slow
 def test_an_interrupted_program_ends_as_if_it_had_not_been(monkeypatch, first, label):
     Path("train.py").write_text(RESUMING)
     command = [*PYTHON, "train.py", "{out}", str(first), label]

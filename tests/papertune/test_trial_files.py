@@ -179,6 +179,7 @@ def test_half_a_download_of_a_trial_that_failed_is_never_seen(tmp_path):
         ("../unnamed/model.txt", "../unnamed", "it lies outside the folder where the job started"),
     ],
 )
+@pytest.mark.slow
 def test_a_write_to_what_has_no_copy_stops_the_run(tmp_path, monkeypatch, name, linked, why):
     def reader(trial):
         with open(name, "rb") as file:  # noqa: PTH123

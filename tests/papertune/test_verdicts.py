@@ -66,6 +66,7 @@ def test_the_verdicts_follow_the_means():
 
 
 @pytest.mark.parametrize(("seeds", "rows", "power"), [(3, 20, 85), (2, 6, 80)])
+@pytest.mark.slow
 def test_the_marks_are_powerful_and_calibrated(seeds, rows, power):
     def share(*kinds, tables):
         return share_called_worse(Case(*kinds), seeds, rows, tables)
