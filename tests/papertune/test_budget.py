@@ -189,7 +189,7 @@ def test_a_target_in_percent_is_not_taken_for_a_fraction(tmp_path):
 
 @pytest.mark.parametrize("stop_after", [math.inf, 2])
 @pytest.mark.slow
-def test_patience_counts_from_the_last_gain(tmp_path, stop_after):
+def test_patience_counts_from_the_last_gain(tmp_path, stop_after, capsys):
     records = []
     flags = {"patience": 5, "search": "grid", "confirm": 0, "scheduler": "none"}
     while added := run_without_ray(JOB, tmp_path, stop_after, **flags):
@@ -197,6 +197,8 @@ def test_patience_counts_from_the_last_gain(tmp_path, stop_after):
     losses = [record.metrics["loss"] for record in records]
     assert losses.index(min(losses)) == len(losses) - 6
     assert open_run(tmp_path).summary()["groups"][0]["finished"]
+    open_run(tmp_path).print_results()
+    assert "before every grid point had been tried" in " ".join(capsys.readouterr().out.split())
     assert len(run_without_ray(JOB, tmp_path, **flags | {"patience": None})) == 41 - len(losses)
 
 

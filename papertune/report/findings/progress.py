@@ -73,6 +73,8 @@ def next_step(snapshot: Snapshot, group: Group) -> list[str]:
     gains, progress = False, "Every grid point has been tried."
     if snapshot.manifest.draws:
         gains, progress = _late_progress(group)
+    elif group.closed_because:
+        gains, progress = True, "A limit ended it before every grid point had been tried."
     if group.on_edge:
         return [f"Widen {', '.join(group.on_edge)}", edge_finding(group), progress]
     inside = "No winning value lies at an edge that could be moved."
