@@ -81,6 +81,6 @@ def checked_keys(
 
 def number_at(given: dict[str, Any], key: str, default: float | None = None) -> float:
     value = given.get(key, default)
-    if type(value) not in (int, float) or not abs(value) < float("inf"):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < float("inf"):
         raise InputError(f"{key} takes a number, not {value!r}")
-    return value  # type: ignore[no-any-return]
+    return value
