@@ -1,5 +1,6 @@
 """The YAML of a sweep file, and the refusal of its keys."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -81,6 +82,6 @@ def checked_keys(
 
 def number_at(given: dict[str, Any], key: str, default: float | None = None) -> float:
     value = given.get(key, default)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < float("inf"):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         raise InputError(f"{key} takes a number, not {value!r}")
     return value
