@@ -182,6 +182,7 @@ def click_a_line(page, plot, shade):
         [plot, shade],
     )
     page.mouse.move(x, y)
+    page.wait_for_timeout(300)  # Plotly throttles its labels
     label = page.locator(f"#{plot} .hovertext").text_content()
     page.mouse.down()
     page.mouse.up()
