@@ -138,12 +138,11 @@ class Session:
             while not self.is_over and not self._is_held_back():
                 task = self._extra.popleft() if self._extra else self.queue.take()
                 self._announce_stops()
-                if not task and not self.queue.is_done:  # if it is, its suggestions had all run
-                    break
-                if task and (prepared := self._hand_out(task)):
+                if task is None:
+                    if self._handed_out or not self.queue.is_done:
+                        break  # otherwise a winner may still need retraining
+                elif prepared := self._hand_out(task):
                     return prepared
-                if not task and self._handed_out:
-                    break
         return None
 
     def take_relative(self, finished: Task) -> Task | None:

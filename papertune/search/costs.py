@@ -11,9 +11,3 @@ Costs = Mapping[float, float]
 
 def costs_of(record: Record, metric: Metric) -> dict[float, float]:
     return {point["epoch"]: metric.cost(point[metric.name]) for point in record.curve}
-
-
-def cost_at(costs: Costs, rung: int) -> float:
-    """The best cost until the first report at or after the rung."""
-    reached = min(epoch for epoch in costs if epoch >= rung)
-    return min(cost for epoch, cost in costs.items() if epoch <= reached)

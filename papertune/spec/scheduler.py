@@ -12,6 +12,16 @@ Verdict = Literal["continue", "pause", "stop"]
 State = Literal["running", "paused", "stopped", "completed", "diverged", "failed"]
 
 
+def best_until(costs: Mapping[float, float], epoch: float) -> float:
+    """The lowest of a curve's costs, until its first report at or after this epoch."""
+    best = math.inf
+    for reported, cost in costs.items():
+        best = min(best, cost)
+        if reported >= epoch:
+            break
+    return best
+
+
 @dataclass(kw_only=True, eq=False)
 class TrialView:
     """A trial that has started. A scheduler must not change it.
@@ -46,12 +56,7 @@ class TrialView:
 
     def best_at(self, epoch: float) -> float:
         """Its lowest cost until its first report at or after this epoch."""
-        best = math.inf
-        for reported, cost in self.costs.items():
-            best = min(best, cost)
-            if reported >= epoch:
-                break
-        return best
+        return best_until(self.costs, epoch)
 
     def has_just_reached(self, epoch: float) -> bool:
         """Whether its last report is the first at or after this epoch."""

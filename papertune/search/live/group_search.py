@@ -156,9 +156,8 @@ class GroupSearch:
         stopped = [c.finished[0] for c in self.group.configs if c.status == "stopped_early"]
         if chosen := [record for record in stopped if record.trial_id in trial_ids]:
             history, reason = self._ledger.history, "asked for with --finish"
-            closed = [self._course.closed] if self._course.closed else []
             promoted = [resumed(record, history, "promote", reason) for record in chosen]
-            self._ledger.decide(self._reopening(reason), *closed, *promoted)
+            self._ledger.decide(*self._reopening(reason), *promoted)
             self._follow()
 
     def expect(self, record: Record) -> None:
@@ -166,8 +165,7 @@ class GroupSearch:
         if record.status == "failed" or is_fresh(record.seed):
             return
         if self._course.winner or (self._course.finalists and record.seed < self._manifest.seeds):
-            closed = [self._course.closed] if self._course.closed else []
-            self._ledger.decide(self._reopening("a trial has run again"), *closed)
+            self._ledger.decide(*self._reopening("a trial has run again"))
 
     def take_in(self, config: Configuration) -> None:
         """One more result of this configuration."""
@@ -182,9 +180,11 @@ class GroupSearch:
             return replace(decision, chances=self.referee.chances())
         return decision
 
-    def _reopening(self, reason: str) -> Opened:
-        params = self.group.params
-        return Opened(group=params, terms=Terms.of(self._manifest, params), reason=reason)
+    def _reopening(self, reason: str) -> list[Decision]:
+        """Its winner is to be chosen again. A limit that ended the search still holds."""
+        params, closed = self.group.params, self._course.closed
+        opened = Opened(group=params, terms=Terms.of(self._manifest, params), reason=reason)
+        return [opened, closed] if closed else [opened]
 
     def _affords(self, halted: Record) -> bool:
         """A search with no leader has nothing to lose."""

@@ -8,9 +8,10 @@ import math
 from collections.abc import Sequence
 
 from papertune.search.configuration import Configuration
-from papertune.search.costs import cost_at, costs_of
+from papertune.search.costs import costs_of
 from papertune.search.schedulers.asha import REDUCTION
 from papertune.spec.metrics import Metric
+from papertune.spec.scheduler import best_until
 
 
 def to_promote(configs: Sequence[Configuration], metric: Metric) -> list[Configuration]:
@@ -34,4 +35,4 @@ def _epochs(config: Configuration) -> int:
 
 
 def _cost(config: Configuration, metric: Metric, epoch: int) -> float:
-    return cost_at(costs_of(config.finished[0], metric), epoch)
+    return best_until(costs_of(config.finished[0], metric), epoch)
