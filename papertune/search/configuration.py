@@ -49,11 +49,16 @@ class Configuration:
             return "unfinished" if statuses else "not_run"
         return "completed"
 
-    def stat(self, metric: str) -> Stat | None:
-        """The metric over all seeds; None unless all of them completed and gave it."""
+    def by_seed(self, metric: str) -> dict[int, float]:
+        """Each seed's score; empty unless all of them completed and gave the metric."""
         if self.status != "completed" or any(metric not in r.metrics for r in self.finished):
-            return None
-        return Stat.of([record.metrics[metric] for record in self.finished])
+            return {}
+        return {record.seed: record.metrics[metric] for record in self.finished}
+
+    def stat(self, metric: str) -> Stat | None:
+        """Of `by_seed`; None where that is empty."""
+        scores = list(self.by_seed(metric).values())
+        return Stat.of(scores) if scores else None
 
     def when_stopped(self, metric: str) -> float | None:
         """The metric of a configuration that was stopped, at its best epoch until then."""
