@@ -1,0 +1,1 @@
+"""What an experiment has found, as tables, figures, an appendix and a page."""
