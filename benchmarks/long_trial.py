@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 import papertune
-from papertune.cli.sweep import SweepOptions, sweep_job
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.runner.machine import this_machine
 from papertune.runner.ray.local import local_ray
 from papertune.runner.scratch import scratch_folder

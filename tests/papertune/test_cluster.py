@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import papertune
-from papertune.cli.sweep import SweepOptions, sweep_job
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace
 from papertune.search.task import Task
 from papertune.store.records import read_records

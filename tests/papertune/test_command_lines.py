@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from papertune import InputError, open_run
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.adapters.program.template import filled
 from papertune.cli.commands import main
-from papertune.cli.sweep import SweepOptions, sweep_job
 from tests.papertune.released.cases import job_of
 from tests.papertune.test_sweep import sweep
 from tests.papertune.toy import run_without_ray

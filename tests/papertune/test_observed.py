@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from papertune import InputError, Job, Metric, Options, from_tune
-from papertune.cli.sweep import SweepOptions, sweep_job
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from tests.papertune.test_fingerprint import write
 from tests.papertune.toy import run_without_ray
 

@@ -16,8 +16,8 @@ import psutil
 import pytest
 
 from papertune import InputError, Options, Trial, open_run
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.cli.commands import main
-from papertune.cli.sweep import SweepOptions, sweep_job
 from papertune.store.records import encode
 from tests.papertune.test_scripts import are_gone, wait_for
 from tests.papertune.toy import run_without_ray

@@ -33,7 +33,7 @@ def read(monkeypatch, capsys):
     def read(*flags, **keys):
         given = []
         monkeypatch.setattr("papertune.cli.sweep.run_to_status", lambda *both: given.extend(both))
-        monkeypatch.setattr("papertune.cli.sweep._check_program", lambda _: None)
+        monkeypatch.setattr("papertune.adapters.program.job._check_program", lambda _: None)
         write(**keys)
         status = main(["sweep", "--from", "sweep.yaml", *flags])
         return capsys.readouterr().err if status == 2 else given

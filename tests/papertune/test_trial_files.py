@@ -11,7 +11,7 @@ import pytest
 
 import papertune
 from papertune import InputError, Job, Metric, Options, from_tune
-from papertune.cli.sweep import SweepOptions, sweep_job
+from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace, survey, turns
 from papertune.runner.workspace.mirror import Mirror
 from papertune.search.task import Task

@@ -3,7 +3,7 @@
 import random
 
 from papertune import Choice, Job, Metric, Real, Space
-from papertune.cli.sweep import SweepOptions, sweep_job
+from papertune.adapters.program.job import SweepOptions, sweep_job
 
 
 def bowl(trial):
