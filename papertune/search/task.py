@@ -33,6 +33,8 @@ class Task:
         journal: where what it reads is noted as it goes; None if it is not watched.
         counting: that of a program's trial that has completed.
         has_relatives: as for a `Trial`.
+        gpus: its share of a card, to which its memory is held.
+        reserved_gpus: what Ray sets aside for its worker.
     """
 
     params: Params
@@ -47,6 +49,8 @@ class Task:
     journal: Path | None = None
     counting: Counting | None = None
     has_relatives: bool = False
+    gpus: float = 0
+    reserved_gpus: float = 0
 
     @cached_property
     def id(self) -> str:

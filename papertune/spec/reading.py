@@ -58,6 +58,7 @@ class ProgramChannel:
         reading: once the program has ended.
         cpu_seconds: of the program and its children.
         peak_bytes: their greatest resident memory.
+        last_output: the end of what it printed, if it failed.
     """
 
     transcript: Path | None = None
@@ -68,6 +69,7 @@ class ProgramChannel:
     reading: Reading | None = None
     cpu_seconds: float = 0
     peak_bytes: int = 0
+    last_output: str = ""
 
 
 def whole_if_it_is(epoch: float) -> float:

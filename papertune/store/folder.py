@@ -51,6 +51,10 @@ class Folder:
         return self.path / "decisions.jsonl"
 
     @property
+    def sharing(self) -> Path:
+        return self.path / "sharing.json"
+
+    @property
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 

@@ -26,6 +26,25 @@ REFUSED = "refused"
 
 
 @dataclass(frozen=True, kw_only=True)
+class GpuUse:
+    """What a trial had of a GPU. Memory is given as a part of the card's.
+
+    Attributes:
+        share: 0.25 is a quarter of a card.
+        reruns: how often it began again with a larger share.
+        own: the most that torch held for it; 0 for a program.
+        card_before: what was in use on the card, by anyone, when it began.
+        card_peak: the most that was while it ran; None if that could not be read.
+    """
+
+    share: float
+    reruns: int = 0
+    own: float = 0
+    card_before: float = 0
+    card_peak: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """One finished trial.
 
@@ -43,6 +62,7 @@ class Record:
         peak_megabytes: their greatest resident memory meanwhile (on Linux; elsewhere, the
             worker's is since it started).
         device: "cpu" or "cuda"; empty if that is not known.
+        gpu: None if it had no share of one.
         node: the name of the machine that ran it.
         libraries: the version of each library that the worker has loaded beyond the engine's own.
         best_epoch: the epoch that `metrics` are from, if the objective returned none.
@@ -73,6 +93,7 @@ class Record:
     cpu_seconds: float = 0
     peak_megabytes: int = 0
     device: str = ""
+    gpu: GpuUse | None = field(default=None, compare=False)
     node: str = field(default="", compare=False)
     libraries: dict[str, str] = field(default_factory=dict, compare=False)
     best_epoch: int | float | None = None
@@ -152,7 +173,7 @@ def _absent(record: Record) -> set[str]:
     optional = (
         *("extras", "first_epoch_seconds", "last_epoch_seconds", "libraries", "best_epoch"),
         *("other_epochs", "read_as", "read_from", "remarks", "counting", "checkpoint_epoch"),
-        "fault",
+        *("gpu", "fault"),
     )
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 

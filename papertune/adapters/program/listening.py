@@ -38,6 +38,11 @@ class Listening:
         self._end = b""
 
     @property
+    def last_output(self) -> str:
+        """Far more than `last_lines`, and with its secrets."""
+        return self._end.decode(errors="replace")
+
+    @property
     def last_lines(self) -> list[str]:
         whole_lines = self._end if len(self._end) < _END_KEPT else self._end.partition(b"\n")[2]
         return list(map(self._mask, last_lines_of(whole_lines)))

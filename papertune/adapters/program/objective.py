@@ -123,7 +123,7 @@ class _Run:
             )
             if status := self._run(listening, writer, callback.variables):
                 cause = f"The program {_ending(status)}.{self._hint(listening.last_lines)}"
-                raise self._failure(listening.last_lines, cause, _ending(status))
+                raise self._failure(listening, cause, _ending(status))
             self.has_trained = True
             self._scoring.add(end := Ended(_last_write(self._trial.checkpoint_dir)))
             writer.write([end])
@@ -134,7 +134,7 @@ class _Run:
                     " What it gives to wandb.log is not read, so print it there too: "
                     f'print("{name}:", value).'
                 )
-            raise self._failure(listening.last_lines, cause, NO_METRIC)
+            raise self._failure(listening, cause, NO_METRIC)
         self._channel.reading = reading
         return reading.metrics
 
@@ -210,8 +210,9 @@ class _Run:
             f" It takes no --{refused[0]}=: put {{{refused[0]}}} where it belongs in the command."
         )
 
-    def _failure(self, last_lines: Sequence[str], cause: str, fault: str) -> TrialError:
-        printed = [f"  {line[-300:]}" for line in last_lines] or ["  (nothing)"]
+    def _failure(self, listening: Listening, cause: str, fault: str) -> TrialError:
+        self._channel.last_output = listening.last_output
+        printed = [f"  {line[-300:]}" for line in listening.last_lines] or ["  (nothing)"]
         command = f"$ {masked_command(self._command)}"
         return TrialError("\n".join([command, LAST_PRINTED, *printed, cause]), fault)
 

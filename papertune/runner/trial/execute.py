@@ -12,6 +12,7 @@ from papertune.runner.trial.capture import captured, mask_files
 from papertune.runner.trial.devices import cuda_is_broken, device_for
 from papertune.runner.trial.ending import Ending, call_objective
 from papertune.runner.trial.failures import describe_failure
+from papertune.runner.trial.gpu_memory import Gauge, gauged, tells_of_shortage
 from papertune.runner.trial.isolation import isolated, runs_users_code, seeded
 from papertune.runner.trial.saves import SaveWatch
 from papertune.runner.trial.scores import Curve, Scores, read_scores
@@ -62,6 +63,7 @@ class Outcome:
 
     Attributes:
         spoils_process: what it left behind could disturb the next trial in the same process.
+        lacked_gpu_memory: it failed, and that seems to be why.
         checkpoint: a zip file, from a worker that cannot reach the run folder.
         log: what it printed, from such a worker.
         transcript: its program's, from such a worker.
@@ -71,6 +73,7 @@ class Outcome:
     record: Record
     attachments: Mapping[str, Any] = field(default_factory=dict)
     spoils_process: bool = False
+    lacked_gpu_memory: bool = False
     checkpoint: bytes = b""
     log: bytes = b""
     transcript: bytes = b""
@@ -99,6 +102,7 @@ class Attempt:
         self._saves = SaveWatch(task.checkpoint_dir)
         self._attachments: dict[str, Any] = {}
         self._device = ""
+        self._gauge: Gauge | None = None
         self._has_looked = False
         self._stopped: Record | None = None
         self.ending = Ending()
@@ -120,13 +124,13 @@ class Attempt:
             record = replace(record, libraries=program_libraries(watcher.journal))
         mask_files(self._task.checkpoint_dir, secrets)
         left_running = runs_users_code(set(threading.enumerate()) - threads)
-        may_have_broken_cuda = self._device == "cuda" and (
-            record.status == "failed" or cuda_is_broken()
-        )
+        has_failed, said = record.status == "failed", record.error + self._program.last_output
+        may_have_broken_cuda = self._device == "cuda" and (has_failed or cuda_is_broken())
         return Outcome(
             record,
             secrets.mask_within(json_value(self._attachments, otherwise=repr)),
             spoils_process=left_running or may_have_broken_cuda,
+            lacked_gpu_memory=has_failed and bool(record.gpu) and tells_of_shortage(said),
             journal=watcher.journal,
         )
 
@@ -143,8 +147,10 @@ class Attempt:
 
     def _call(self) -> Metrics | None:
         params = self._work.space.as_declared(self._task.params)
+        gpus, is_program = self._work.gpus, self._is_program
         with (
-            device_for(self._work.gpus, is_program=self._is_program) as self._device,
+            device_for(gpus, is_program=is_program) as self._device,
+            gauged(gpus, is_program=is_program) as self._gauge,
             seeded(self._task.seed),
         ):
             trial = Trial(
@@ -168,7 +174,7 @@ class Attempt:
                 return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
 
     def _new_usage(self) -> Usage:
-        return Usage(self._earlier, self._program if self._is_program else None)
+        return Usage(self._earlier, self._program if self._is_program else None, self._gauge)
 
     def _report(self, epoch: float, metrics: Metrics) -> None:
         """Once a trial is stopped, nothing that it does later changes that."""

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from papertune.runner.trial.gpu_memory import Gauge
 from papertune.spec.reading import RSS_UNIT, ProgramChannel
 from papertune.store.libraries import versions_of
 from papertune.store.records import Record
@@ -19,10 +20,13 @@ class Usage:
 
     Args:
         program: if the trial runs one. Its libraries are not the worker's.
+        gauge: if it has a share of a GPU.
     """
 
-    def __init__(self, earlier: Record, program: ProgramChannel | None) -> None:
-        self._earlier, self._program = earlier, program
+    def __init__(
+        self, earlier: Record, program: ProgramChannel | None, gauge: Gauge | None
+    ) -> None:
+        self._earlier, self._program, self._gauge = earlier, program, gauge
         with suppress(OSError):
             Path("/proc/self/clear_refs").write_text("5")  # resets the peak, on Linux
         self._started = time.time()
@@ -36,6 +40,8 @@ class Usage:
         self._last_epoch = self._seconds()
         if self._first_epoch is None:
             self._first_epoch = self._last_epoch
+        if self._gauge:
+            self._gauge.note_epoch()
 
     def added_to(self, record: Record) -> Record:
         earlier, program = self._earlier, self._program or ProgramChannel()
@@ -49,6 +55,7 @@ class Usage:
             last_epoch_seconds=self._last_epoch,
             cpu_seconds=round(earlier.cpu_seconds + cpu_seconds, 4),
             peak_megabytes=max(earlier.peak_megabytes, peak // 10**6),
+            gpu=self._gauge.use if self._gauge else None,
             libraries=record.libraries if self._program else _libraries(len(sys.modules)),
         )
 

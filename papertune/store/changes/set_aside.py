@@ -12,6 +12,7 @@ _WRITTEN_BY_A_RUN = (
     *("trials.jsonl", "checkpoints", "running", "artifacts", "logs", "best", "tensorboard"),
     *("summary.json", "trials.csv", "optuna.db", "tables", "figures", "report.html"),
     *("appendix.tex", "transcripts", "observed.jsonl", "journals", "decisions.jsonl"),
+    "sharing.json",
 )
 
 
