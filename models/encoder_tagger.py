@@ -1,4 +1,4 @@
-"""A BiLSTM-CRF on the word vectors of a frozen encoder.
+"""A BiLSTM-CRF on the word vectors of a frozen encoder, and of its fine-tuned top layers.
 
 A word's vectors are standardised, joined and projected by one GELU layer. A BiLSTM turns these
 into a score for each IOB2 tag, and a CRF scores whole sequences.
@@ -17,6 +17,9 @@ from models.crf import Iob2Crf
 from models.layers import dropout, on_device_of
 from models.recurrent import Recurrent
 
+_Vectors = NDArray[np.float16]
+_Subwords = NDArray[np.void] | None
+
 _WORDS_FOR_STATISTICS = 10_000
 _SCALED_SD = 0.5
 _LEAST_SD = 1e-3
@@ -25,10 +28,13 @@ _LEAST_SD = 1e-3
 class EncoderTagger(nn.Module):
     """Sentences to tags. Its methods take `vectors`, (words, bands, width), and their `lengths`.
 
+    With `top`, they also take the `subwords` that it reads, and each word has one more vector.
+
     Args:
-        mean: (bands, width), subtracted from each word's vectors.
-        scale: (bands, width), by which they are then multiplied.
+        mean: (vectors, width), subtracted from each word's vectors.
+        scale: (vectors, width), by which they are then multiplied.
         tags: O, then B- and I- of each type.
+        top: layers that are trained with the tagger. They give (words, width).
         projection: the size of the GELU layer.
         hidden: the size of the LSTM's state, in each direction.
         input_dropout: on the encoder's vectors.
@@ -44,6 +50,7 @@ class EncoderTagger(nn.Module):
         scale: Tensor,
         tags: Sequence[str],
         *,
+        top: nn.Module | None,
         projection: int,
         hidden: int,
         input_dropout: float,
@@ -52,25 +59,30 @@ class EncoderTagger(nn.Module):
         super().__init__()
         self.register_buffer("mean", mean)
         self.register_buffer("scale", scale)
+        self.top = top
         self.input_dropout, self.hidden_dropout = input_dropout, hidden_dropout
         self.projection = nn.Linear(mean.numel(), projection)
         self.recurrent = Recurrent("bilstm", projection, hidden, orthogonal=False)
         self.scores = nn.Linear(self.recurrent.width, len(tags))
         self.crf = Iob2Crf(tags)
 
-    def loss(self, vectors: NDArray[np.float16], lengths: Ints, tags: Ints) -> Tensor:
+    def loss(self, vectors: _Vectors, lengths: Ints, subwords: _Subwords, tags: Ints) -> Tensor:
         """The mean negative log-likelihood of a sentence's tags."""
-        return self.crf.loss(self._emissions(vectors, lengths), lengths, tags)
+        return self.crf.loss(self._emissions(vectors, lengths, subwords), lengths, tags)
 
     def decode(
-        self, vectors: NDArray[np.float16], lengths: Ints, entity_bonus: float
+        self, vectors: _Vectors, lengths: Ints, subwords: _Subwords, entity_bonus: float
     ) -> list[list[int]]:
         """Each sentence's best valid tags, where each entity adds `entity_bonus` to the score."""
-        return self.crf.best_tags(self._emissions(vectors, lengths), lengths, entity_bonus)
+        emissions = self._emissions(vectors, lengths, subwords)
+        return self.crf.best_tags(emissions, lengths, entity_bonus)
 
-    def _emissions(self, vectors: NDArray[np.float16], lengths: Ints) -> Tensor:
+    def _emissions(self, vectors: _Vectors, lengths: Ints, subwords: _Subwords) -> Tensor:
         """The score of each tag for each word, (words, tags)."""
-        words = on_device_of(self, vectors).float().sub_(self.mean).mul_(self.scale).flatten(1)
+        words = on_device_of(self, vectors).float()
+        if self.top is not None:
+            words = torch.cat([words, self.top(subwords)[:, None]], dim=1)
+        words = words.sub_(self.mean).mul_(self.scale).flatten(1)
         words = dropout(words, self.input_dropout, self.training)
         words = dropout(functional.gelu(self.projection(words)), self.hidden_dropout, self.training)
         states = dropout(self.recurrent(words, lengths), self.hidden_dropout, self.training)
@@ -78,7 +90,7 @@ class EncoderTagger(nn.Module):
         return scores
 
 
-def standardisation(vectors: NDArray[np.float16]) -> tuple[Tensor, Tensor]:
+def standardisation(vectors: NDArray[np.floating]) -> tuple[Tensor, Tensor]:
     """The `mean` and `scale` that give every dimension one spread, from an even sample of words.
 
     An encoder has a few dimensions that are far larger than the rest.

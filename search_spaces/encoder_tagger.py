@@ -11,3 +11,13 @@ AXES = {
     "weight_decay": Real([0.01], low=0, high=10),
     "batch_size": Integer([16, 32], low=1, high=4096, log=True),
 }
+
+_DEPTHS = list(range(1, 25))
+
+FINE_TUNING: dict[str, Integer | Real] = {
+    "tuned_layers": Integer([0], low=0, high=max(_DEPTHS)),
+    "encoder_rate": Real(
+        [1e-4, 2e-5, 3e-4], high=10, log=True, continuous=True, when={"tuned_layers": _DEPTHS}
+    ),
+}
+"""These join the space if `--set` names one. The first trial takes the first rate."""

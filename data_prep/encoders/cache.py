@@ -2,13 +2,15 @@
 
 A corpus is kept in pieces, a file each, so an interrupted command loses one piece at most. A file's
 name is a hash of its words, the encoder and its revision. It appears only when it is whole.
+For fine-tuning, a piece has one more file for each depth.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -17,26 +19,31 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import Progress
 
-from data_prep.encoders.encoder import ENCODING_VERSION, Encoder, Words, by_sentence
+from data_prep.encoders.encoder import ENCODING_VERSION, Encoded, Encoder, Words
 from data_prep.encoders.source import EncoderSource
-from data_prep.ragged import Ragged
 
 SENTENCES_IN_A_PIECE = 1000
 WORDS_IN_A_PIECE = 50_000
 
 
-def encoded(parts: Mapping[str, Sequence[Words]], source: EncoderSource) -> dict[str, Ragged]:
-    """The word vectors of each part, by sentence. The encoder is loaded only if some are new."""
+def encoded(
+    parts: Mapping[str, Sequence[Words]],
+    source: EncoderSource,
+    depths: Collection[int] = (),
+    device: str = "cpu",
+) -> dict[str, Encoded]:
+    """Each part, as `Encoder` gives it. That is loaded only if the cache lacks something."""
     pieces = {name: [own[span] for span in piece_spans(own)] for name, own in parts.items()}
     by_path = {_path(piece, source): piece for own in pieces.values() for piece in own}
-    missing = {path: piece for path, piece in by_path.items() if not _is_whole(path)}
+    missing = {path: piece for path, piece in by_path.items() if not _has(path, depths)}
     if missing:
-        _encode(missing, source)
-    vectors = {}
+        _encode(missing, Encoder(source, depths, device), depths)
+    found = {}
     for name, sentences in parts.items():
-        values = np.concatenate([np.load(_path(piece, source), "r") for piece in pieces[name]])
-        vectors[name] = by_sentence(values, sentences)
-    return vectors
+        paths = [_path(piece, source) for piece in pieces[name]]
+        subwords = {depth: _joined([_beneath(path, depth) for path in paths]) for depth in depths}
+        found[name] = Encoded.of(sentences, _joined(paths), subwords)
+    return found
 
 
 def piece_spans(sentences: Sequence[Words]) -> Iterator[slice]:
@@ -56,8 +63,18 @@ def _path(piece: Sequence[Words], source: EncoderSource) -> Path:
     return platformdirs.user_cache_path("papertune") / "encodings" / f"{name}.npy"
 
 
-def _encode(pieces: Mapping[Path, Sequence[Words]], source: EncoderSource) -> None:
-    encoder = Encoder(source)
+def _beneath(path: Path, depth: int) -> Path:
+    """The file of a piece's subwords, given that of its word vectors."""
+    return path.with_stem(f"{path.stem}-{depth}")
+
+
+def _joined(paths: Sequence[Path]) -> NDArray[Any]:
+    return np.concatenate([np.load(path, "r") for path in paths])
+
+
+def _encode(
+    pieces: Mapping[Path, Sequence[Words]], encoder: Encoder, depths: Collection[int]
+) -> None:
     sizes = {path: sum(map(len, piece)) for path, piece in pieces.items()}
     total = sum(sizes.values())
     with Progress(console=Console(stderr=True)) as bar:
@@ -67,26 +84,30 @@ def _encode(pieces: Mapping[Path, Sequence[Words]], source: EncoderSource) -> No
                 bar.console.print(f"Encoding piece {number} of {len(pieces)}")
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
-                if _is_whole(path):  # another command has just done it
+                if _has(path, depths):  # another command has just done it
                     bar.advance(task, sizes[path])
                     continue
-                vectors = encoder.encode(piece, lambda words: bar.advance(task, words))
-                _write(path, vectors.values)
+                new = encoder.encode(piece, lambda words: bar.advance(task, words))
+                _write(path, new.vectors.values)
+                for depth, subwords in new.subwords.items():
+                    _write(_beneath(path, depth), subwords.values)
 
 
-def _is_whole(path: Path) -> bool:
+def _has(path: Path, depths: Collection[int]) -> bool:
+    """Whether each of the piece's files is there, and whole."""
     try:
-        np.load(path, mmap_mode="r")
+        for file in [path, *(_beneath(path, depth) for depth in depths)]:
+            np.load(file, mmap_mode="r")
     except (OSError, ValueError, EOFError):
         return False
     return True
 
 
-def _write(path: Path, vectors: NDArray[np.float16]) -> None:
+def _write(path: Path, values: NDArray[Any]) -> None:
     """The piece's lock must be held. What a killed command left of it is written over."""
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        np.save(file, vectors)
+        np.save(file, values)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)

@@ -1,21 +1,25 @@
 """A frozen encoder, which gives each word of a sentence its vectors in context.
 
 The encoder's layers are divided into a lower, a middle and an upper band. A word has a vector for
-each band: the mean over the band's layers and the word's subwords.
+each band: the mean over the band's layers and the word's subwords. For fine-tuning, the
+encoder also gives each subword's state beneath its top layers, and a copy of those layers.
 """
 
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from data_prep.encoders.framing import Framing
 from data_prep.encoders.source import EncoderSource
+from data_prep.encoders.top import Subwords, TopLayers, subword_type
 from data_prep.errors import DataError
 from data_prep.ragged import Ragged
 from data_prep.tagged.sentence import normalised
@@ -28,54 +32,130 @@ Words = Sequence[str]
 _BANDS = 3
 _SUBWORDS_IN_A_BATCH = 1024
 _SUBWORDS_IN_A_SAMPLE = 16
+_ROUNDING = 2e-3
+"""The relative error that states in float16 may cause above them."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Sentences as the encoder has read them, in float16.
+
+    Attributes:
+        vectors: each sentence's (words, bands, width).
+        subwords: for each depth, each sentence's `Subwords` beneath so many top layers.
+    """
+
+    vectors: Ragged
+    subwords: Mapping[int, Ragged]
+
+    @classmethod
+    def of(
+        cls, sentences: Sequence[Words], vectors: NDArray[Any], subwords: Mapping[int, Subwords]
+    ) -> "Encoded":
+        """From arrays in which the sentences lie one after another."""
+        by_depth = {
+            depth: Ragged(own, np.append(np.flatnonzero(own["opens_sentence"]), len(own)))
+            for depth, own in subwords.items()
+        }
+        return cls(Ragged.with_lengths(vectors, np.array(list(map(len, sentences)))), by_depth)
 
 
 class _Window(NamedTuple):
-    """Subwords that are read together. Those in `kept` belong to the words in the rows `owners`."""
+    """Subwords that are read together.
 
+    The places `kept`, which count the marks too, belong to the words in the rows `owners`.
+    """
+
+    number: int
     subwords: list[int]
     kept: slice
     owners: list[int]
+    opens_sentence: bool
 
 
 class Encoder:
-    """A model of BERT's kind, with its tokenizer. It runs on the CPU, in float32."""
+    """A model of BERT's kind, with its tokenizer. It runs in float32.
 
-    def __init__(self, source: EncoderSource) -> None:
-        self._name = source.name
-        self._tokenizer, self._model = _load(source.folder(), source.name)
+    Args:
+        depths: each number of top layers that a tagger will fine-tune, from 1.
+
+    Attributes:
+        top: a copy of as many layers as the greatest depth, on the CPU.
+    """
+
+    def __init__(
+        self, source: EncoderSource, depths: Collection[int] = (), device: str = "cpu"
+    ) -> None:
+        self._name, self._depths, self._device = source.name, depths, device
+        self._tokenizer, self._model = _load(source.folder(), source.name, device)
+        # Before the model runs, since it then gives its layers hooks that cannot be pickled.
+        self.top = TopLayers(self._top_layers(max(depths)) if depths else []).cpu()
         self._framing = Framing(self._tokenizer, self._model.config)
         if self._framing.room < 1:
             raise DataError(f"{self._name}: has no room for a subword beside a sentence's marks")
         # Some layers of Funnel's kind pool the subwords, so they have no vector for each.
         sample = [self._tokenizer.unk_token_id] * min(self._framing.room, _SUBWORDS_IN_A_SAMPLE)
         layers = self._layers([sample])
-        self._kept = [at for at, layer in enumerate(layers) if layer.shape[1] > len(sample) + 1]
+        self._kept = [at for at in range(1, len(layers)) if layers[at].shape[1] > len(sample) + 1]
         if not self._kept:
             raise DataError(f"{self._name}: none of its layers has a vector for each subword")
         self._bands = min(_BANDS, len(self._kept))
         self._width = layers[self._kept[0]].shape[2]
+        if depths and not self._top_runs_alone(layers):
+            raise self._cannot_be_tuned()
 
     def encode(
         self, sentences: Sequence[Words], advance: Callable[[int], object] = lambda _: None
-    ) -> Ragged:
-        """Each sentence's (words, bands, width), in float16.
-
-        After each batch, `advance` is told how many more words it has reached.
-        """
+    ) -> Encoded:
+        """After each batch, `advance` is told how many more words it has reached."""
         subwords_of = self._subwords({word for words in sentences for word in words})
         counts = torch.tensor([len(subwords_of[word]) for words in sentences for word in words])
+        windows = list(self._windows(sentences, subwords_of))
         sums = torch.zeros(len(counts), self._bands, self._width)
+        beneath: dict[int, dict[int, Tensor]] = {depth: {} for depth in self._depths}
         begun: set[int] = set()
-        for batch in _batches(self._windows(sentences, subwords_of)):
+        for batch in _batches(windows):
             before = len(begun)
-            for window, states in zip(batch, self._states(batch), strict=True):
+            layers = self._layers([window.subwords for window in batch])
+            for window, states in zip(batch, self._banded(layers), strict=True):
                 sums.index_add_(0, torch.tensor(window.owners), states[window.kept])
                 begun.update(window.owners)
+            for depth, by_number in beneath.items():
+                numbers = (window.number for window in batch)
+                by_number.update(zip(numbers, _halved(layers[-1 - depth]), strict=True))
             advance(len(begun) - before)
-        largest = torch.finfo(torch.float16).max
-        means = sums.div_(counts[:, None, None]).clamp_(-largest, largest)
-        return by_sentence(means.half().numpy(), sentences)
+        subwords = {depth: _records(windows, states) for depth, states in beneath.items()}
+        return Encoded.of(sentences, _halved(sums.div_(counts[:, None, None])).numpy(), subwords)
+
+    def _top_layers(self, depth: int) -> list[nn.Module]:
+        count = getattr(self._model.config, "num_hidden_layers", None)
+        for stack in self._model.modules():
+            if isinstance(stack, nn.ModuleList) and len(stack) == count:
+                if depth > len(stack):
+                    raise DataError(f"{self._name}: has {count} layers, so {depth} cannot be tuned")
+                return list(stack)[-depth:]
+        raise self._cannot_be_tuned()
+
+    def _top_runs_alone(self, layers: Sequence[Tensor]) -> bool:
+        """Whether the copied layers make of a window, laid twice in a row, what the model did.
+
+        Some kinds give each layer more than its states, such as relative positions.
+        """
+        beneath, expected = layers[-1 - len(self.top.layers)][0], layers[-1][0].cpu()
+        window = np.ones(len(beneath), subword_type(beneath.shape[1]))
+        window["state"], window["opens_window"][1:] = _halved(beneath).numpy(), False
+        try:
+            with torch.no_grad():
+                found = self.top(np.tile(window, 2))
+            return bool(torch.dist(found, expected.tile(2, 1)) < _ROUNDING * found.norm())
+        except Exception:  # each kind of model fails in its own way
+            return False
+
+    def _cannot_be_tuned(self) -> DataError:
+        return DataError(
+            f"{self._name}: the top layers of this {self._model.config.model_type} model do not "
+            "run apart from the rest, as BERT's and RoBERTa's do, so it can only be used frozen"
+        )
 
     def _subwords(self, words: set[str]) -> dict[str, list[int]]:
         """A link is read as "http", since its address is long and tells nothing."""
@@ -87,29 +167,30 @@ class Encoder:
     def _windows(
         self, sentences: Sequence[Words], subwords_of: dict[str, list[int]]
     ) -> Iterator[_Window]:
-        first_row = 0
+        first_row, numbers, start = 0, itertools.count(), self._framing.start
         for words in sentences:
             subwords = [subword for word in words for subword in subwords_of[word]]
             owners = [row for row, word in enumerate(words, first_row) for _ in subwords_of[word]]
             for read, kept in overlapping_windows(len(subwords), self._framing.room):
-                within = slice(kept.start - read.start, kept.stop - read.start)
-                yield _Window(subwords[read], within, owners[kept])
+                within = slice(start + kept.start - read.start, start + kept.stop - read.start)
+                yield _Window(next(numbers), subwords[read], within, owners[kept], kept.start == 0)
             first_row += len(words)
 
-    def _states(self, batch: Sequence[_Window]) -> Tensor:
-        """(windows, subwords, bands, width), without the marks."""
-        layers = self._layers([window.subwords for window in batch])
+    def _banded(self, layers: Sequence[Tensor]) -> Tensor:
+        """(windows, subwords and marks, bands, width), on the CPU."""
         bands = torch.stack([layers[at] for at in self._kept]).tensor_split(self._bands)
-        start = self._framing.start
-        subwords = slice(start, start + len(batch[0].subwords))
-        return torch.stack([band.mean(0) for band in bands], dim=2)[:, subwords]
+        return torch.stack([band.mean(0) for band in bands], dim=2).cpu()
 
     def _layers(self, windows: Sequence[list[int]]) -> Sequence[Tensor]:
-        """Each layer's (windows, subwords and marks, width), for windows of one length."""
+        """The embeddings, then each layer: (windows, subwords and marks, width).
+
+        The windows must be equally long.
+        """
+        inputs = self._framing.inputs(windows, self._device)
         try:
             with torch.no_grad():
-                states = self._model(**self._framing.inputs(windows), output_hidden_states=True)
-            layers: Sequence[Tensor] = states.hidden_states[1:]  # the first is the embeddings
+                states = self._model(**inputs, output_hidden_states=True)
+            layers: Sequence[Tensor] = states.hidden_states
         except Exception as error:  # each kind of model fails in its own way
             kind, cause = self._model.config.model_type, str(error).partition("\n")[0]
             raise DataError(
@@ -118,8 +199,25 @@ class Encoder:
         return layers
 
 
-def by_sentence(vectors: NDArray[np.float16], sentences: Sequence[Words]) -> Ragged:
-    return Ragged.with_lengths(vectors, np.array([len(words) for words in sentences]))
+def _halved(values: Tensor) -> Tensor:
+    """In float16, on the CPU."""
+    largest = torch.finfo(torch.float16).max
+    return values.half().clamp_(-largest, largest).cpu()
+
+
+def _records(windows: Sequence[_Window], states: Mapping[int, Tensor]) -> Subwords:
+    """`states` has each window's (subwords and marks, width), by its number."""
+    records, last_owner = [], -1
+    for window in windows:
+        own = states[window.number]
+        record = np.zeros(len(own), subword_type(own.shape[1]))
+        record["state"] = own.numpy()
+        record["opens_sentence"][0], record["opens_window"][0] = window.opens_sentence, True
+        record["opens_word"][window.kept] = np.diff(window.owners, prepend=last_owner)
+        record["is_kept"][window.kept] = True
+        records.append(record)
+        last_owner = window.owners[-1]
+    return np.concatenate(records)
 
 
 def overlapping_windows(length: int, room: int) -> Iterator[tuple[slice, slice]]:
@@ -142,7 +240,7 @@ def overlapping_windows(length: int, room: int) -> Iterator[tuple[slice, slice]]
         done = kept_until
 
 
-def _batches(windows: Iterator[_Window]) -> Iterator[list[_Window]]:
+def _batches(windows: Sequence[_Window]) -> Iterator[list[_Window]]:
     """The windows of a batch are equally long, so nothing is padded."""
     by_length = defaultdict(list)
     for window in windows:
@@ -152,7 +250,7 @@ def _batches(windows: Iterator[_Window]) -> Iterator[list[_Window]]:
         yield from (alike[first::count] for first in range(count))
 
 
-def _load(folder: Path, name: str) -> tuple[Any, Any]:
+def _load(folder: Path, name: str, device: str) -> tuple[Any, Any]:
     """The tokenizer and the model, as transformers itself implements them."""
     import transformers
 
@@ -168,6 +266,7 @@ def _load(folder: Path, name: str) -> tuple[Any, Any]:
             output_loading_info=True,
             **safely,
         )
+        model.to(device)
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             folder, split_special_tokens=True, **safely
         )

@@ -34,7 +34,7 @@ class Framing:
         # RoBERTa's kind never uses its first two positions.
         self.room: int = min(tokenizer.model_max_length, positions - 2, _LONGEST_WINDOW) - _MARKS
 
-    def inputs(self, windows: Sequence[list[int]]) -> dict[str, Tensor]:
+    def inputs(self, windows: Sequence[list[int]], device: str) -> dict[str, Tensor]:
         """The model's arguments for windows of one length. None is given that it need not have."""
         length = len(windows[0])
         rows = {
@@ -44,7 +44,7 @@ class Framing:
             rows["token_type_ids"] = [self._framed([0] * length, self._types, 0)] * len(windows)
         if length + _MARKS < self._shortest:
             rows["attention_mask"] = [self._framed([1] * length, [1, 1], 0)] * len(windows)
-        return {name: torch.tensor(values) for name, values in rows.items()}
+        return {name: torch.tensor(values, device=device) for name, values in rows.items()}
 
     def _framed(self, values: list[int], marks: list[int], filler: int) -> list[int]:
         framed = [*marks[: self.start], *values, *marks[self.start :]]

@@ -1,11 +1,13 @@
 """Finding, running and caching an encoder, against transformers called directly."""
 
 import json
+import pickle
 import shutil
 import socket
 import string
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from threading import Barrier
 
 import numpy as np
@@ -82,21 +84,21 @@ def hub(folder, tmp_path, monkeypatch):
         yield server
 
 
-def plainly_encoded(folder, words):
+def plainly_encoded(folder, words, bands=((1, 2), (3, 4), (5, 6))):
     """(words, bands, width), for a sentence that fits the window."""
     split = AutoTokenizer.from_pretrained(folder)(
         words, is_split_into_words=True, return_tensors="pt"
     )
     with torch.no_grad():
         layers = AutoModel.from_pretrained(folder)(**split, output_hidden_states=True).hidden_states
-    bands = torch.stack([layers[1] + layers[2], layers[3] + layers[4], layers[5] + layers[6]]) / 2
+    means = torch.stack([sum(layers[at][0] for at in band) / len(band) for band in bands])
     spans = [split.word_to_tokens(word) for word in range(len(words))]
-    return np.stack([bands[:, 0, start:end].mean(1) for start, end in spans])
+    return np.stack([means[:, start:end].mean(1) for start, end in spans])
 
 
 def test_a_word_is_the_mean_of_its_subwords_in_each_band(folder, encoder):
     reached = []
-    vectors = encoder.encode(SENTENCES, reached.append)
+    vectors = encoder.encode(SENTENCES, reached.append).vectors
     expected = np.concatenate([plainly_encoded(folder, words) for words in SENTENCES])
     np.testing.assert_allclose(vectors.values, expected, atol=3e-3)
     assert vectors.lengths.tolist() == [3, 1, 3, 3, 1]
@@ -107,10 +109,12 @@ def test_a_sentence_past_the_window_is_read_whole(folder, encoder):
     words = list("abcdefghijklmnopqrstuvwx")
     first, second, third = (plainly_encoded(folder, words[at : at + ROOM]) for at in (0, 6, 12))
     expected = np.concatenate([first[:9], second[3:9], third[3:]])
-    np.testing.assert_allclose(encoder.encode([words]).values, expected, atol=3e-3)
-    one_long_word = encoder.encode([["".join(words)]]).values
+    np.testing.assert_allclose(encoder.encode([words]).vectors.values, expected, atol=3e-3)
+    one_long_word = encoder.encode([["".join(words)]]).vectors.values
     assert one_long_word.shape == (1, 3, WIDTH)
-    assert not np.allclose(one_long_word, encoder.encode([["".join(words[:-1]) + "z"]]).values)
+    assert not np.allclose(
+        one_long_word, encoder.encode([["".join(words[:-1]) + "z"]]).vectors.values
+    )
 
 
 @given(st.integers(1, 200), st.integers(1, 40))
@@ -146,7 +150,9 @@ def test_a_model_of_another_shape_reads_as_its_own_tokenizer_has_it(tmp_path, ki
     tokenizer.save_pretrained(tmp_path)
     model.save_pretrained(tmp_path)
     words = list("abcdefgh")
-    vectors = Encoder(EncoderSource.find(str(tmp_path))).encode([words, ["a"], ["a", "b"] * 300])
+    vectors = (
+        Encoder(EncoderSource.find(str(tmp_path))).encode([words, ["a"], ["a", "b"] * 300]).vectors
+    )
     split = tokenizer(words, is_split_into_words=True, return_token_type_ids=True)
     with torch.no_grad():
         inputs = {name: torch.tensor([values]) for name, values in split.items()}
@@ -157,9 +163,59 @@ def test_a_model_of_another_shape_reads_as_its_own_tokenizer_has_it(tmp_path, ki
     assert vectors.lengths.tolist() == [8, 1, 600]
 
 
+def last_layer(folder, words):
+    return plainly_encoded(folder, words, bands=[[6]])[:, 0]
+
+
+@pytest.mark.parametrize(("depth", "row"), [(1, 512), (2, 20), (6, 1)])
+def test_the_top_layers_finish_what_the_model_began(folder, tiny, depth, row, monkeypatch):
+    monkeypatch.setattr("data_prep.encoders.top._SUBWORDS_IN_A_ROW", row)
+    long = list("abcdefghijklmnopqrstuvwx")
+    encoder = Encoder(tiny, {1, 2, 6})
+    subwords = encoder.encode([*SENTENCES, long, ["".join(long)]]).subwords[depth]
+    top = pickle.loads(pickle.dumps(encoder.top)).last(depth)
+    with torch.no_grad():
+        found = top(subwords.select(np.array([3, 5, 1, 0, 6])).values)
+    first, second, third = (last_layer(folder, long[at : at + ROOM]) for at in (0, 6, 12))
+    short = [last_layer(folder, SENTENCES[row]) for row in (3, 1, 0)]
+    expected = np.concatenate([short[0], first[:9], second[3:9], third[3:], *short[1:]])
+    np.testing.assert_allclose(found[:-1], expected, atol=5e-3)
+    assert len(found) == len(expected) + 1  # the word that spans three windows
+
+
+@pytest.mark.parametrize(
+    ("kind", "can_be_tuned"),
+    [
+        *((kind, True) for kind in ["roberta", "xlm-roberta", "distilbert", "electra"]),
+        *((kind, False) for kind in ["albert", "mpnet", "convbert", "modernbert"]),
+    ],
+)
+def test_only_layers_that_run_alone_are_tuned(copied, kind, can_be_tuned):
+    sizes = {"hidden_size": WIDTH, "num_hidden_layers": 3, "num_attention_heads": 2}
+    sizes |= {"embedding_size": WIDTH, "intermediate_size": 8, "initializer_range": 0.2}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=200, pad_token_id=0, **sizes)
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(copied)
+    found = EncoderSource.find(str(copied))
+    assert len(Encoder(found).encode(SENTENCES).vectors) == 5
+    with nullcontext() if can_be_tuned else pytest.raises(DataError, match="only be used frozen"):
+        assert len(Encoder(found, {2}).top.layers) == 2
+
+
+def test_each_depth_is_cached_beside_the_word_vectors(tiny, encodings, pieces_encoded):
+    cache.encoded({"train": SENTENCES}, tiny)
+    cache.encoded({"train": SENTENCES}, tiny, {1, 3})
+    assert len(pieces_encoded) == 6
+    cached = cache.encoded({"train": SENTENCES}, tiny, {3})["train"].subwords[3]
+    assert len(pieces_encoded) == 6
+    direct = Encoder(tiny, {3}).encode(SENTENCES, lambda _: None).subwords[3]
+    np.testing.assert_allclose(cached.values["state"], direct.values["state"], atol=3e-3)
+    assert cached.lengths.tolist() == [10, 4, 10, 11, 4]  # the letters, and two marks
+
+
 def test_odd_words(encoder):
     def vectors(*words):
-        return encoder.encode([words]).values.astype(np.float32)
+        return encoder.encode([words]).vectors.values.astype(np.float32)
 
     np.testing.assert_array_equal(vectors("a", "\u200b", "b"), vectors("a", "é", "b"))
     np.testing.assert_array_equal(vectors("https://example.org/a"), vectors("http"))
@@ -168,21 +224,21 @@ def test_odd_words(encoder):
 
 
 def test_only_what_the_cache_lacks_is_encoded(tiny, copied, encoder, encodings, pieces_encoded):
-    first = cache.encoded({"train": SENTENCES}, tiny)["train"]
+    first = cache.encoded({"train": SENTENCES}, tiny)["train"].vectors
     assert pieces_encoded == [SENTENCES[:2], SENTENCES[2:4], SENTENCES[4:]]
-    direct = encoder.encode(SENTENCES, lambda _: None)
+    direct = encoder.encode(SENTENCES, lambda _: None).vectors
     np.testing.assert_allclose(first.values, direct.values, atol=3e-3)
     assert first.offsets.tolist() == direct.offsets.tolist()
 
     pieces_encoded.clear()
-    again = cache.encoded({"train": SENTENCES, "test": [["Al"], ["al"]]}, tiny)["train"]
+    again = cache.encoded({"train": SENTENCES, "test": [["Al"], ["al"]]}, tiny)["train"].vectors
     assert pieces_encoded == [[["Al"], ["al"]]]
     np.testing.assert_array_equal(again.values, first.values)
 
     before = cache.encoded({"train": SENTENCES[:1]}, EncoderSource.find(str(copied)))
     save_tiny_encoder(copied, seed=1)
     after = cache.encoded({"train": SENTENCES[:1]}, EncoderSource.find(str(copied)))
-    assert not np.allclose(before["train"].values, after["train"].values)
+    assert not np.allclose(before["train"].vectors.values, after["train"].vectors.values)
 
 
 def test_a_log_file_gets_a_line_for_each_piece(tiny, encodings, pieces_encoded, capsys):
@@ -199,10 +255,12 @@ def test_long_sentences_make_shorter_pieces():
 
 @pytest.mark.parametrize("size", [0, 20, 150])
 def test_a_damaged_piece_is_encoded_again(tiny, encodings, size):
-    expected = cache.encoded({"train": SENTENCES[:2]}, tiny)["train"].values
+    expected = cache.encoded({"train": SENTENCES[:2]}, tiny)["train"].vectors.values
     [piece] = encodings.glob("*.npy")
     piece.write_bytes(piece.read_bytes()[:size])
-    np.testing.assert_array_equal(cache.encoded({"a": SENTENCES[:2]}, tiny)["a"].values, expected)
+    np.testing.assert_array_equal(
+        cache.encoded({"a": SENTENCES[:2]}, tiny)["a"].vectors.values, expected
+    )
 
 
 def test_an_interruption_loses_one_piece(tiny, encodings, pieces_encoded, monkeypatch):
@@ -214,7 +272,7 @@ def test_an_interruption_loses_one_piece(tiny, encodings, pieces_encoded, monkey
     with pytest.raises(KeyboardInterrupt):
         cache.encoded({"train": SENTENCES}, tiny)
     assert len(list(encodings.glob("*.npy"))) == 1
-    assert len(cache.encoded({"train": SENTENCES}, tiny)["train"]) == 5
+    assert len(cache.encoded({"train": SENTENCES}, tiny)["train"].vectors) == 5
     assert pieces_encoded[2:] == [SENTENCES[2:4], SENTENCES[4:]]
     assert not list(encodings.glob("*.partial"))
 
@@ -222,7 +280,7 @@ def test_an_interruption_loses_one_piece(tiny, encodings, pieces_encoded, monkey
 def test_two_at_once_encode_each_piece_once(tiny, encoder, encodings, pieces_encoded, monkeypatch):
     both_find_it_missing = Barrier(2)
 
-    def loaded(_):
+    def loaded(*_):
         both_find_it_missing.wait()
         return encoder
 
@@ -230,7 +288,7 @@ def test_two_at_once_encode_each_piece_once(tiny, encoder, encodings, pieces_enc
     with ThreadPoolExecutor(2) as pool:
         one, other = pool.map(cache.encoded, [{"train": SENTENCES}] * 2, [tiny] * 2)
     assert len(pieces_encoded) == 3
-    np.testing.assert_array_equal(one["train"].values, other["train"].values)
+    np.testing.assert_array_equal(one["train"].vectors.values, other["train"].vectors.values)
 
 
 def change_json(path, **changes):
@@ -267,7 +325,7 @@ def test_a_models_own_code_is_never_run(copied, tmp_path, hub):
     (copied / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     own = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
     change_json(copied / "config.json", auto_map=own, attn_implementation="someone/kernel")
-    assert len(Encoder(EncoderSource.find(str(copied))).encode(SENTENCES)) == 5
+    assert len(Encoder(EncoderSource.find(str(copied))).encode(SENTENCES).vectors) == 5
     change_json(copied / "config.json", model_type="own")
     with pytest.raises(DataError, match="needs code of its own"):
         Encoder(EncoderSource.find(str(copied)))
@@ -305,7 +363,7 @@ def test_a_cached_model_without_its_tokenizer_is_completed(hub):
     with pytest.raises(DataError, match="the cached copy lacks its tokenizer, and it cannot be"):
         Encoder(found)
     hub.pages = pages
-    assert len(Encoder(found).encode(SENTENCES)) == 5
+    assert len(Encoder(found).encode(SENTENCES).vectors) == 5
 
 
 @pytest.mark.parametrize(

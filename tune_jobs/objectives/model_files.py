@@ -25,6 +25,8 @@ def reading_model(folder: Path) -> Iterator[tuple[dict[str, Any], dict[str, Any]
     try:
         description = json.loads((folder / "model.json").read_text())
         yield description, load((folder / "model.safetensors").read_bytes())
+    except DataError:  # about another file, and complete
+        raise
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise DataError(
             f"{folder}: the model is damaged ({error}). Delete this folder and run the job again"

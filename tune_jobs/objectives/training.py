@@ -29,6 +29,7 @@ def train(
     maximise: str,
     clip: float | None,
     steps_per_epoch: int | None = None,
+    own_rates: Mapping[nn.Module, float] | None = None,
 ) -> dict[str, float]:
     """Train for the trial's epochs; leave the model frozen at the best, and return its metrics.
 
@@ -44,11 +45,11 @@ def train(
         clip: the greatest norm of a gradient.
         steps_per_epoch: if given, the rate rises over the first steps and then falls to zero in
             a straight line, step by step.
+        own_rates: parts of the model that have another rate in place of `learning_rate`.
     """
     model.to(trial.device)
-    rate = trial.params["learning_rate"]
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = _optimizer(weights, trial.params)
+    optimizer = _optimizer(_groups(model, own_rates or {}), trial.params)
+    peaks = [group["lr"] for group in optimizer.param_groups]
     state = _load(trial.checkpoint_dir) or {"history": []}
     history: list[dict[str, float]] = state["history"]
     if history:
@@ -62,11 +63,11 @@ def train(
         torch.manual_seed(int(generator.integers(2**62)))
         if trial.params.get("annealing"):
             cosine = math.cos(math.pi * (epoch - 1) / trial.epochs)
-            optimizer.param_groups[0]["lr"] = rate * (1 + cosine) / 2
+            _set_rates(optimizer, peaks, (1 + cosine) / 2)
         losses: Iterable[Tensor] = map(loss, batches(generator))
         if steps_per_epoch:
             first_step, steps = (epoch - 1) * steps_per_epoch, trial.epochs * steps_per_epoch
-            losses = _with_linear_schedule(losses, optimizer, rate, first_step, steps)
+            losses = _with_linear_schedule(losses, optimizer, peaks, first_step, steps)
         with _flushing_denormals():
             mean_loss = _run_epoch(model, optimizer, losses, clip)
             model.eval()
@@ -98,22 +99,39 @@ def load_weights(model: nn.Module, weights: Mapping[str, Any]) -> None:
     model.eval().requires_grad_(False)
 
 
-def _optimizer(weights: list[nn.Parameter], params: Mapping[str, Any]) -> torch.optim.Optimizer:
+def _groups(model: nn.Module, own_rates: Mapping[nn.Module, float]) -> list[dict[str, Any]]:
+    """The optimizer's groups of weights. The first has its default rate."""
+    apart = {weight for part in own_rates for weight in part.parameters()}
+    rest = [weight for weight in model.parameters() if weight.requires_grad and weight not in apart]
+    own = [{"params": list(part.parameters()), "lr": rate} for part, rate in own_rates.items()]
+    return [{"params": rest}, *own]
+
+
+def _optimizer(groups: list[dict[str, Any]], params: Mapping[str, Any]) -> torch.optim.Optimizer:
     rate = params["learning_rate"]
     if params.get("optimizer") == "sgd":
-        return torch.optim.SGD(weights, lr=rate, fused=True)
+        return torch.optim.SGD(groups, lr=rate, fused=True)
     if "weight_decay" in params:
-        return torch.optim.AdamW(weights, lr=rate, weight_decay=params["weight_decay"], fused=True)
-    return torch.optim.Adam(weights, lr=rate, fused=True)
+        return torch.optim.AdamW(groups, lr=rate, weight_decay=params["weight_decay"], fused=True)
+    return torch.optim.Adam(groups, lr=rate, fused=True)
+
+
+def _set_rates(optimizer: torch.optim.Optimizer, peaks: list[float], share: float) -> None:
+    for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+        group["lr"] = peak * share
 
 
 def _with_linear_schedule(
-    losses: Iterable[Tensor], optimizer: torch.optim.Optimizer, peak: float, first: int, steps: int
+    losses: Iterable[Tensor],
+    optimizer: torch.optim.Optimizer,
+    peaks: list[float],
+    first: int,
+    steps: int,
 ) -> Iterator[Tensor]:
     """Set the rate for each loss's step. `first` is how many of all the steps have been taken."""
     for step, loss in enumerate(losses, first):
         rising, falling = (step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps
-        optimizer.param_groups[0]["lr"] = peak * max(0, min(rising, falling))
+        _set_rates(optimizer, peaks, max(0, min(rising, falling)))
         yield loss
 
 
@@ -127,7 +145,7 @@ def _run_epoch(
         optimizer.zero_grad()
         loss.backward()
         if clip:
-            nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], clip, foreach=True)
+            nn.utils.clip_grad_norm_(model.parameters(), clip, foreach=True)
         optimizer.step()
         total = total + loss.detach()
         if steps % _STEPS_BETWEEN_CHECKS == 0 and not total.isfinite():

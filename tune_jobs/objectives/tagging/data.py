@@ -17,6 +17,7 @@ from data_prep.vectors.named import locate_vectors
 from data_prep.vectors.reader import read_vectors
 from data_prep.vectors.table import Vectors
 from papertune import Input, InputError
+from search_spaces.encoder_tagger import FINE_TUNING
 from tune_jobs.objectives.study import Provenance, RecipeOptions
 
 Column = Annotated[int | None, tyro.conf.arg(metavar="N")]
@@ -48,7 +49,8 @@ def read_part(path: Path, options: ColumnOptions) -> list[TaggedSentence]:
 @dataclass(frozen=True, kw_only=True)
 class EncoderOptions(ColumnOptions, RecipeOptions):
     encoder: Annotated[str | None, tyro.conf.arg(metavar="NAME_OR_FOLDER")] = None
-    """For --recipe best: a pretrained Hugging Face encoder, by default FacebookAI/roberta-base."""
+    """For --recipe best: a pretrained Hugging Face encoder, by default FacebookAI/roberta-base.
+    It is frozen, unless --set tuned_layers=N fine-tunes its top N layers."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,6 +60,11 @@ class EncoderOptions(ColumnOptions, RecipeOptions):
             raise InputError("--recipe best reads words with --encoder, so it takes no --vectors")
         if self.encoder == "":
             raise InputError("--encoder is empty; give a model's name or a folder")
+
+    @property
+    def fine_tunes(self) -> bool:
+        """Whether `--set` names an axis of fine-tuning."""
+        return any(text.split("=")[0].strip().replace("-", "_") in FINE_TUNING for text in self.set)
 
 
 def make_corpus(
@@ -81,6 +88,10 @@ def make_corpus(
 
 def training_part(params: Mapping[str, Any]) -> str:
     return PART_OF[params.get("training", "official")]
+
+
+def tuned_layers(params: Mapping[str, Any]) -> int:
+    return int(params.get("tuned_layers", 0))
 
 
 def check_training_set(params: Mapping[str, Any], corpus: TaggedCorpus) -> None:

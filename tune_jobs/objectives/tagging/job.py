@@ -7,13 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 import papertune
+from search_spaces.encoder_tagger import FINE_TUNING
 from tune_jobs.objectives.registry import BEST, study_of
-from tune_jobs.objectives.tagging.data import check_training_set, training_part
+from tune_jobs.objectives.tagging.data import (
+    EncoderOptions,
+    check_training_set,
+    training_part,
+    tuned_layers,
+)
 
 
 def encoder_job(
     script: str,
-    options: papertune.Options,
+    options: EncoderOptions,
     *,
     space: papertune.Space,
     start: Mapping[str, Any],
@@ -27,11 +33,15 @@ def encoder_job(
     """
     study = study_of(script + BEST)
     data = study.load(options)
+    if options.fine_tunes:
+        space = replace(space, axes={**space.axes, **FINE_TUNING})
     parts_in_use = {"validation", "test"}
+    depths: set[int] = set()
 
     def check(params: Mapping[str, Any]) -> None:
         check_training_set(params, data.dataset.corpus)
         parts_in_use.add(training_part(params))
+        depths.add(tuned_layers(params))
 
     job = data.job(
         name=script + BEST,
@@ -54,4 +64,6 @@ def encoder_job(
     # A silent dry run refuses bad flags, or a folder of another run, before minutes of encoding.
     with redirect_stdout(io.StringIO()):
         papertune.run(job, replace(options, dry_run=True))
-    return replace(job, data=data.dataset.encode(parts_in_use))
+    may_use_gpu = options.gpus_per_trial != 0
+    dataset = data.dataset.encode(parts_in_use, depths - {0}, may_use_gpu=may_use_gpu)
+    return replace(job, data=dataset)

@@ -16,13 +16,13 @@ from papertune import Trial
 from tune_jobs.objectives.model_files import reading_model, write_model
 from tune_jobs.objectives.study import Study, StudyData
 from tune_jobs.objectives.tagging.best import EncoderDataset, network, objective, tag, with_encoder
-from tune_jobs.objectives.tagging.data import EncoderOptions
+from tune_jobs.objectives.tagging.data import EncoderOptions, tuned_layers
 from tune_jobs.objectives.tagging.scores import predictions
 from tune_jobs.objectives.training import best_weights, load_weights
 
 
 def save(trial: Trial, folder: Path) -> None:
-    """The encoder is named, and not copied."""
+    """The encoder is named, and only its tuned layers are copied."""
     dataset: EncoderDataset = trial.data
     description = {
         "params": trial.params,
@@ -38,15 +38,15 @@ def predict(
     """New text is encoded a piece at a time, and is not kept in the cache."""
     with reading_model(folder) as (description, arrays):
         params, tags, named = description["params"], description["tags"], description["encoder"]
-        source = EncoderSource(named["name"], named["revision"])
-        model = network(params, tags, torch.tensor(arrays["mean"]), torch.tensor(arrays["scale"]))
+        sentences = read_new_text(file, word_column=word_column, tag_column=tag_column)
+        depth = tuned_layers(params)
+        encoder = Encoder(EncoderSource(named["name"], named["revision"]), {depth} - {0})
+        mean, scale = torch.tensor(arrays["mean"]), torch.tensor(arrays["scale"])
+        model = network(params, tags, encoder.top if depth else None, mean, scale)
         load_weights(model, arrays)
-    sentences = read_new_text(file, word_column=word_column, tag_column=tag_column)
-    encoder = Encoder(source)
     words = [sentence.words for sentence in sentences]
     for span in piece_spans(words):
-        vectors = encoder.encode(words[span])
-        answers = tag(model, params, tags, vectors)
+        answers = tag(model, params, tags, encoder.encode(words[span]))
         yield from predictions(sentences[span], answers)
 
 
