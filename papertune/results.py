@@ -158,7 +158,11 @@ def open_run(path: Path | str) -> Run:
         >>> open_run("docs/results/records/conll-grid").job
         'conll_grid'
     """
-    folder = Folder(Path(path))
+    return Run(read_snapshot(Path(path)))
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    folder = Folder(path)
     undo_cut_rerun(folder)
     if not folder.manifest.is_file():
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
@@ -167,7 +171,7 @@ def open_run(path: Path | str) -> Run:
     manifest, records = contents.manifest, contents.records
     manifest = replace(manifest, metrics=[_fitted(metric, records) for metric in manifest.metrics])
     plan = make_plan(manifest, records, contents.decisions)
-    return Run(Snapshot(folder, manifest, plan.history.counting(records), plan))
+    return Snapshot(folder, manifest, plan.history.counting(records), plan)
 
 
 def _fitted(metric: Metric, records: Records) -> Metric:

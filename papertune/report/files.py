@@ -51,10 +51,15 @@ from papertune.store.models import keep_params, mark_outdated
 _INDEX = ".written"
 
 
-def write_derived(findings: Findings) -> Path:
+def write_derived(findings: Findings, shared_plotly: str = "") -> Path:
     """Write the summary, tables, figures, events and page, and return the page's path.
 
     The files for programs keep the parameters' paths whole. Those for readers shorten every path.
+
+    Args:
+        findings: of a snapshot without secrets.
+        shared_plotly: for one of many runs, the address of a script that their pages share. The
+            figures of its search, which take most of a report's time, are then left out.
     """
     snapshot, root = findings.snapshot, findings.snapshot.folder.path
     write_whole(root / "summary.json", json.dumps(summarise(findings), indent=2) + "\n")
@@ -71,11 +76,15 @@ def write_derived(findings: Findings) -> Path:
 
     public = for_publication(findings)
     write_whole(root / "appendix.tex", appendix_latex(public))
-    sections = _sections(public)
+    sections = _sections(public, has_pictures=not shared_plotly)
+    write_exhibits(root, sections)
+    write_whole(root / "report.html", page_html(public, sections, shared_plotly))
+    return root / "report.html"
+
+
+def write_exhibits(root: Path, sections: Sequence[Section]) -> None:
     write_sheets(root / "tables", [sheet for each in sections for sheet in each.sheets])
     write_pictures(root / "figures", [picture for each in sections for picture in each.pictures])
-    write_whole(root / "report.html", page_html(public, sections))
-    return root / "report.html"
 
 
 def write_sheets(folder: Path, sheets: Sequence[Sheet]) -> None:
@@ -95,7 +104,7 @@ def write_pictures(folder: Path, pictures: Sequence[Picture]) -> None:
     _replace_files(folder, files)
 
 
-def _sections(findings: Findings) -> list[Section]:
+def _sections(findings: Findings, *, has_pictures: bool) -> list[Section]:
     """A user's exhibits come first, so that they keep their names."""
     snapshot = findings.snapshot
     with drawing():
@@ -108,7 +117,8 @@ def _sections(findings: Findings) -> list[Section]:
             sheets = [front_sheet(found), finalists_sheet(found), leaders_sheet(found, LEADERS)]
             sheets += [importance_sheet(found), effects_sheet(found)]
             heading = snapshot.titled("Search", found.group)
-            sections.append(Section(heading, list(filter(None, sheets)), _group_pictures(found)))
+            pictures = _group_pictures(found) if has_pictures else []
+            sections.append(Section(heading, list(filter(None, sheets)), pictures))
     budget = [space_sheet(snapshot), compute_sheet(snapshot), *stopping_sheets(findings)]
     return [*sections, Section("Space and compute", budget)]
 

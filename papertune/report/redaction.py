@@ -5,7 +5,7 @@ Texts are changed before any table or figure is made of them, so that none can b
 
 import shlex
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
@@ -19,6 +19,8 @@ from papertune.spec.spaces.params import trial_id
 from papertune.store.labels import program_command
 from papertune.store.manifest import Manifest
 
+Rewrite = Callable[[Any], Any]
+
 _LONGEST_TITLE = 200
 # The engine's own words, and names that it looks things up by.
 _KEPT_FIELDS = {
@@ -30,16 +32,14 @@ _KEPT_FIELDS = {
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
     """A folder may hold one among its parameters, or in an error that quotes a command."""
-    return _with_texts(snapshot, _rewriter(secrets_of(snapshot).mask))
+    return _with_texts(snapshot, rewriter(secrets_of(snapshot).mask))
 
 
 def for_publication(findings: Findings) -> Findings:
     """Of those of a snapshot that is already without secrets. None is computed again."""
-    snapshot, manifest = findings.snapshot, findings.snapshot.manifest
-    values = [value for _, value in _text_values(manifest)]
-    values += [v for r in snapshot.records.values() for v in r.params.values() if type(v) is str]
-    shorten = ShortPaths({*values, *manifest.inputs, *(i.source for i in manifest.inputs.values())})
-    rewrite = _rewriter(shorten)
+    snapshot = findings.snapshot
+    shorten = short_paths_of(snapshot)
+    rewrite = rewriter(shorten)
     public = _with_texts(snapshot, rewrite)
     command = program_command(public.manifest)  # the stored title may end within a path
     title = textwrap.shorten(command, _LONGEST_TITLE, placeholder=" …") or public.manifest.title
@@ -50,14 +50,27 @@ def for_publication(findings: Findings) -> Findings:
     return replace(shortened, snapshot=public, groups=groups)
 
 
+def short_paths_of(snapshot: Snapshot, others: Iterable[str] = ()) -> ShortPaths:
+    """It tells apart the paths among a run's values and inputs, and these others."""
+    manifest = snapshot.manifest
+    values = [value for _, value in _text_values(manifest)]
+    values += [v for r in snapshot.records.values() for v in r.params.values() if type(v) is str]
+    sources = [given.source for given in manifest.inputs.values()]
+    return ShortPaths({*values, *manifest.inputs, *sources, *others})
+
+
 def secrets_of(snapshot: Snapshot) -> Secrets:
     """Those in a folder's commands and parameters, and those that this process knows."""
-    commands = snapshot.folder.typed_commands(snapshot.records.values())
-    assignments = [f"{name}={value}" for name, value in _text_values(snapshot.manifest)]
-    secrets = known_secrets().unmistakable()
-    for arguments in (*map(_arguments, commands), assignments):
-        secrets |= Secrets.of(arguments, {})
+    secrets = secrets_among(_text_values(snapshot.manifest))
+    for command in snapshot.folder.typed_commands(snapshot.records.values()):
+        secrets |= Secrets.of(_arguments(command), {})
     return secrets
+
+
+def secrets_among(values: Iterable[tuple[str, str]]) -> Secrets:
+    """Those among these parameters' names and values, and those that this process knows."""
+    assignments = [f"{name}={value}" for name, value in values]
+    return known_secrets().unmistakable() | Secrets.of(assignments, {})
 
 
 def _text_values(manifest: Manifest) -> list[tuple[str, str]]:
@@ -72,7 +85,7 @@ def _arguments(command: str) -> list[str]:
         return command.split()
 
 
-def _with_texts(snapshot: Snapshot, rewrite: Callable[[Any], Any]) -> Snapshot:
+def _with_texts(snapshot: Snapshot, rewrite: Rewrite) -> Snapshot:
     records = {}
     for key, record in snapshot.records.items():
         new = rewrite(record)
@@ -81,7 +94,7 @@ def _with_texts(snapshot: Snapshot, rewrite: Callable[[Any], Any]) -> Snapshot:
     return replace(snapshot, manifest=manifest, records=records, plan=plan)
 
 
-def _rewriter(change: Callable[[str], str]) -> Callable[[Any], Any]:
+def rewriter(change: Callable[[str], str]) -> Rewrite:
     """Copies dataclasses, dicts and lists with their texts changed. Keys stay.
 
     What was one dataclass stays one, since configurations are told apart by identity.

@@ -107,6 +107,8 @@ def _print_sheet(console: Console, sheet: Sheet) -> None:
         width = max(Text(text).cell_len for text in texts)
         table.add_column(Text(heading), justify="left" if column.is_key else "right", width=width)
     for row in sheet.rows:
+        if row[-1].is_apart:
+            table.add_section()
         table.add_row(*(Text(_printable(e.text), "bold" if e.mark == "best" else "") for e in row))
     needed = sum((column.width or 0) + 2 for column in table.columns)
     Console(width=max(needed, console.width)).print(table)

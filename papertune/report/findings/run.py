@@ -29,8 +29,8 @@ class Findings:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Findings":
         groups = [GroupFindings.of(snapshot, group) for group in snapshot.plan.groups]
-        cautions = [*_remarks(snapshot), *filter(None, (each.outdated_model for each in groups))]
-        return cls(snapshot, groups, _failures(snapshot), cautions, _software(snapshot))
+        cautions = [*remarks_in(snapshot), *filter(None, (each.outdated_model for each in groups))]
+        return cls(snapshot, groups, _failures(snapshot), cautions, software_in(snapshot))
 
     @property
     def notices(self) -> list[str]:
@@ -49,7 +49,7 @@ def _failures(snapshot: Snapshot) -> str:
     )
 
 
-def _remarks(snapshot: Snapshot) -> list[str]:
+def remarks_in(snapshot: Snapshot) -> list[str]:
     """Of those that begin with the same line, one stands for all: each quotes its own trial."""
     by_first_line: dict[str, str] = {}
     for record in snapshot.ended:
@@ -58,7 +58,7 @@ def _remarks(snapshot: Snapshot) -> list[str]:
     return list(by_first_line.values())
 
 
-def _software(snapshot: Snapshot) -> list[str]:
+def software_in(snapshot: Snapshot) -> list[str]:
     """A sentence for each. Nothing is said of a program whose libraries were not observed."""
     manifest, records = snapshot.manifest, snapshot.records.values()
     drivers = [pair for each in manifest.invocations for pair in each.versions.items()]

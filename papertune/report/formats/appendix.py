@@ -29,24 +29,37 @@ def appendix_latex(findings: Findings) -> str:
     """It needs no package. Lists wrap to any column's width, as a table would not."""
     snapshot, manifest = findings.snapshot, findings.snapshot.manifest
     heading = "Hyperparameter search" if manifest.search else "Experimental details"
-    space = [
-        f"{name.text}: {values.text}" + (f" ({remarks.text})" if remarks.text else "")
-        for name, values, remarks in space_sheet(snapshot).rows
-        if values.text
-    ]
-    space += [f"Constraint: {text}" for text in manifest.space.constraints]
+    space = space_lines(snapshot)
     chosen = [_chosen(found) for found in findings.groups if found.group.ranking]
     command = program_command(manifest)
     title = [] if command else [f"{manifest.title}."]
     parts = [
-        rf"\section{{{heading}}}",
         breakable_latex(" ".join([*title, *_methods(snapshot), *manifest.notes])),
-        *_listed("The command", filter(None, [command])),
-        *_listed("The first grid" if manifest.search == "refine" else "The space", space),
-        *_listed("The chosen values", chosen),
-        *_listed("Compute", dict.fromkeys([*_compute(snapshot), *findings.software])),
+        *itemised("The command", filter(None, [command])),
+        *itemised("The first grid" if manifest.search == "refine" else "The space", space),
+        *itemised("The chosen values", chosen),
+        *itemised("Compute", dict.fromkeys([*_compute(snapshot), *findings.software])),
     ]
-    return "\n\n".join([r"\begingroup\sloppy", *parts, r"\par\endgroup"]) + "\n"
+    return section_latex(heading, parts)
+
+
+def section_latex(heading: str, parts: Iterable[str]) -> str:
+    blocks = [r"\begingroup\sloppy", rf"\section{{{heading}}}", *parts, r"\par\endgroup"]
+    return "\n\n".join(blocks) + "\n"
+
+
+def space_lines(snapshot: Snapshot) -> list[str]:
+    """One for each parameter, and for each constraint."""
+    lines = [
+        f"{name.text}: {values.text}" + (f" ({remarks.text})" if remarks.text else "")
+        for name, values, remarks in space_sheet(snapshot).rows
+        if values.text
+    ]
+    return [*lines, *(f"Constraint: {text}" for text in snapshot.manifest.space.constraints)]
+
+
+def show_time(seconds: float) -> str:
+    return f"{seconds / 3600:.2f} hours" if seconds >= 3600 else f"{seconds:.1f} seconds"
 
 
 def _chosen(found: GroupFindings) -> str:
@@ -72,8 +85,7 @@ def _score(config: Configuration, metric: Metric) -> str:
 
 def _compute(snapshot: Snapshot) -> list[str]:
     records = snapshot.records.values()
-    seconds = sum(record.seconds for record in records)
-    time = f"{seconds / 3600:.2f} hours" if seconds >= 3600 else f"{seconds:.1f} seconds"
+    time = show_time(sum(record.seconds for record in records))
     counts = ", ".join(tally(record.status for record in records))
     lines = [f"{count_of(len(records), 'trial')} ({counts}) took {time} in all."] if records else []
     for invocation in snapshot.manifest.invocations:
@@ -82,12 +94,13 @@ def _compute(snapshot: Snapshot) -> list[str]:
     return lines
 
 
-def _listed(heading: str, items: Iterable[str]) -> list[str]:
+def itemised(heading: str, items: Iterable[str]) -> list[str]:
     lines = [rf"\item{{}}{breakable_latex(item)}" for item in items]
     if not lines:
         return []
     start = r"\begin{itemize}\raggedright\itemsep0pt"
-    return ["\n".join([rf"\paragraph{{{heading}.}}\leavevmode", start, *lines, r"\end{itemize}"])]
+    paragraph = rf"\paragraph{{{breakable_latex(heading)}.}}\leavevmode"
+    return ["\n".join([paragraph, start, *lines, r"\end{itemize}"])]
 
 
 def _methods(snapshot: Snapshot) -> list[str]:

@@ -207,7 +207,9 @@ def _tabular(sheet: Sheet) -> str:
     headings = [_heading_lines(column.label, _room(column)) for column in sheet.columns]
     cells = [_stacked(text, side, "b") for text, side in zip(headings, sides, strict=True)]
     lines += [_row(cells), r"\midrule"]
-    lines += [_row(map(_cell, row, sides)) for row in sheet.rows]
+    for place, row in enumerate(sheet.rows):
+        lines += [r"\midrule"] if place and row[-1].is_apart else []
+        lines.append(_row(map(_cell, row, sides)))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 

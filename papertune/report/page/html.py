@@ -4,10 +4,12 @@ import base64
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from papertune.report.figures.picture import Picture
 from papertune.report.findings.run import Findings
@@ -16,6 +18,7 @@ from papertune.report.page.explorer import explorer_data
 from papertune.report.tables.sheet import Sheet
 from papertune.report.wording import file_names
 
+_PACKAGE = "papertune.report.page"
 _MOST_ERRORS = 10
 
 
@@ -53,27 +56,45 @@ class Notes:
         return new, sorted(earlier)
 
 
-def page_html(findings: Findings, sections: Sequence[Section]) -> str:
-    """The trials stand after the first section."""
-    pages = Environment(
-        loader=PackageLoader("papertune.report.page"), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+def page_html(findings: Findings, sections: Sequence[Section], shared_plotly: str = "") -> str:
+    """The trials stand after the first section. It holds Plotly, unless it is given its address."""
     snapshot = findings.snapshot
     errors = Counter((record.status, record.cause) for record in snapshot.ended if record.error)
-    return pages.get_template("report.html").render(
+    return render_page(
+        "report.html",
+        sections,
+        snapshot.manifest.notes,
         manifest=snapshot.manifest,
         snapshot=snapshot,
         findings=findings,
         answers=answers,
-        sections=sections,
-        file_of=_file_of(sections),
-        notes=Notes(sections, snapshot.manifest.notes),
         errors=errors.most_common(_MOST_ERRORS),
         trials=explorer_data(snapshot),
-        plotly=_plotly_script(),
+        shared_plotly=shared_plotly,
+        plotly="" if shared_plotly else plotly_script(),
     )
+
+
+def render_page(
+    template: str,
+    sections: Sequence[Section],
+    said_once: Sequence[str],
+    package: str = _PACKAGE,
+    **values: Any,
+) -> str:
+    """One of that package's templates. It says the notes `said_once` itself, not under exhibits."""
+    page = _templates(package).get_template(template)
+    notes = Notes(sections, said_once)
+    return page.render(sections=sections, file_of=_file_of(sections), notes=notes, **values)
+
+
+@cache
+def _templates(package: str) -> Environment:
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return pages
 
 
 def _file_of(sections: Sequence[Section]) -> Callable[[Sheet | Picture], str]:
@@ -86,7 +107,7 @@ def _file_of(sections: Sequence[Section]) -> Callable[[Sheet | Picture], str]:
     return lambda exhibit: names[id(exhibit)]
 
 
-def _plotly_script() -> str:
+def plotly_script() -> str:
     """Read from plotly's package, whose Python is not needed and is slow to import."""
     path = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     return Path(str(path)).read_text(encoding="utf-8")

@@ -20,6 +20,8 @@ class Entry:
         text: what a reader sees, before any escaping.
         value: what a program gets: a number in the table's units, or the text.
         mark: "best", "tie", or why there is no number.
+        link: where it leads on a page.
+        is_apart: a rule stands above its row.
     """
 
     text: str = ""
@@ -27,6 +29,8 @@ class Entry:
     sd: float | None = None
     n: int | None = None
     mark: str = ""
+    link: str = ""
+    is_apart: bool = False
 
     @property
     def is_absent(self) -> bool:

@@ -362,7 +362,13 @@
   function startPlots(sightings, observer) {
     if (!sightings.some((sighting) => sighting.isIntersecting)) return;
     observer.disconnect();
-    document.body.append(element("script", { text: byId("plotly").textContent }));
+    const { textContent: text, dataset } = byId("plotly");
+    const shared = dataset.src && { src: dataset.src, onload: wirePlots };
+    document.body.append(element("script", shared || { text }));
+    if (!shared) wirePlots();
+  }
+
+  function wirePlots() {
     drawPlots();
     for (const plot of plots.filter((each) => each.isWanted)) {
       byId(plot.id).on("plotly_click", (event) => isBrushing || select(event.points[0].customdata));
