@@ -1,6 +1,6 @@
 """An experiment's appendix: what each method was given, and what it chose."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -151,7 +151,7 @@ def _compute(findings: Findings) -> list[str]:
         return []
     time = show_time(sum(details.seconds for details in known))
     counts = ", ".join(tally(sorted(trials.elements())))
-    seconds = Counter[str]()
+    seconds = defaultdict[str, float](float)
     for result in findings.results:
         if result.details and result.cell.kind == "method":
             seconds[result.cell.name] += result.details.seconds
