@@ -37,7 +37,7 @@ def print_results(findings: Findings) -> None:
     print_sheets(console, [_without(s, said_below) for s in sheets if s], said_last=common)
     for found, each in answered:
         _print_answers(console, found, each)
-    for notice in filter(None, [*findings.notices, by_node(snapshot)]):
+    for notice in filter(None, [*findings.notices, by_node(snapshot), findings.sharing.text]):
         console.print(f"\n{printable(notice)}")
     _print_progress(console, snapshot)
 

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from papertune.spec.exhibits import Exhibit
 from papertune.spec.flags.budget import Budget
+from papertune.spec.flags.resources import GpuShare
 from papertune.spec.job import Input, Setting
 from papertune.spec.metrics import Metric
 from papertune.spec.schedule import Schedule
@@ -32,7 +33,14 @@ class Invocation:
     versions: Mapping[str, str]
     hardware: str
     cpus_per_trial: float
-    gpus_per_trial: float = 0
+    gpus_per_trial: GpuShare = 0
+
+    @property
+    def for_a_trial(self) -> str:
+        """Such as "1 CPU and 0.25 GPU"."""
+        share = self.gpus_per_trial
+        gpus = "a measured share of a GPU" if share == "auto" else f"{share:g} GPU"
+        return f"{self.cpus_per_trial:g} CPU" + (f" and {gpus}" if share else "")
 
 
 @dataclass(frozen=True, kw_only=True)

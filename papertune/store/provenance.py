@@ -56,7 +56,7 @@ def describe_invocation(objective: Objective, nodes: Sequence[Node], shares: Sha
         versions=versions | versions_of(_imported_beside(objective)),
         hardware=_hardware(nodes),
         cpus_per_trial=shares.cpus,
-        gpus_per_trial=shares.gpus,
+        gpus_per_trial="auto" if shares.is_auto and shares.gpus else shares.gpus,
     )
 
 

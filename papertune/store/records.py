@@ -21,6 +21,12 @@ UNREADABLE = "unreadable"
 NO_METRIC = "no metric"
 """That of a program that has trained, but never gave the metric by the name that was asked for."""
 
+TIMEOUT = "timeout"
+"""That of a trial that `--trial-timeout` has ended."""
+
+OUT_OF_MEMORY = "out of memory"
+"""That of one that Ray has killed twice, for want of the machine's memory."""
+
 REFUSED = "refused"
 """The fault of a trial that has shown a mistake in the job. As with UNREADABLE, the run stops."""
 

@@ -32,12 +32,7 @@ def treatment_of(cell: Cell, snapshot: Snapshot, group: Group) -> Treatment:
         manifest.target is not None and f"a target of {manifest.target:g}",
         manifest.patience and f"a patience of {manifest.patience}",
     ]
-    machines = [
-        f"{each.hardware} with {each.cpus_per_trial:g} CPU"
-        + (f" and {each.gpus_per_trial:g} GPU" if each.gpus_per_trial else "")
-        + " a trial"
-        for each in manifest.invocations
-    ]
+    machines = [f"{each.hardware} with {each.for_a_trial} a trial" for each in manifest.invocations]
     aspects = {
         "search": manifest.method,
         TRIED: sum(bool(config.finished) for config in group.configs),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from papertune.console import count_of
 from papertune.report.findings.group import GroupFindings
+from papertune.report.findings.sharing import Sharing
 from papertune.report.snapshot import Snapshot
 from papertune.store.labels import program_command
 
@@ -25,12 +26,14 @@ class Findings:
     failures: str
     cautions: list[str]
     software: list[str]
+    sharing: Sharing
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Findings":
         groups = [GroupFindings.of(snapshot, group) for group in snapshot.plan.groups]
         cautions = [*remarks_in(snapshot), *filter(None, (each.outdated_model for each in groups))]
-        return cls(snapshot, groups, _failures(snapshot), cautions, software_in(snapshot))
+        software, sharing = software_in(snapshot), Sharing.of(snapshot)
+        return cls(snapshot, groups, _failures(snapshot), cautions, software, sharing)
 
     @property
     def notices(self) -> list[str]:

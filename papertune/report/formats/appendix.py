@@ -33,12 +33,13 @@ def appendix_latex(findings: Findings) -> str:
     chosen = [_chosen(found) for found in findings.groups if found.group.ranking]
     command = program_command(manifest)
     title = [] if command else [f"{manifest.title}."]
+    compute = [*_compute(snapshot), findings.sharing.text, *findings.software]
     parts = [
         breakable_latex(" ".join([*title, *_methods(snapshot), *manifest.notes])),
         *itemised("The command", filter(None, [command])),
         *itemised("The first grid" if manifest.search == "refine" else "The space", space),
         *itemised("The chosen values", chosen),
-        *itemised("Compute", dict.fromkeys([*_compute(snapshot), *findings.software])),
+        *itemised("Compute", dict.fromkeys(filter(None, compute))),
     ]
     return section_latex(heading, parts)
 
@@ -89,8 +90,7 @@ def _compute(snapshot: Snapshot) -> list[str]:
     counts = ", ".join(tally(record.status for record in records))
     lines = [f"{count_of(len(records), 'trial')} ({counts}) took {time} in all."] if records else []
     for invocation in snapshot.manifest.invocations:
-        gpus = f" and {invocation.gpus_per_trial:g} GPU" if invocation.gpus_per_trial else ""
-        lines.append(f"{invocation.hardware}; {invocation.cpus_per_trial:g} CPU{gpus} a trial.")
+        lines.append(f"{invocation.hardware}; {invocation.for_a_trial} a trial.")
     return lines
 
 

@@ -34,6 +34,7 @@ def summarise(findings: Findings) -> dict[str, Any]:
         "notes": list(map(ShortPaths(), notes)),
         "groups": [_group(found) for found in groups],
         "evaluated": evaluated,
+        **({"gpu_sharing": findings.sharing.summary} if findings.sharing.text else {}),
     }
 
 

@@ -27,11 +27,13 @@ class Purse:
 
     Attributes:
         tallies: each group's, by name, as they stand.
+        workers: how many trials run at once, which may change.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._manifest = ledger, ledger.manifest
         self.tallies: dict[str, Tally] = {}
+        self.workers = 1
 
     def affords(self, tally: Tally, halted: Record | None = None) -> bool:
         """A new configuration; or, for one that was halted, the rest of its training."""
@@ -81,15 +83,15 @@ class TimePurse(Purse):
     def __init__(self, ledger: Ledger, began: float, workers: int) -> None:
         super().__init__(ledger)
         assert self._manifest.budget
-        self._whole, self._workers = self._manifest.budget.seconds, workers
+        self._whole, self.workers = self._manifest.budget.seconds, workers
         self._end = began + self._whole - seconds_spent(self._manifest, ledger.latest.values())
 
     def trainings_left(self, tally: Tally) -> float:
         if not tally.leaders:
-            return self._workers + 1
+            return self.workers + 1
         length, each = self._leaders_length(), len(self.tallies) * self._manifest.seeds
         searching = self._seconds_left(time.monotonic()) - self._rounds() * length
-        return searching / length * self._workers / each
+        return searching / length * self.workers / each
 
     def affords(self, tally: Tally, halted: Record | None = None) -> bool:
         now = time.monotonic()
@@ -136,7 +138,7 @@ class TimePurse(Purse):
 
     def _own_rounds(self) -> int:
         """How many trainings' time one configuration's seeds take."""
-        return math.ceil(self._manifest.seeds / self._workers)
+        return math.ceil(self._manifest.seeds / self.workers)
 
     def _rounds(self) -> float:
         """How many trainings' time the stages after the search take, on all the workers."""
@@ -144,7 +146,7 @@ class TimePurse(Purse):
         winners = sum(max(1, len(tally.front)) for tally in self.tallies.values())
         settings = sum(key not in self._ledger.records for key in self._ledger.evaluated)
         stages = (groups * finalist_trials(manifest), winners * manifest.confirm + settings)
-        return _longer(manifest) * sum(math.ceil(trials / self._workers) for trials in stages)
+        return _longer(manifest) * sum(math.ceil(trials / self.workers) for trials in stages)
 
 
 def purse_for(ledger: Ledger, began: float, workers: int) -> Purse:

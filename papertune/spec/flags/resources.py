@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from papertune.spec.errors import InputError
 
@@ -14,6 +15,11 @@ _THREAD_VARIABLES = (
     "NUMEXPR_NUM_THREADS",
 )
 _SMALLEST_SHARE = 1e-4  # that Ray can count
+
+MOST_ON_A_CARD = 16
+"""Trials, under `auto`."""
+
+GpuShare = float | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,14 @@ class Shares:
 
     Attributes:
         is_capped: more would fit, but `--concurrency` forbids it.
+        is_auto: the share of a GPU is measured. `gpus` is its least, `concurrency` the most.
     """
 
     cpus: float
     gpus: float
     concurrency: int
     is_capped: bool = False
+    is_auto: bool = False
 
     def at_most(self, trials: int | None) -> "Shares":
         if trials is None or trials >= self.concurrency:
@@ -56,21 +64,50 @@ def thread_variables(threads: int) -> dict[str, str]:
 
 
 def share_out(
-    nodes: Sequence[Node], cpus: float, gpus: float | None, default_gpus: float
+    nodes: Sequence[Node], cpus: float, gpus: GpuShare | None, default_gpus: GpuShare
 ) -> Shares:
     """Refuse a request that no node can meet, on which Ray would wait for ever.
 
     Args:
         gpus: the share asked for. None means `default_gpus` where there is a GPU, and else none.
     """
+    has_gpu = any(node.gpus for node in nodes)
     if gpus is None:
-        gpus = default_gpus if any(node.gpus for node in nodes) else 0
+        gpus = default_gpus if has_gpu else 0
+    share = has_gpu / MOST_ON_A_CARD if gpus == "auto" else gpus
     _check_request("CPU", cpus, [node.cpus for node in nodes])
-    _check_request("GPU", gpus, [node.gpus for node in nodes])
-    concurrency = sum(_fitting(node, cpus, gpus) for node in nodes)
+    _check_request("GPU", share, [node.gpus for node in nodes])
+    concurrency = trials_at_once(nodes, cpus, share)
     if not concurrency:
-        raise InputError(f"no node has both {cpus:g} CPUs and {gpus:g} GPUs")
-    return Shares(cpus, gpus, concurrency)
+        needed = "a GPU" if gpus == "auto" else f"{share:g} GPUs"
+        raise InputError(f"no node has both {cpus:g} CPUs and {needed}")
+    return Shares(cpus, share, concurrency, is_auto=gpus == "auto")
+
+
+def check_gpu_share(name: str, share: object) -> None:
+    if isinstance(share, str) and share != "auto":
+        raise InputError(f"{name} takes a number or auto, not the text {share!r}")
+    if isinstance(share, int | float) and share and not share >= 0.01:
+        raise InputError(f"{name} {share} is out of range: it must be at least 0.01")
+
+
+def trials_at_once(nodes: Sequence[Node], cpus: float, gpus: float) -> int:
+    return sum(_fitting(node, cpus, gpus) for node in nodes)
+
+
+def most_on_a_card(nodes: Sequence[Node], shares: Shares) -> int:
+    """The fewest trials on a card with which all of `shares.concurrency` run, under `auto`."""
+    enough = (
+        trials
+        for trials in range(1, MOST_ON_A_CARD)
+        if trials_at_once(nodes, shares.cpus, 1 / trials) >= shares.concurrency
+    )
+    return next(enough, MOST_ON_A_CARD)
+
+
+def countable(share: float) -> float:
+    """Rounded down to what Ray can count, so that three thirds fit on a card."""
+    return round(math.floor(share / _SMALLEST_SHARE + 1e-6) * _SMALLEST_SHARE, 4)
 
 
 def gpus_to_reserve(nodes: Sequence[Node], shares: Shares, trials: int) -> float:
@@ -89,8 +126,7 @@ def gpus_to_reserve(nodes: Sequence[Node], shares: Shares, trials: int) -> float
         for node in nodes
         if node.gpus
     )
-    even_share = math.floor(1 / max(1, on_a_card) / _SMALLEST_SHARE) * _SMALLEST_SHARE
-    return max(shares.gpus, round(even_share, 4))
+    return max(shares.gpus, countable(1 / max(1, on_a_card)))
 
 
 def _check_request(kind: str, asked: float, counts: Sequence[int]) -> None:
