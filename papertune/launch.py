@@ -3,7 +3,8 @@
 import tempfile
 import time
 import weakref
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,12 +18,13 @@ from papertune.runner.backend import Backend
 from papertune.runner.in_process import InProcessBackend
 from papertune.runner.machine import gpus_are_unusable, this_machine
 from papertune.runner.outline import outline_lines
+from papertune.runner.progress import Line
 from papertune.runner.ray.backend import TuneBackend
 from papertune.runner.ray.cluster import joined_cluster
 from papertune.runner.ray.local import running_nodes
 from papertune.runner.ray.payload import check_picklable
 from papertune.runner.rereading import read_again
-from papertune.runner.run import run_trials
+from papertune.runner.run import open_session, run_alone
 from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
 from papertune.runner.signals import interruptible
@@ -30,7 +32,7 @@ from papertune.runner.winners import save_winners
 from papertune.search.live.budget import check_budget
 from papertune.search.resolve import resolve
 from papertune.spec.errors import InputError
-from papertune.spec.flags.controls import Controls
+from papertune.spec.flags.controls import Controls, OnChange
 from papertune.spec.flags.options import Options
 from papertune.spec.flags.resources import Node, Shares, share_out, threads_for
 from papertune.spec.job import Job
@@ -77,16 +79,21 @@ def run(job: Job, options: Options | None = None) -> Run | None:
 
 
 class Command:
-    """A job with its flags, checked. Nothing is written until it runs."""
+    """A job with its flags, checked. Nothing is written until it runs.
 
-    def __init__(self, job: Job, options: Options) -> None:
+    Args:
+        on_change: in place of what the job and its flags say.
+    """
+
+    def __init__(self, job: Job, options: Options, on_change: OnChange | None = None) -> None:
         self.job, self.options = job, options
-        self.controls = Controls.of(job, options)
+        controls = Controls.of(job, options)
+        self.controls = replace(controls, on_change=on_change or controls.on_change)
         self._program = job.objective.command if isinstance(job.objective, ProgramObjective) else ()
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
-        self._manifest, self._notes = _masked(request.manifest), list(request.notes)
+        self._manifest, self.notes = _masked(request.manifest), list(request.notes)
         check_budget(self._manifest)
         if isinstance(program := job.objective, ProgramObjective):
             self._manifest = replace(
@@ -98,22 +105,16 @@ class Command:
         self._limits = Limits(now + self.controls.time_budget, self.controls.trial_timeout, now)
 
     def outline_only(self) -> None:
-        start = Continuation(self._manifest, {}) if self.controls.debug else self._continuation()
-        self._outline(start, None if self.options.address else self._resources()[1])
+        start = Continuation(self._manifest, {}) if self.controls.debug else self.continuation()
+        self._outline(start, None if self.options.address else self.resources()[1])
 
     def run_on_ray(self) -> Run:
-        self._continuation()  # a folder that does not fit is refused before Ray is looked for
+        self.continuation()  # a folder that does not fit is refused before Ray is looked for
         check_picklable(self.job)
         clear_abandoned()
-        address = self.options.address
         with ExitStack() as held:
-            if address is not None:
-                threads = threads_for(self.options.cpus_per_trial)
-                held.enter_context(joined_cluster(address, threads=threads))
-            nodes, shares = self._resources()
-            backend = TuneBackend(
-                nodes, shares, dashboard=self.options.dashboard, code_is_shipped=address is not None
-            )
+            backend = held.enter_context(ray_backend(self.options))
+            nodes, shares = self.resources()
             held.enter_context(self.folder.locked())
             self.run_trials(backend, nodes, shares)
             finished = open_run(self.folder.path)
@@ -129,7 +130,7 @@ class Command:
         """In a temporary folder, which lasts as long as the `Run` that is returned."""
         self.folder = Folder(Path(tempfile.mkdtemp(prefix="papertune-debug-")))
         try:
-            nodes, shares = self._resources()
+            nodes, shares = self.resources()
             self.run_trials(InProcessBackend(), nodes, shares)
             finished = open_run(self.folder.path)
             self.save_models(finished)
@@ -143,12 +144,15 @@ class Command:
         """The folder's lock must be held."""
         invocation = describe_invocation(self.job.objective, nodes, shares)
         self._manifest = replace(self._manifest, invocations=[invocation])
-        start = self._continuation()
+        start = self.continuation()
         self._outline(start, shares)
-        mentioned = mentioned_in(" ".join(self._program), Path(), set())
-        start.apply(self.folder, list(mentioned))
+        self.begin(start)
+        line = Line(make_console(), is_live=not self.controls.debug)
         try:
-            run_trials(self.job, self.folder, start, backend, shares, self._limits, self.controls)
+            session = open_session(
+                self.job, self.folder, start, backend, shares, self._limits, self.controls, line
+            )
+            run_alone(self.job, session, backend, self.controls.shared, line)
         finally:
             if start.observed:
                 start.observed.end()
@@ -158,10 +162,14 @@ class Command:
         ):
             end_rerun(self.folder)
 
+    def begin(self, start: Continuation) -> None:
+        """Make the folder this job's. Its lock must be held."""
+        start.apply(self.folder, list(mentioned_in(" ".join(self._program), Path(), set())))
+
     def save_models(self, finished: Run) -> None:
         save_winners(self.job, self.folder, finished._plan, self._manifest)
 
-    def _continuation(self) -> Continuation:
+    def continuation(self) -> Continuation:
         if not self._manifest.fingerprint and self._needs_fingerprint():
             parts = fingerprint(self.job.objective, self.job.data)
             self._manifest = replace(self._manifest, fingerprint=parts)
@@ -181,12 +189,12 @@ class Command:
         old = self._earlier
         return bool(old and old.version is None and old.fingerprint)
 
-    def _resources(self) -> tuple[list[Node], Shares]:
+    def resources(self) -> tuple[list[Node], Shares]:
         cluster = [] if self.controls.debug else running_nodes()
         gpus = self.options.gpus_per_trial
         wants_gpu = self.job.gpus_per_trial if gpus is None else gpus
         if wants_gpu and not cluster and gpus_are_unusable():
-            self._notes.append(
+            self.notes.append(
                 "The driver lists a GPU that torch cannot use, so trials run on the CPU. The "
                 "driver may be too old for this build of torch."
             )
@@ -201,7 +209,20 @@ class Command:
                 raise InputError(f"--finish {key}: {self.folder.path} has no such trial")
         folder = None if self.controls.debug else self.folder.path
         lines = outline_lines(self.job, start, folder, shares)
-        make_console().print("\n".join([*lines, *start.notes, *self._notes]))
+        make_console().print("\n".join([*lines, *start.notes, *self.notes]))
+
+
+@contextmanager
+def ray_backend(options: Options) -> Iterator[Backend]:
+    """Joins the cluster, if one is named. A Ray of our own starts only once it has work."""
+    address, threads = options.address, threads_for(options.cpus_per_trial)
+    with nullcontext() if address is None else joined_cluster(address, threads=threads):
+        yield TuneBackend(
+            running_nodes() or [this_machine()],
+            threads=threads,
+            dashboard=options.dashboard,
+            code_is_shipped=address is not None,
+        )
 
 
 def _masked(manifest: Manifest) -> Manifest:

@@ -116,10 +116,12 @@ def without_ray():
     from papertune.runner.in_process import InProcessBackend
 
     class PicklingBackend(InProcessBackend):
-        def run(self, work, session):
-            buffers = []
-            pickled = cloudpickle.dumps(work, protocol=5, buffer_callback=buffers.append)
-            super().run(pickle.loads(pickled, buffers=map(bytes, buffers)), session)
+        def run(self, agenda):
+            for session in agenda.sessions:
+                buffers = []
+                pickled = cloudpickle.dumps(session.work, 5, buffer_callback=buffers.append)
+                session.work = pickle.loads(pickled, buffers=map(bytes, buffers))
+            super().run(agenda)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("papertune.launch.TuneBackend", lambda *_, **__: PicklingBackend())

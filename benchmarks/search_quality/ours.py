@@ -99,8 +99,8 @@ class ClockBackend(InProcessBackend):
         self._simulation = problem, workers, trainings
         self.history = []
 
-    def run(self, work, session):
-        self._session = session
+    def run(self, agenda):
+        self._session = agenda.session
         self.history = simulate(self, *self._simulation)
 
     def ask(self):

@@ -6,8 +6,10 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
 
-from papertune.runner.backend import Backend
+from papertune.runner.backend import Agenda, Backend
 from papertune.runner.environment import restoring_environment
 from papertune.runner.session import Session
 from papertune.runner.signals import in_main_thread, let_children_be_terminated, on_stop_signals
@@ -25,20 +27,26 @@ class InProcessBackend(Backend):
         self._attempt: Attempt | None = None
         self._is_writing = False
 
-    def run(self, work: Work, session: Session) -> None:
+    def run(self, agenda: Agenda) -> None:
         def interrupt() -> None:
-            session.interrupt()
+            agenda.interrupt()
             self._end_objective()
+
+        @lru_cache(maxsize=1)  # so that its cache lasts from one trial to the next
+        def work_of(session: Session) -> Work:
+            return replace(session.work, workspace=agenda.workspace)
 
         let_children_be_terminated()
         with on_stop_signals(interrupt), restoring_environment():
             if os.environ.get("PYTHONBREAKPOINT", "").startswith("ray."):  # ray.init sets that
                 del os.environ["PYTHONBREAKPOINT"]
-            task = session.take()
-            while task:
-                self._run_trial(work, session, task)
-                session.listener.deliver()
-                task = session.take_relative(task) or session.take()
+            while taken := agenda.take([]):
+                task: Task | None
+                session, task = taken
+                while task:
+                    self._run_trial(work_of(session), session, task)
+                    agenda.deliver()
+                    task = session.take_relative(task)
 
     def _run_trial(self, work: Work, session: Session, task: Task) -> None:
         def on_epoch(record: Record) -> bool:

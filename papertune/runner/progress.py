@@ -3,11 +3,12 @@
 import shlex
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from types import TracebackType
+from typing import Protocol
 
 import rich.progress
 from rich.console import Console
@@ -22,7 +23,7 @@ from papertune.store.labels import TrialLabels
 from papertune.store.logs import LAST_PRINTED, last_lines
 from papertune.store.records import Record
 
-_SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 10
 _FAULTS_SHOWN = 5
 _LOG_LINES_SHOWN = 5
 _SLOW_FACTOR = 5
@@ -35,26 +36,16 @@ class Running:
     seconds: float
 
 
-class Progress:
+class Line:
     """A live bar on a terminal; elsewhere, as in a log file, a line now and then.
 
     Args:
         is_live: False leaves the terminal to the trials, for their prints and breakpoints.
     """
 
-    def __init__(
-        self,
-        queue: TrialQueue,
-        labels: TrialLabels,
-        console: Console,
-        shares: Shares,
-        folder: Path,
-        *,
-        is_live: bool,
-    ) -> None:
-        self._queue, self._labels, self._console = queue, labels, console
-        self._shares, self._folder = shares, folder
-        self._is_live = is_live and console.is_terminal
+    def __init__(self, console: Console, *, is_live: bool) -> None:
+        self._console = console
+        self.is_live = is_live and console.is_terminal
         self._bar = rich.progress.Progress(
             rich.progress.BarColumn(20),
             rich.progress.MofNCompleteColumn(),
@@ -62,30 +53,57 @@ class Progress:
             console=console,
             refresh_per_second=2,
             transient=True,
-            disable=not self._is_live,
+            disable=not self.is_live,
         )
-        total = queue.reused + queue.remaining
-        self._row = self._bar.add_task("starting", total=total, completed=queue.reused)
+        self._row = self._bar.add_task("starting")
+
+    @contextmanager
+    def shown(self, done: int, total: int) -> Iterator[None]:
+        self._bar.update(self._row, completed=done, total=total)
+        with self._bar if self.is_live else nullcontext():
+            yield
+
+    def say(self, message: str) -> None:
+        self._console.print(printable(message))
+
+    def update(self, done: int, total: int, seconds_left: float | None, news: str) -> None:
+        left = "" if seconds_left is None else f"{_clock(seconds_left)} left"
+        text = printable("  ".join(filter(None, [left, news])))
+        if self.is_live:
+            self._bar.update(self._row, completed=done, total=total, description=text)
+        else:
+            self.say(f"{done}/{total}  {text}")
+
+
+class Display(Protocol):
+    """A `Line`, or one run's part in a line that several share."""
+
+    is_live: bool
+
+    def say(self, message: str) -> None: ...
+
+    def update(self, done: int, total: int, seconds_left: float | None, news: str) -> None: ...
+
+
+class Progress:
+    """What one run has to say, and when."""
+
+    def __init__(
+        self, queue: TrialQueue, labels: TrialLabels, display: Display, shares: Shares, folder: Path
+    ) -> None:
+        self._queue, self._labels, self._display = queue, labels, display
+        self._shares, self._folder = shares, folder
         self._first_start: float | None = None
         self._trial_seconds = 0.0
         self._last_line = 0.0
-        self._silence_allowed = float(_SECONDS_BETWEEN_LINES)
+        self._silence_allowed = float(SECONDS_BETWEEN_LINES)
         self._activity = self._slow = ""
         self._named_as_slow: set[str] = set()
         self._faults: set[str] = set()
         self._has_said_cpu = False
 
-    def __enter__(self) -> None:
-        self._bar.start()
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if self._is_live:
-            self._bar.stop()
-
     def say(self, message: str) -> None:
-        self._console.print(printable(message))
+        self._display.say(message)
 
     def note_epoch(self, task: Task, epoch: int) -> None:
         self._activity = f"({self._label(task)}: epoch {epoch})"
@@ -134,22 +152,18 @@ class Progress:
             self.say(f"Trained again, it has {metric.heading} {now}; its record keeps {then}.")
 
     def _note_news(self, *, is_last: bool = False) -> None:
-        self._silence_allowed = _SECONDS_BETWEEN_LINES
-        is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
+        self._silence_allowed = SECONDS_BETWEEN_LINES
+        is_due = time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES
         self._refresh(prints=is_last or is_due)
 
     def _refresh(self, *, prints: bool) -> None:
-        if not self._is_live and not prints:
+        if not self._display.is_live and not prints:
             return
         done = self._queue.done
         total = done + self._queue.remaining
-        left = f"{_clock(self._seconds_left())} left" if self._trial_seconds else ""
-        parts = [left, self._slow, self._best(), self._activity]
-        text = printable("  ".join(part for part in parts if part))
-        if self._is_live:
-            self._bar.update(self._row, completed=done, total=total, description=text)
-        else:
-            self.say(f"{done}/{total}  {text}")
+        left = self._seconds_left() if self._trial_seconds else None
+        news = "  ".join(filter(None, [self._slow, self._best(), self._activity]))
+        self._display.update(done, total, left, news)
         if prints:
             self._last_line = time.monotonic()
 

@@ -1,9 +1,10 @@
 """Working through what a run folder lacks, on a backend."""
 
-from papertune.console import make_console
-from papertune.runner.backend import Backend
+from collections.abc import Sequence
+
+from papertune.runner.backend import Backend, OneRun
 from papertune.runner.listener import Listener
-from papertune.runner.progress import Progress
+from papertune.runner.progress import Display, Line, Progress
 from papertune.runner.recorder import Recorder
 from papertune.runner.session import Limits, Session
 from papertune.runner.trial.execute import Work
@@ -24,7 +25,7 @@ from papertune.store.folder import Folder
 from papertune.store.labels import TrialLabels
 
 
-def run_trials(
+def open_session(
     job: Job,
     folder: Folder,
     start: Continuation,
@@ -32,14 +33,9 @@ def run_trials(
     shares: Shares,
     limits: Limits,
     controls: Controls,
-) -> None:
-    """Run the trials that are missing or have failed. The folder's lock must be held.
-
-    Raises:
-        InputError: a trial has shown a mistake in the job or its flags.
-        KeyboardInterrupt: once the backend has stopped, with every finished trial recorded.
-        OSError: the folder cannot be written, or Ray has died.
-    """
+    display: Display,
+) -> Session:
+    """For the trials that are missing or have failed. The folder's lock must be held."""
     manifest, records = start.manifest, start.records
     log, checkpoints = Appender(folder.decisions.absolute()), Checkpoints(folder)
     ledger = Ledger(
@@ -53,10 +49,21 @@ def run_trials(
     queue = TrialQueue(job, ledger, scheduler, purse, controls.to_finish)
     labels = TrialLabels(manifest, records.values())
     recorder = Recorder(folder, queue, labels, start.observed, keeps_logs=not controls.debug)
-    progress = Progress(
-        queue, labels, make_console(), shares, folder.path, is_live=not controls.debug
+    progress = Progress(queue, labels, display, shares, folder.path)
+    work = Work(
+        objective=job.objective,
+        data=job.data,
+        space=manifest.space,
+        metrics=job.metrics,
+        has_epochs=schedule is not None,
+        gpus=shares.gpus,
+        cache_mb=job.cache_mb,
+        threads=shares.threads,
+        has_own_saver=bool(job.save_model),
     )
-    session = Session(
+    return Session(
+        work,
+        shares,
         queue,
         recorder,
         progress,
@@ -64,22 +71,27 @@ def run_trials(
         limits,
         to_retrain=lambda: winners_to_retrain(folder, ledger.plan()),
     )
+
+
+def run_alone(
+    job: Job, session: Session, backend: Backend, shared: Sequence[str], line: Line
+) -> None:
+    """Run the session's trials, with a backend to themselves.
+
+    Raises:
+        InputError: a trial has shown a mistake in the job or its flags.
+        KeyboardInterrupt: once the backend has stopped, with every finished trial recorded.
+        OSError: the folder cannot be written, or Ray has died.
+    """
     if session.is_done:
         return
-
+    folder, queue = session.recorder.folder, session.queue
     try:
-        with open_workspace(job, folder.path, controls.shared) as workspace, progress:
-            work = Work(
-                objective=job.objective,
-                data=job.data,
-                space=manifest.space,
-                metrics=job.metrics,
-                has_epochs=schedule is not None,
-                gpus=shares.gpus,
-                cache_mb=job.cache_mb,
-                workspace=workspace,
-            )
-            backend.run(work, session)
+        with (
+            open_workspace([job], folder.path, shared) as workspace,
+            line.shown(queue.reused, queue.reused + queue.remaining),
+        ):
+            backend.run(OneRun(job.name, folder, workspace, session))
     finally:
         session.close()
     session.listener.close()
@@ -88,4 +100,4 @@ def run_trials(
     if session.stopped_by:
         raise session.stopped_by
     if session.early_end and not session.is_done:
-        progress.say(f"{session.early_end} Run the same command to continue.")
+        line.say(f"{session.early_end} Run the same command to continue.")

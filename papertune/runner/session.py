@@ -11,10 +11,11 @@ from dataclasses import dataclass, field, replace
 from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
-from papertune.runner.trial.execute import Outcome
+from papertune.runner.trial.execute import Outcome, Work
 from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
+from papertune.spec.flags.resources import Shares
 from papertune.spec.reading import Point
 from papertune.store.logs import MOST_BYTES_WHILE_RUNNING, trim_log
 from papertune.store.records import REFUSED, UNREADABLE, Record, extend_curve
@@ -65,6 +66,8 @@ class Session:
 
     def __init__(
         self,
+        work: Work,
+        shares: Shares,
         queue: TrialQueue,
         recorder: Recorder,
         progress: Progress,
@@ -72,6 +75,7 @@ class Session:
         limits: Limits,
         to_retrain: Callable[[], list[Record]],
     ) -> None:
+        self.work, self.shares = work, shares
         self.queue, self.recorder, self.progress = queue, recorder, progress
         self.listener = listener
         self._limits, self._to_retrain = limits, to_retrain

@@ -101,8 +101,8 @@ class Clock(Backend):
     def monotonic(self):
         return self.now
 
-    def run(self, work, session):
-        running = {}
+    def run(self, agenda):
+        running, session = {}, agenda.session
         while not session.is_over:
             while len(running) < self.workers and (task := session.take()):
                 session.note_start(task)

@@ -227,7 +227,7 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
         Path(name).write_text("newer")
     command = ["cat", f"--settings={tmp_path}/settings.json"]
     job, _ = sweep_job(SweepOptions(set=["x=1"], metric=["loss:min"]), command)
-    with open_workspace(job, tmp_path / "run", []) as on_driver:
+    with open_workspace([job], tmp_path / "run", []) as on_driver:
         workspace, _ = on_driver.for_cluster()
         change(Path("data/corpus.txt"))
         workspace.move_in(is_drivers_node=False)
@@ -240,7 +240,7 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
         with pytest.raises(papertune.InputError, match=r"another version of .*/settings\.json"):
             workspace.move_in(is_drivers_node=False)
     refused = pytest.raises(papertune.InputError, match="other nodes get no copy of the program")
-    with open_workspace(job, tmp_path / "run", ["."]) as workspace, refused:
+    with open_workspace([job], tmp_path / "run", ["."]) as workspace, refused:
         workspace.move_in(is_drivers_node=False)
 
 

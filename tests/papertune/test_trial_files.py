@@ -204,7 +204,7 @@ def test_a_write_to_what_has_no_copy_stops_the_run(tmp_path, monkeypatch, name, 
 def test_environments_repositories_and_run_folders_are_linked(tmp_path):
     write({".venv/pyvenv.cfg": "", ".git/HEAD": "", "runs/old/manifest.json": ""})
     write({"runs/old/trials.jsonl": "", "runs/new/workspaces/left/pack": "", "src/model.py": ""})
-    with open_workspace(job_of(print), Path("runs/new"), []) as workspace:
+    with open_workspace([job_of(print)], Path("runs/new"), []) as workspace:
         assert not Path("runs/new/workspaces/left").exists()
         with workspace.entered():
             links = {str(path) for path in Path().rglob("*") if path.is_symlink()}
@@ -229,7 +229,7 @@ def test_a_run_folder_on_a_disk_without_links_gets_its_mirrors_elsewhere(tmp_pat
 
 def test_a_trial_that_is_read_again_later_keeps_its_files(tmp_path):
     record = Task({"x": 1}, 0, "search").record("failed", fault=UNREADABLE)
-    with open_workspace(job_of(print), tmp_path / "run", []) as space, space.entered() as visit:
+    with open_workspace([job_of(print)], tmp_path / "run", []) as space, space.entered() as visit:
         write({"model.txt": "trained"})
         assert visit.end(record, tmp_path / "checkpoint").has_checkpoint
     assert files_in(tmp_path / "checkpoint") == {"model.txt": "trained"}

@@ -12,19 +12,16 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from papertune.runner.backend import Backend
+from papertune.runner.backend import Agenda, Backend
 from papertune.runner.environment import environment, restoring_environment
 from papertune.runner.ray.local import RAY_SWITCHES, local_ray, no_second_ray, running_nodes
 from papertune.runner.ray.vitals import Vitals
 from papertune.runner.scratch import end_processes, scratch_folder
-from papertune.runner.session import Session
 from papertune.runner.signals import on_stop_signals
-from papertune.runner.trial.execute import Work
 from papertune.search.schedulers.asha import Asha
-from papertune.spec.flags.resources import Node, Shares, gpus_to_reserve
+from papertune.spec.flags.resources import Node
 from papertune.spec.schedule import Schedule
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -35,9 +32,9 @@ class TuneBackend(Backend):
     """Uses the Ray that this process is connected to, or else starts one on this machine."""
 
     def __init__(
-        self, nodes: Sequence[Node], shares: Shares, *, dashboard: bool, code_is_shipped: bool
+        self, nodes: Sequence[Node], *, threads: int, dashboard: bool, code_is_shipped: bool
     ) -> None:
-        self._nodes, self._shares = nodes, shares
+        self._nodes, self._threads = nodes, threads
         self._dashboard, self._code_is_shipped = dashboard, code_is_shipped
         self._vitals: Vitals | None = None
         self._has_started = False
@@ -49,27 +46,27 @@ class TuneBackend(Backend):
 
         return RayAsha(schedule)
 
-    def run(self, work: Work, session: Session) -> None:
+    def run(self, agenda: Agenda) -> None:
         def interrupt() -> None:
             self._signals += 1
-            session.interrupt()
+            agenda.interrupt()
 
         with on_stop_signals(interrupt), restoring_environment(), scratch_folder() as scratch:
             thread = threading.Thread(
-                target=self._drive, args=(work, session, scratch), name="ray", daemon=True
+                target=self._drive, args=(agenda, scratch), name="ray", daemon=True
             )
             thread.start()
             try:
-                self._watch(thread, session)
+                self._watch(thread, agenda)
             finally:
-                session.close()
+                agenda.close()
                 if thread.is_alive():
                     _drop_exit_hooks()
                 end_processes(scratch)
 
-    def _drive(self, work: Work, session: Session, scratch: Path) -> None:
+    def _drive(self, agenda: Agenda, scratch: Path) -> None:
         """Ray's processes end with the thread that started them, so this one stops them too."""
-        machine, threads = self._nodes[0], self._shares.threads
+        machine, threads = self._nodes[0], self._threads
         try:
             is_own = not running_nodes()
             with (
@@ -78,39 +75,37 @@ class TuneBackend(Backend):
             ):
                 from papertune.runner.ray.experiment import run_experiment
 
-                if session.must_stop:
+                if agenda.must_stop:
                     return
                 if page:
-                    session.progress.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
-                folder = shlex.quote(str(session.recorder.folder.tensorboard))
-                session.progress.say(f"Curves and HParams: tensorboard --logdir {folder}")
+                    agenda.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
+                folder = shlex.quote(str(agenda.curves))
+                agenda.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._has_started = True
-                self._vitals = Vitals(session.progress.say, is_own=is_own)
-                at_once = min(self._shares.concurrency, session.queue.remaining)
-                reserved = gpus_to_reserve(self._nodes, self._shares, at_once)
-                shares = replace(self._shares, gpus=reserved)
+                self._vitals = Vitals(agenda.say, is_own=is_own)
                 try:
                     run_experiment(
-                        work, session, shares, scratch, code_is_shipped=self._code_is_shipped
+                        agenda, self._nodes, scratch, code_is_shipped=self._code_is_shipped
                     )
                 finally:
                     self._vitals = None
         except BaseException as error:
             if not self._has_started and isinstance(error, Exception):
                 error = ConnectionError(f"Ray could not start: {error}")
-            session.abort(error)
+            agenda.abort(error)
 
-    def _watch(self, thread: threading.Thread, session: Session) -> None:
+    def _watch(self, thread: threading.Thread, agenda: Agenda) -> None:
         """Until the thread ends; or, if it hangs, until it is clear that it will not."""
         give_up_at = None
         while thread.is_alive() and self._signals < 2:
             thread.join(_SECONDS_BETWEEN_LOOKS)
-            session.listener.deliver()
+            agenda.deliver()
             if (vitals := self._vitals) and (loss := vitals.loss()):
-                session.abort(ConnectionError(f"{loss}. Run the same command to continue"))
+                agenda.abort(ConnectionError(f"{loss}. Run the same command to continue"))
                 return
-            if not session.is_over:
-                session.look_around()
+            if not agenda.is_over:
+                for session in agenda.sessions:
+                    session.look_around()
             elif give_up_at is None:
                 give_up_at = time.monotonic() + _SECONDS_TO_SHUT_DOWN
             elif time.monotonic() > give_up_at:

@@ -5,6 +5,7 @@ import pickle
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,14 +19,16 @@ from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from papertune.runner.backend import Agenda
 from papertune.runner.environment import environment
 from papertune.runner.ray.internals import cause_of_loss, patched_tune
+from papertune.runner.ray.supplies import Supplies
 from papertune.runner.ray.worker import TrialWorker, Waiting, WantsFiles, pack
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
-from papertune.runner.trial.execute import Outcome, Work
+from papertune.runner.trial.execute import Outcome
 from papertune.search.task import Task
-from papertune.spec.flags.resources import Shares
+from papertune.spec.flags.resources import Node
 
 # The run folder's record replaces Tune's own logs and experiment state.
 _TUNE_SETTINGS = {
@@ -41,38 +44,37 @@ _RESTARTS = 3
 
 
 def run_experiment(
-    work: Work, session: Session, shares: Shares, storage: Path, *, code_is_shipped: bool
+    agenda: Agenda, nodes: Sequence[Node], storage: Path, *, code_is_shipped: bool
 ) -> None:
-    """Run the session's trials on the Ray that is connected, until the session is over."""
+    """Run the agenda's trials on the Ray that is connected, until the agenda is over."""
     logging.getLogger("ray").setLevel(logging.CRITICAL)
-    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(shares.concurrency)}
-    with environment(settings), session.recorder.folder.disk_probe() as disk_probe:
-        setup = WorkerSetup.of(work, disk_probe, code_is_shipped=code_is_shipped)
+    settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(agenda.most_at_once)}
+    with environment(settings), agenda.folder.disk_probe() as disk_probe:
+        setup = WorkerSetup.of(agenda.workspace, disk_probe, code_is_shipped=code_is_shipped)
         trainable: Any = tune.with_parameters(TrialWorker, setup=setup)
-        name_in_dashboard = re.sub(r"\W", "_", session.queue.manifest.job)
-        trainable.__name__ = trainable.__qualname__ = name_in_dashboard
+        trainable.__name__ = trainable.__qualname__ = re.sub(r"\W", "_", agenda.name)
+        supplies = Supplies(nodes, agenda.remaining)
         for restarts_left in reversed(range(_RESTARTS + 1)):
-            trials = _Trials(session, shares)
+            trials = _Trials(agenda, supplies)
             try:
                 with patched_tune():
-                    _run_tune(trainable, trials, shares, storage)
+                    _run_tune(trainable, trials, storage)
             except Exception:
                 if not restarts_left:
                     raise
             trials.lose_all()
-            if session.is_over:
+            if agenda.is_over:
                 return
         raise RuntimeError("Tune keeps ending before the trials have run")
 
 
-def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) -> None:
+def _run_tune(trainable: Any, trials: "_Trials", storage: Path) -> None:
     tune.run(
         trainable,
         name="trials",
         search_alg=_Searcher(trials),
         scheduler=_Scheduler(trials),
         num_samples=-1,
-        resources_per_trial={"cpu": shares.cpus, "gpu": shares.gpus},
         reuse_actors=True,
         callbacks=[trials],
         stop=trials,
@@ -84,59 +86,61 @@ def _run_tune(trainable: Any, trials: "_Trials", shares: Shares, storage: Path) 
 
 
 class _Trials(tune.Callback, tune.Stopper):
-    """The session's trials that Tune has, by Tune's id for each."""
+    """The agenda's trials that Tune has, by Tune's id for each."""
 
-    def __init__(self, session: Session, shares: Shares) -> None:
-        self.session, self._shares = session, shares
-        self._tasks: dict[str, Task] = {}
+    def __init__(self, agenda: Agenda, supplies: Supplies) -> None:
+        self._agenda, self._supplies = agenda, supplies
+        self._tasks: dict[str, tuple[Session, Task]] = {}
         self._added: dict[str, TuneTrial] = {}
         self._workers: dict[str, Any] = {}
         self._nodes: WeakKeyDictionary[Any, ray.ObjectRef[str]] = WeakKeyDictionary()
-        self._out_of_memory: Counter[str] = Counter()
+        self._out_of_memory: Counter[tuple[Session, str]] = Counter()
 
     def suggest(self, tune_id: str) -> Any:
         self.reconcile()
-        # Samplers and schedulers learn from finished trials, so are asked only for a free worker.
-        is_limited = self._shares.is_capped or self.session.queue.learns
-        has_room = not is_limited or len(self._tasks) < self._shares.concurrency
-        if has_room and (task := self.session.take()):
-            self._tasks[tune_id] = task
-            return {"task": pack(task)}
-        return Searcher.FINISHED if self.session.is_over else None
+        if taken := self._agenda.take([session for session, _ in self._tasks.values()]):
+            self._tasks[tune_id] = session, task = taken
+            return {"task": pack(task), "resources": pack(self._supplies.resources_for(session))}
+        return Searcher.FINISHED if self._agenda.is_over else None
 
     def add(self, trial: TuneTrial) -> None:
         self._added[trial.trial_id] = trial
 
     def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
         if trial.trial_id in self._tasks:
-            self._workers[trial.trial_id] = trial.temporary_state.ray_actor
+            session, task = self._tasks[trial.trial_id]
+            self._workers[trial.trial_id] = worker = trial.temporary_state.ray_actor
             self._note_start(trial.trial_id)
+            if self._supplies.send_work(session, worker):
+                session.note_wait(task)
+        else:  # its session stopped while it waited for a worker
+            ray.kill(trial.temporary_state.ray_actor)
 
     def __call__(self, tune_id: str, result: dict[str, Any]) -> bool:
         """Say whether Tune's trial is over. It goes on through the trials that share its work."""
         news = pickle.loads(result["news"].pop())
         if tune_id not in self._tasks:
             return isinstance(news, Outcome)
-        worker = self._workers[tune_id]
+        (session, task), worker = self._tasks[tune_id], self._workers[tune_id]
         if isinstance(news, Waiting):
             if news.is_over:
                 self._note_start(tune_id)
             else:
-                self.session.note_wait(self._tasks[tune_id])
+                session.note_wait(task)
             return False
         if isinstance(news, WantsFiles):
-            worker.take_files.remote(*self.session.recorder.files_of(self._tasks[tune_id]))
+            worker.take_files.remote(*session.recorder.files_of(task))
             return False
         if not isinstance(news, Outcome):
-            if self.session.note_epoch(news):
-                worker.stop_trial.remote(self.session.queue.is_pausing(self._tasks[tune_id]))
+            if session.note_epoch(news):
+                worker.stop_trial.remote(session.queue.is_pausing(task))
             return False
-        self.session.finish(news)
-        relative = None if news.spoils_process else self.session.take_relative(self._tasks[tune_id])
+        session.finish(news)
+        relative = None if news.spoils_process else session.take_relative(task)
         if not relative:
             self._forget(tune_id, ends_worker=news.spoils_process)
             return True
-        self._tasks[tune_id] = relative
+        self._tasks[tune_id] = session, relative
         worker.reset_config.remote({"task": pack(relative)})
         self._note_start(tune_id)
         return False
@@ -145,43 +149,44 @@ class _Trials(tune.Callback, tune.Stopper):
         """Tune can end a trial without calling back, so its own account is what counts."""
         for tune_id, trial in list(self._added.items()):
             if trial.is_finished():
-                self._lose(self._tasks[tune_id], trial)
+                self._lose(*self._tasks[tune_id], trial)
                 self._forget(tune_id, ends_worker=True)
 
     def stop_all(self) -> bool:
-        return self.session.must_stop
+        return self._agenda.must_stop
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
         self.reconcile()
-        overdue = {task.id for task in self.session.end_overdue()}
-        for tune_id, task in list(self._tasks.items()):
-            if task.id in overdue or self.session.must_stop:
+        sessions = self._agenda.sessions
+        overdue = {(session, task.id) for session in sessions for task in session.end_overdue()}
+        for tune_id, (session, task) in list(self._tasks.items()):
+            if (session, task.id) in overdue or session.must_stop:
                 self._forget(tune_id, ends_worker=True)
 
     def lose_all(self) -> None:
-        for tune_id, task in list(self._tasks.items()):
-            self.session.lose(task, "Tune ended while the trial ran.")
+        for tune_id, (session, task) in list(self._tasks.items()):
+            session.lose(task, "Tune ended while the trial ran.")
             self._forget(tune_id, ends_worker=True)
 
-    def _lose(self, task: Task, trial: TuneTrial) -> None:
+    def _lose(self, session: Session, task: Task, trial: TuneTrial) -> None:
         """Ray may kill one trial for the memory that another uses, so it gets a second chance."""
         cause, lacked_memory = cause_of_loss(trial)
-        self._out_of_memory[task.id] += lacked_memory
-        if lacked_memory and self._out_of_memory[task.id] > 1:
+        self._out_of_memory[session, task.id] += lacked_memory
+        if lacked_memory and self._out_of_memory[session, task.id] > 1:
             record = task.record("failed", cause, fault="out of memory")
-            self.session.finish(Outcome(replace(record, started=round(time.time(), 3))))
+            session.finish(Outcome(replace(record, started=round(time.time(), 3))))
         else:
-            self.session.lose(task, cause)
+            session.lose(task, cause)
 
     def _note_start(self, tune_id: str) -> None:
-        task, worker = self._tasks[tune_id], self._workers[tune_id]
+        (session, task), worker = self._tasks[tune_id], self._workers[tune_id]
         # Tune has no way to name the steps that it runs, which is what the dashboard lists.
         vars(worker).pop("train", None)
-        label = self.session.recorder.labels.label(task.params, task.seed)
+        label = session.recorder.labels.label(task.params, task.seed)
         worker.train = worker.train.options(name=label)
         if worker not in self._nodes:  # asked before its first step, which may never end
             self._nodes[worker] = worker.node_name.remote()
-        self.session.note_start(task, partial(_node_if_known, self._nodes[worker]))
+        session.note_start(task, partial(_node_if_known, self._nodes[worker]))
 
     def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
         del self._tasks[tune_id]

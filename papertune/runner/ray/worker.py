@@ -12,12 +12,14 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+import ray
 from ray import tune
 
 from papertune.adapters.tune_session import guard_tune_report
+from papertune.runner.ray.payload import Payload
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.signals import let_children_be_terminated
-from papertune.runner.trial.execute import Attempt, Outcome
+from papertune.runner.trial.execute import Attempt, Outcome, Work
 from papertune.search.task import Task
 from papertune.spec.errors import TrialError
 from papertune.store.checkpoints import could_be_saved, unzip_checkpoint, zip_checkpoint
@@ -29,7 +31,7 @@ _SECONDS_WORTH_A_COLLECTION = 1
 
 @dataclass(frozen=True)
 class Waiting:
-    """News that a trial waits for another's download, or has done so. That time is not its own."""
+    """News that a trial waits, as for another's download, or has done so. That is not its time."""
 
     is_over: bool
 
@@ -48,16 +50,22 @@ class TrialWorker(tune.Trainable):
     objective, which it would give two seconds to do.
     """
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        return tune.PlacementGroupFactory([unpack(config["resources"])])
+
     def setup(self, config: dict[str, Any], *, setup: WorkerSetup) -> None:  # type: ignore[override]
         guard_tune_report()
         let_children_be_terminated()
-        self._shares_disk = setup.disk_probe.exists()
+        self._setup, self._shares_disk = setup, setup.disk_probe.exists()
         self._node = setup.node_name()
-        self._work = setup.prepare()
+        self._refusal = setup.prepare()
+        self._work: Work | TrialError
+        self._to_load: list[ray.ObjectRef[Payload]] = []
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._task: Task = pickle.loads(base64.b64decode(new_config["task"]))
+        self._task: Task = unpack(new_config["task"])
         self._thread: threading.Thread | None = None
         self._news: SimpleQueue[News | Outcome | BaseException] = SimpleQueue()
         self._answers: SimpleQueue[bool] = SimpleQueue()
@@ -68,6 +76,10 @@ class TrialWorker(tune.Trainable):
     def node_name(self) -> str:
         return self._node
 
+    def take_work(self, payload: "list[ray.ObjectRef[Payload]]") -> None:
+        """For the trials that follow. In a list, or Ray would load it before this is called."""
+        self._to_load = payload
+
     def stop_trial(self, is_paused: bool) -> None:
         """The driver calls this between two steps, as it does `take_files`."""
         self._must_stop, self._is_paused = True, is_paused
@@ -76,7 +88,10 @@ class TrialWorker(tune.Trainable):
         self._files = checkpoint, transcript
 
     def step(self) -> dict[str, Any]:
-        if self._thread:
+        if self._to_load:
+            self._work = self._refusal or self._setup.load(self._to_load.pop())
+            self._news.put(Waiting(is_over=True))
+        elif self._thread:
             self._answers.put(self._must_stop)
         else:
             self._thread = threading.Thread(target=self._run_trial, name="trial", daemon=True)
@@ -106,7 +121,8 @@ class TrialWorker(tune.Trainable):
                 workspace.note_epoch()
                 return self._ask_driver(replace(record, node=self._node))
 
-            workspace.wait_for_turn(task.params, lambda over: self._ask_driver(Waiting(over)))
+            firsts = {**self._work.firsts, **task.params}
+            workspace.wait_for_turn(firsts, lambda over: self._ask_driver(Waiting(over)))
             outcome = Attempt(self._work, task, on_epoch).run()
         return replace(outcome, record=replace(outcome.record, node=self._node))
 
@@ -135,6 +151,10 @@ class TrialWorker(tune.Trainable):
 def pack(value: Any) -> str:
     """Tune flattens, copies and inspects a trial's config, unless that is a string."""
     return base64.b64encode(pickle.dumps(value)).decode()
+
+
+def unpack(text: str) -> Any:
+    return pickle.loads(base64.b64decode(text))
 
 
 def _release_memory() -> None:

@@ -13,6 +13,7 @@ import ray
 from papertune.runner.ray.payload import Payload
 from papertune.runner.trial.devices import hide_gpus
 from papertune.runner.trial.execute import Work
+from papertune.runner.trial.isolation import use_threads
 from papertune.runner.workspace import Workspace
 from papertune.spec.errors import InputError, TrialError
 from papertune.spec.flags.resources import thread_variables
@@ -36,7 +37,6 @@ class WorkerSetup:
     """What a worker needs before its first trial.
 
     Attributes:
-        payload: in the object store. It is fetched only once the import path is right.
         pack: the content of the workspace's files, on a cluster.
         variables: the driver's environment. Ray's `runtime_env` would show it, secrets and all,
             in the dashboard and in Ray's logs.
@@ -47,7 +47,6 @@ class WorkerSetup:
         drivers_node: Ray's id of it.
     """
 
-    payload: "ray.ObjectRef[Payload]"
     workspace: Workspace
     pack: "ray.ObjectRef[bytes] | None"
     variables: Mapping[str, str]
@@ -58,16 +57,15 @@ class WorkerSetup:
     drivers_node: str
 
     @classmethod
-    def of(cls, work: Work, disk_probe: Path, *, code_is_shipped: bool) -> "WorkerSetup":
+    def of(cls, workspace: Workspace, disk_probe: Path, *, code_is_shipped: bool) -> "WorkerSetup":
         paths = [str(Path(path).absolute()) for path in sys.path]
         own_paths = [] if code_is_shipped else paths
         folders_from_ray = {str(Path.cwd()), str(Path(sys.argv[0]).resolve().parent)}
-        workspace, pack = work.workspace, None
+        pack = None
         if code_is_shipped or len(ray.nodes()) > 1:
             workspace, content = workspace.for_cluster()
             pack = ray.put(content)
         return cls(
-            payload=ray.put(Payload.of(replace(work, workspace=Workspace()))),
             workspace=workspace,
             pack=pack,
             variables=drivers_variables(),
@@ -83,8 +81,8 @@ class WorkerSetup:
         host = socket.gethostname()
         return host if self.pack is None else f"{host} ({_this_node()[:8]})"
 
-    def prepare(self) -> Work | TrialError:
-        """In a worker: the work; or, if the node lacks a library say, why its trials fail."""
+    def prepare(self) -> TrialError | None:
+        """Get a new worker ready. If no trial can run on its node, say why."""
         is_drivers_node = _this_node() == self.drivers_node
         try:
             self.workspace.move_in(is_drivers_node=is_drivers_node, fetch_pack=self._fetch_pack)
@@ -97,8 +95,21 @@ class WorkerSetup:
         adopt_variables(variables, own_place)
         if not ray.get_gpu_ids():
             hide_gpus()
+        return None
+
+    def load(self, payload: "ray.ObjectRef[Payload]") -> Work | TrialError:
+        """In a worker: the work; or, if the node lacks a library say, why its trials fail."""
+        sys.argv = sys.argv[:1]  # loading imports the user's modules, and these flags are Ray's
         with self.workspace.entered(keeps_folders=True):
-            return self._fetch_work()
+            try:
+                loaded = ray.get(payload)
+            except (ray.exceptions.RaySystemError, SystemExit) as error:
+                cause = known_secrets().mask(str(error).strip().rpartition("\n")[2])
+                message = f"A worker cannot load the objective or the data: {cause}"
+                return TrialError(message, "loading")
+        loaded.install_script()
+        use_threads(loaded.work.threads)
+        return replace(loaded.work, workspace=self.workspace)
 
     def _with_project_on_path(self) -> dict[str, str]:
         """A program would import an editable install from the node's own, older, checkout."""
@@ -114,16 +125,6 @@ class WorkerSetup:
                 "see the run folder. Run the job with --address"
             )
         return ray.get(self.pack)
-
-    def _fetch_work(self) -> Work | TrialError:
-        sys.argv = sys.argv[:1]  # loading imports the user's modules, and these flags are Ray's
-        try:
-            payload = ray.get(self.payload)
-        except (ray.exceptions.RaySystemError, SystemExit) as error:
-            cause = known_secrets().mask(str(error).strip().rpartition("\n")[2])
-            return TrialError(f"A worker cannot load the objective or the data: {cause}", "loading")
-        payload.install_script()
-        return replace(payload.work, workspace=self.workspace)
 
 
 def _this_node() -> str:

@@ -34,7 +34,14 @@ from papertune.store.records import NO_METRIC, UNREADABLE, Record, Status, with_
 
 @dataclass(frozen=True)
 class Work:
-    """What all the trials of a command share."""
+    """What all the trials of a run share.
+
+    Attributes:
+        has_own_saver: the job's `save_model` reads the checkpoint, so that must keep its form.
+        code: names the user's Python that it loads into a worker, where several runs are served.
+            A worker that has loaded one is not given another.
+        firsts: names for what it may have to download, beside its parameters' texts.
+    """
 
     objective: Objective
     data: Any
@@ -43,6 +50,10 @@ class Work:
     has_epochs: bool
     gpus: float
     cache_mb: float
+    threads: int = 1
+    has_own_saver: bool = False
+    code: str = ""
+    firsts: Mapping[str, str] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=known_secrets)
     workspace: Workspace = field(default_factory=Workspace)
 
@@ -112,7 +123,8 @@ class Attempt:
         """Anything that the objective raises fails the trial, and no more than that."""
         threads, secrets = set(threading.enumerate()), self._work.secrets
         watcher = self._work.watcher
-        with self._work.workspace.entered() as self._visit:
+        workspace = self._work.workspace
+        with workspace.entered(has_own_saver=self._work.has_own_saver) as self._visit:
             with (
                 isolated(),
                 captured(self._task.log, secrets),

@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 
 from papertune.runner.environment import restoring_environment
 from papertune.runner.trial.torch_switches import restoring_torch_switches
+from papertune.spec.flags.resources import thread_variables
 from papertune.store.changes.fingerprint import is_users_file
 
 _running_seeds: list[int] = []
@@ -42,6 +43,15 @@ def isolated() -> Iterator[None]:
         undo.enter_context(restoring_torch_switches())
         sys.argv = [getattr(sys.modules["__main__"], "__file__", "objective")]
         yield
+
+
+def use_threads(count: int) -> None:
+    """From now on, in a worker that Ray started with another run's number."""
+    if os.environ.get("OMP_NUM_THREADS") != str(count):
+        os.environ.update(thread_variables(count))
+        ThreadpoolController().limit(limits=count)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(count)
 
 
 def runs_users_code(threads: set[threading.Thread]) -> bool:

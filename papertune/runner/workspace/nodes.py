@@ -62,8 +62,10 @@ class DriversInputs:
     taken_ns: int
 
     @classmethod
-    def of(cls, snapshot: Snapshot, pack: BinaryIO, command: Sequence[str]) -> "DriversInputs":
-        named = _samples(_named_files(snapshot, command))
+    def of(
+        cls, snapshot: Snapshot, pack: BinaryIO, commands: Sequence[Sequence[str]]
+    ) -> "DriversInputs":
+        named = _samples(path for command in commands for path in _named_files(snapshot, command))
         links = [
             p for p, each in snapshot.entries.items() if isinstance(each, Link) and each.is_input
         ]

@@ -11,7 +11,7 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -56,7 +56,7 @@ def take_snapshot(
     *,
     declared: Collection[Path],
     run_folder: Path,
-    command: Sequence[str] = (),
+    commands: Sequence[Sequence[str]] = (),
     texts: Sequence[str] = (),
 ) -> Snapshot:
     """Append the copies' content to `pack`. All paths must be resolved.
@@ -64,18 +64,20 @@ def take_snapshot(
     Args:
         declared: the folders that `--shared` names.
         run_folder: left out, since the mirrors themselves lie in it.
-        command: the program's, if the objective runs one.
+        commands: of the objectives that run a program.
         texts: whatever else may hold a path, such as the values of parameters.
     """
     taken_ns = time.time_ns()
     survey = _Survey(start, frozenset(declared), run_folder)
-    scripts = [
-        Path(argument).resolve()
+    programs = dict.fromkeys(
+        argument
+        for command in commands
         for position, argument in enumerate(command)
-        if names_program(command, position) and os.path.isfile(argument)  # noqa: PTH113
-    ]
+        if names_program(command, position)
+    )
+    scripts = [Path(name).resolve() for name in programs if os.path.isfile(name)]  # noqa: PTH113
     mentions = _Mentions()
-    mentions.add("\n".join([*command, *texts]))
+    mentions.add("\n".join([*dict.fromkeys(chain(*commands)), *texts]))
     mentions.read(scripts)
     survey.include_start()
     for script in scripts:

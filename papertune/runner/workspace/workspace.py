@@ -38,16 +38,14 @@ class Workspace:
     Attributes:
         start: the folder where the job started.
         hall: the folder, usually in the run folder, that holds the snapshot's pack and the mirrors.
-        command: the program's, if the objective runs one.
-        has_own_saver: the job's `save_model` reads the checkpoint, so that must keep its form.
+        commands: of the objectives that run a program.
         inputs: what other nodes must have, on a cluster.
     """
 
     start: Path = Path()
     snapshot: Snapshot | None = None
     hall: Path = Path()
-    command: Sequence[str] = ()
-    has_own_saver: bool = False
+    commands: Sequence[Sequence[str]] = ()
     inputs: DriversInputs | None = None
     _room: Room | None = field(default=None, init=False)
     _turn: Turn | None = field(default=None, init=False)
@@ -58,7 +56,7 @@ class Workspace:
         if not self.snapshot:
             return self, b""
         with (self.hall / PACK).open("ab") as pack:
-            inputs = DriversInputs.of(self.snapshot, pack, self.command)
+            inputs = DriversInputs.of(self.snapshot, pack, self.commands)
         return replace(self, inputs=inputs), (self.hall / PACK).read_bytes()
 
     def move_in(self, *, is_drivers_node: bool, fetch_pack: Callable[[], bytes] = bytes) -> None:
@@ -71,7 +69,7 @@ class Workspace:
             InputError: no trial can run here.
         """
         if not self.snapshot:
-            if self.command and not is_drivers_node:
+            if self.commands and not is_drivers_node:
                 raise InputError(
                     "--shared covers the whole start folder, so other nodes get no copy of the "
                     "program, and might run an older one. Name only the folders that trials share"
@@ -106,11 +104,14 @@ class Workspace:
             self._turn.pass_on()
 
     @contextmanager
-    def entered(self, *, keeps_folders: bool = False) -> Iterator[Visit]:
+    def entered(
+        self, *, keeps_folders: bool = False, has_own_saver: bool = False
+    ) -> Iterator[Visit]:
         """Work in this process's mirror, which is put right afterwards.
 
         Args:
             keeps_folders: for importing modules, which count on the folders that they then make.
+            has_own_saver: as for the trial's `Work`.
         """
         if not self._room:
             self.move_in(is_drivers_node=True)
@@ -118,7 +119,7 @@ class Workspace:
             with chdir(self.start if self.start.is_dir() else Path()):  # a node may lack it
                 yield Visit(None)
             return
-        mirror, visit = room.mirror, Visit(room, needs_file_as_it_is=self.has_own_saver)
+        mirror, visit = room.mirror, Visit(room, needs_file_as_it_is=has_own_saver)
         room.link_published()
         place, began = mirror.place(room.start), time.monotonic()
         try:
@@ -144,19 +145,22 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterator[Workspace]:
+def open_workspace(
+    jobs: Sequence[Job], run_folder: Path, shared: Sequence[str]
+) -> Iterator[Workspace]:
     """Take the snapshot, and clear up afterwards. The run folder's lock must be held."""
     start, run_folder = Path.cwd(), run_folder.resolve()
     declared = {Path(os.path.realpath(folder)) for folder in shared}
     halls = run_folder / "workspaces"
     remove(halls)  # what a killed command has left
-    command = getattr(job.objective, "command", ()) if Adapted.of(job.objective).is_program else ()
+    programs = [job.objective for job in jobs if Adapted.of(job.objective).is_program]
+    commands = [getattr(program, "command", ()) for program in programs]
     if any(map(start.is_relative_to, declared)):
-        yield Workspace(start, command=command)
+        yield Workspace(start, commands=commands)
         return
     hall = halls / uuid.uuid4().hex[:8]
-    values = (value for axis in job.space.axes.values() for value in axis.values)
-    texts = [value for value in values if isinstance(value, str)]
+    values = (value for job in jobs for axis in job.space.axes.values() for value in axis.values)
+    texts = dict.fromkeys(value for value in values if isinstance(value, str))
     with ExitStack() as undo:
         undo.callback(remove, halls)
         with _explaining_a_full_disk():
@@ -170,11 +174,11 @@ def open_workspace(job: Job, run_folder: Path, shared: Sequence[str]) -> Iterato
                     pack,
                     declared=declared,
                     run_folder=run_folder,
-                    command=command,
+                    commands=commands,
                     texts=[*texts, *_scripts_text()],
                 )
         time.sleep(max(0, snapshot.taken_ns + _TICK_NS - time.time_ns()) / 1e9)
-        workspace = Workspace(start, snapshot, hall, command, has_own_saver=bool(job.save_model))
+        workspace = Workspace(start, snapshot, hall, commands)
         undo.callback(workspace.close)
         yield workspace
 

@@ -10,7 +10,8 @@ from papertune.spec.flags.durations import seconds_in
 from papertune.spec.flags.options import Options, given_or, whole_number
 from papertune.spec.job import Job
 
-OnChange = Literal["refuse", "rerun", "keep"]
+OnChange = Literal["refuse", "rerun", "keep", "renew"]
+"""`renew`, for an experiment's cells, is `rerun` where something has changed, and only there."""
 
 
 @dataclass(frozen=True)

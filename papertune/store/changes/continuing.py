@@ -34,6 +34,7 @@ class Continuation:
         observed: what they have read; None for a job whose version stands for that.
         read_again: those of the records that are new readings of their trials' output.
         set_aside: where the old trials go, under `--rerun`.
+        changes: why they go there, if it is for a change.
         drops_unfinished: interrupted trials must start afresh, since the job has changed.
         is_afresh: none of the folder's trials has a result that counts.
         notes: to be said before the command starts.
@@ -45,6 +46,7 @@ class Continuation:
     decisions: Sequence[Decision] = ()
     read_again: Sequence[Record] = ()
     set_aside: Path | None = None
+    changes: Sequence[str] = ()
     drops_unfinished: bool = False
     is_afresh: bool = False
     notes: Sequence[str] = ()
@@ -131,8 +133,8 @@ def continuation(
         return replace(start, notes=[_RERUN_GOES_ON] if on_change == "rerun" else [])
     if not results:
         return replace(start, drops_unfinished=True, is_afresh=True)
-    if on_change == "rerun":
-        return _afresh(folder, new, observed)
+    if on_change in ("rerun", "renew"):
+        return replace(_afresh(folder, new, observed), changes=changes)
     if on_change == "keep" and not obstacles:
         caveat = f"Trials from before a change were kept with --keep-trials: {_listed(changes)}."
         return replace(start, manifest=_merged(old, new, caveat), drops_unfinished=True)
