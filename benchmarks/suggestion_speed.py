@@ -24,6 +24,7 @@ from papertune.search.plan import make_plan
 from papertune.search.resolve import resolve
 from papertune.search.samplers.optuna_study import Suggester
 from papertune.search.task import Task
+from papertune.spec.seeds import Slot
 from papertune.spec.spaces.draws import distinct_draws
 
 EPOCHS, PENDING, SUGGESTIONS = 50, 4, 20
@@ -42,9 +43,9 @@ def result_of(params, generator):
     last = int(generator.choice([2, 4, 13, 28, EPOCHS, EPOCHS]))
     curve = [{"epoch": at, "cost": final + math.exp(-at / 9)} for at in range(1, last + 1)]
     status = "completed" if last == EPOCHS else "stopped_early"
-    record = Task(params, 0, "search", "search").record(status)
+    record = Task(params, Slot(0), "search", "search").record(status)
     record = replace(record, metrics={"cost": curve[-1]["cost"]}, curve=curve)
-    return Configuration(params, "search", {0: record})
+    return Configuration(params, "search", {record.slot: record})
 
 
 def seconds(sampler, results, parameters):

@@ -84,17 +84,20 @@ def _without_wrappers(trainable: Any) -> tuple[Any, dict[str, Any]]:
 
 
 class _Config(dict[str, Any]):
-    """The parameters. It also answers for "seed" and "epochs", which are the trial's own."""
+    """The parameters. It also answers for "seed", "epochs" and "fold", which are the trial's own.
 
-    def __init__(self, params: Mapping[str, Any], own: Mapping[str, int]) -> None:
+    Those are fetched only when they are asked for, so that a fold that is never read shows.
+    """
+
+    def __init__(self, params: Mapping[str, Any], own: Mapping[str, Callable[[], Any]]) -> None:
         super().__init__(params)
         self._own = own
 
-    def __missing__(self, key: str) -> int:
-        return self._own[key]
+    def __missing__(self, key: str) -> Any:
+        return self._own[key]()
 
     def get(self, key: str, default: Any = None) -> Any:
-        return super().get(key, self._own.get(key, default))
+        return self[key] if key in self or key in self._own else default
 
     def __reduce__(self) -> Any:
         """Saved with a model it is a plain dict, which loads without papertune."""
@@ -105,8 +108,10 @@ class _Config(dict[str, Any]):
 
 
 def _config_of(trial: Trial, session: TuneSession) -> _Config:
-    epochs = {"epochs": session.limit} if session.limit else {}
-    return _Config(trial.params, {"seed": trial.seed, **epochs})
+    limit = session.limit
+    epochs = {"epochs": lambda: limit} if limit else {}
+    fold = {"fold": lambda: trial.fold} if trial.folds > 1 else {}
+    return _Config(trial.params, {"seed": lambda: trial.seed, **epochs, **fold})
 
 
 def _run_function(function: Any, parameters: dict[str, Any], trial: Trial) -> Metrics | None:

@@ -15,7 +15,7 @@ _ABOUT = """Tune any program, from the metrics that it prints. The program's com
 
 papertune sweep --set lr=1e-5..1e-1:log --set layers=2,4 --metric val_loss:min -- python train.py --lr {lr} --layers={layers} --seed {seed}
 
-Placeholders: each parameter, {seed}, {epochs} and {out}, the trial's checkpoint folder. {amp?--amp} is that argument if amp is true, and {sizes*} is a list as several arguments."""  # noqa: E501
+Placeholders: each parameter, {seed}, {fold}, {epochs} and {out}, the trial's checkpoint folder. {amp?--amp} is that argument if amp is true, and {sizes*} is a list as several arguments."""  # noqa: E501
 
 
 def main(arguments: Sequence[str], program: str) -> int:

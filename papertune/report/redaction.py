@@ -89,7 +89,7 @@ def _with_texts(snapshot: Snapshot, rewrite: Rewrite) -> Snapshot:
     records = {}
     for key, record in snapshot.records.items():
         new = rewrite(record)
-        records[key if new.params == record.params else trial_id(new.params, new.seed)] = new
+        records[key if new.params == record.params else trial_id(new.params, *new.slot)] = new
     manifest, plan = rewrite(snapshot.manifest), rewrite(snapshot.plan)
     return replace(snapshot, manifest=manifest, records=records, plan=plan)
 

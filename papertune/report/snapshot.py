@@ -70,7 +70,9 @@ class Snapshot:
         return f"{name}: {remark}" if (name := self.name_of(group)) else remark
 
     def halt(self, trial_id: str) -> str:
-        """When and why the trial was stopped or paused; empty if it was not, or has gone on."""
+        """When and why the trial was stopped, paused or dropped; empty if it is none of these."""
+        if dropped := self.plan.drops.get(trial_id):
+            return f"dropped with its configuration after {dropped.folds} folds: {dropped.reason}"
         last = self.plan.history.latest.get(trial_id)
         if not isinstance(last, Halted):
             return ""
@@ -84,6 +86,12 @@ class Snapshot:
     def seeds(self, count: int, kind: str) -> str:
         """Such as "3 fresh seeds"; for a program that takes no seed, "3 fresh runs"."""
         return count_of(count, f"{kind} {seed_noun(self.manifest)}")
+
+    @property
+    def folds_note(self) -> str:
+        """Empty without folds."""
+        folds, noun = self.manifest.folds, seed_noun(self.manifest)
+        return f"A {noun}'s score is its mean over {folds} folds." if folds else ""
 
 
 def _measure(name: str) -> list[str]:

@@ -32,6 +32,7 @@ def print_results(findings: Findings) -> None:
     sheets += [leaders_sheet(found, _LEADERS) for found in groups]
     sheets += [*declared_sheets(snapshot), *stopping_sheets(findings)]
     common = [*MARK_NOTES, NO_SPREAD_NOTE, SEARCH_NOTE, *snapshot.manifest.notes]
+    common.append(snapshot.folds_note)
     answered = [(found, answers(found)) for found in groups if found.group.ranking]
     said_below = [text for _, each in answered for answer in each.values() for text in answer[1:]]
     print_sheets(console, [_without(s, said_below) for s in sheets if s], said_last=common)
@@ -48,7 +49,7 @@ def _print_progress(console: Console, snapshot: Snapshot) -> None:
         if record is None and (progress := snapshot.folder.progress(key)):
             metric = selecting_metric(snapshot.manifest.metrics, progress.params)
             score = metric.show(progress.metrics[metric.name])
-            trial = _printable(f"{labels.label(progress.params, progress.seed)} ({key})")
+            trial = _printable(f"{labels.label(progress.params, progress.slot)} ({key})")
             console.print(
                 f"Under way: {trial}, after epoch {progress.epochs}; {metric.heading} {score}"
             )
@@ -59,7 +60,7 @@ def _print_progress(console: Console, snapshot: Snapshot) -> None:
     if snapshot.is_unfinished:
         halted = [record for record in snapshot.ended if snapshot.halt(record.trial_id)]
         for record in sorted(halted, key=lambda r: r.started + r.seconds)[-_HALTS:]:
-            trial = f"{labels.label(record.params, record.seed)} ({record.trial_id})"
+            trial = f"{labels.label(record.params, record.slot)} ({record.trial_id})"
             console.print(_printable(f"{trial} was {snapshot.halt(record.trial_id)}."))
         counts += [f"{plan.waiting} waiting"] if plan.waiting else []
         running = snapshot.folder.is_in_use()

@@ -19,7 +19,7 @@ def trial_log(snapshot: Snapshot, wanted: str | None) -> str:
     status = records[trial_id].status if trial_id in records else "unfinished"
     heading = f"Trial {trial_id}: {status}"
     if record:
-        heading += f", with {show_all(record.params)}, seed {record.seed}"
+        heading += f", with {show_all(record.params)}, {record.slot}"
     if halt := snapshot.halt(trial_id):
         heading += f"\nIt was {halt}."
     printed = read_log(snapshot.folder.log(trial_id)).rstrip()

@@ -62,6 +62,7 @@ class Listener:
             status=record.status,
             params=self._space.as_declared(record.params),
             seed=record.seed,
+            fold=record.fold,
             metrics=dict(record.metrics),
             curve=[dict(point) for point in record.curve],
             seconds=record.seconds,

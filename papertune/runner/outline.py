@@ -13,6 +13,7 @@ from papertune.search.live.ledger import Ledger
 from papertune.search.live.queue import TrialQueue
 from papertune.search.plan import Plan
 from papertune.search.schedulers.builtin import BUILT_IN
+from papertune.search.schedulers.folds import FIRST_FOLDS
 from papertune.search.selection.finalists import finalist_trials
 from papertune.search.strategies import strategy_of
 from papertune.spec.flags.resources import Shares
@@ -44,6 +45,8 @@ def outline_lines(
     else:
         lines.append(f"{len(fresh.trials)} trials")
         lines += [f"  {name}: {count_of(len(f), 'setting')}" for name, f in fresh.families.items()]
+    if manifest.folds:
+        lines.append(f"Folds: {manifest.folds}, a trial each; {_dropping(manifest)}")
     if schedule := manifest.schedule:
         final = f", and {manifest.final_epochs} after the search" if manifest.final_epochs else ""
         lines.append(f"Epochs: {schedule.epochs}{final}; {_stopping(schedule)}")
@@ -82,6 +85,12 @@ def _stopping(schedule: Schedule) -> str:
     return "no trial is stopped early"
 
 
+def _dropping(manifest: Manifest) -> str:
+    if manifest.drops:
+        return f"a poor configuration may be dropped after {FIRST_FOLDS} or more"
+    return "no configuration is dropped"
+
+
 def _concurrency(shares: Shares) -> str:
     gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
     return f"{shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each"
@@ -90,9 +99,10 @@ def _concurrency(shares: Shares) -> str:
 def _search_lines(manifest: Manifest, fresh: Plan, expected: int) -> list[str]:
     stages = Counter(stage for stage, _ in fresh.trials.values())
     evaluated = stages.pop("evaluate", 0)
-    suggested = sum(group.unsuggested for group in fresh.groups) * manifest.seeds
+    suggested = sum(group.unsuggested for group in fresh.groups) * manifest.trials_each
     strategy = strategy_of(manifest)
     count = count_of(stages.total() + suggested, "trial")
+    count = f"Up to {count}" if manifest.drops else count
     first = f"{'Trials' if manifest.is_open_ended else count} {strategy.first_stage}"
     lines = [f"{first}, {count_of(manifest.seeds, seed_noun(manifest))} each"]
     axes = manifest.space.axes
@@ -102,12 +112,12 @@ def _search_lines(manifest: Manifest, fresh: Plan, expected: int) -> list[str]:
     lines += [f"  constraint: {text}" for text in manifest.space.constraints]
     if len(fresh.groups) > 1:
         lines.append(f"Groups: {', '.join(group.name for group in fresh.groups)}")
-    confirming = len(fresh.groups) * manifest.confirm
+    confirming = len(fresh.groups) * manifest.trials_for(manifest.confirm)
     for_finalists = len(fresh.groups) * finalist_trials(manifest)
     refining = 0 if manifest.draws else expected - confirming - for_finalists
     to_confirm = f"{confirming} to confirm"
     if manifest.pareto:
-        to_confirm = f"{manifest.confirm} to confirm each point of the front"
+        to_confirm = f"{manifest.trials_for(manifest.confirm)} to confirm each point of the front"
     to_choose = f"up to {for_finalists} for the finalists"
     if manifest.schedule and manifest.schedule.stops_early:
         to_choose += " once the close rivals that were stopped are finished"
@@ -127,7 +137,7 @@ def _seconds_left(queue: TrialQueue) -> float:
 
     def left(configs: Sequence[Configuration], unlisted: int) -> float:
         own = [record.seconds for config in configs for record in config.finished]
-        waiting = unlisted + sum(len(config.missing_seeds) for config in configs)
+        waiting = unlisted + sum(len(config.missing) for config in configs)
         return waiting * (statistics.fmean(own) if own else mean)
 
     groups = sum(left(search.group.all_configs, search.expected) for search in queue.searches)

@@ -211,7 +211,7 @@ class Progress:
         if task.log and record.fault in self._faults:
             return
         self._faults.add(record.fault)
-        heading = f"Trial {task.id} failed, with {show_all(task.params)}, seed {task.seed}:"
+        heading = f"Trial {task.id} failed, with {show_all(task.params)}, {task.slot}:"
         if task.log and len(self._faults) > _FAULTS_SHOWN:
             self.say(f"{heading} {record.cause}")
             return
@@ -224,7 +224,7 @@ class Progress:
         self.say(f"Its log: {shlex.join(['papertune', 'logs', str(self._folder), task.id])}")
 
     def _label(self, task: Task) -> str:
-        return self._labels.label(task.params, task.seed)
+        return self._labels.label(task.params, task.slot)
 
 
 def _clock(seconds: float) -> timedelta:

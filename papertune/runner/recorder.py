@@ -62,7 +62,8 @@ class Recorder:
         log = self.folder.log(task.id).resolve() if self._keeps_logs else None
         journal = self._observed.journal(task.id) if self._observed else None
         epochs = self._queue.manifest.epochs_of(task.seed)
-        task = replace(task, epochs=epochs, log=log, journal=journal, counting=self._counting)
+        task = replace(task, epochs=epochs, folds=self._queue.manifest.folds)
+        task = replace(task, log=log, journal=journal, counting=self._counting)
         if task.purpose == "retrain":
             return replace(task, checkpoint_dir=self._checkpoints.spare_path(task.id))
         checkpoint_dir = self._checkpoints.path(task.id)

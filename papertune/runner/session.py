@@ -295,7 +295,7 @@ class Session:
         if record.fault in (REFUSED, UNREADABLE):
             return
         if record.status == "failed":
-            self._faults[record.fault] += 1
+            self._faults[record.fault] += not record.fold  # one bad configuration fails them all
         else:
             self._has_any_result = True
         if not is_paused:
@@ -368,7 +368,7 @@ class Session:
     def _plan_retraining(self) -> None:
         self._retrained = {}
         for record in self._to_retrain():
-            task = Task(record.params, record.seed, record.stage, "retrain")
+            task = Task(record.params, record.slot, record.stage, "retrain")
             self._retrained[task.id] = record
             self._extra.append(task)
             self.progress.note_retraining(task)

@@ -37,6 +37,8 @@ def save_winners(job: Job, folder: Folder, plan: Plan, manifest: Manifest) -> No
         trial = Trial(
             params=job.space.as_declared(record.params),
             seed=record.seed,
+            fold=record.fold or 0,
+            folds=manifest.folds or 1,
             data=job.data,
             epochs=manifest.epochs_of(record.seed),
             checkpoint_dir=checkpoint,

@@ -125,7 +125,7 @@ class Group:
 
 
 def _model_trial(*configs: Configuration | None) -> Record | None:
-    """A first seed, never the best on test data."""
+    """A first seed and fold, never the best on test data."""
     for config in configs:
         if config and config.status == "completed":
             return config.finished[0]

@@ -37,7 +37,7 @@ def write_studies(path: Path, groups: Sequence[Group]) -> None:
         trials: list[FrozenTrial] = []
         for group in groups:
             study_of(group, [], storage)
-            own = [frozen_trial(c, group) for c in group.configs if not c.missing_seeds]
+            own = [frozen_trial(c, group) for c in group.configs if not c.missing]
             _add_trials(storage, group.name, own, first_id=len(trials))
             trials += own
         _add_contents(database, trials)

@@ -27,6 +27,7 @@ _DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
 _STATES = {
     "completed": TrialState.COMPLETE,
     "stopped_early": TrialState.PRUNED,
+    "dropped": TrialState.PRUNED,
     "diverged": TrialState.FAIL,
     "failed": TrialState.FAIL,
 }
@@ -56,6 +57,14 @@ def frozen_trial(config: Configuration, group: Group) -> FrozenTrial:
     )
     trial.datetime_start = datetime.fromtimestamp(first.started)
     trial.datetime_complete = trial.datetime_start + timedelta(seconds=first.seconds)
+    return trial
+
+
+def lesson_of(config: Configuration, group: Group) -> FrozenTrial:
+    """For a sampler. A dropped one has the estimate of its mean, since its folds may be easy."""
+    trial = frozen_trial(config, group)
+    if config.dropped and config.dropped.estimate is not None:
+        trial.state, trial.values = TrialState.COMPLETE, [config.dropped.estimate]
     return trial
 
 

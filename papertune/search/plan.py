@@ -13,7 +13,7 @@ from papertune.search.group import Grid, Group
 from papertune.search.selection.edges import edges_of
 from papertune.search.selection.pareto import front_of
 from papertune.spec.metrics import selecting_metric
-from papertune.spec.seeds import fresh_seeds, search_seeds
+from papertune.spec.seeds import Slot, fresh_seeds, search_seeds, slots_of
 from papertune.spec.spaces.params import Params, key_of, trial_id
 from papertune.spec.spaces.space import (
     Space,
@@ -24,7 +24,7 @@ from papertune.spec.spaces.space import (
     tidy_params,
     with_values,
 )
-from papertune.store.decisions import Decision
+from papertune.store.decisions import Decision, Dropped
 from papertune.store.history import Course, History
 from papertune.store.labels import group_names
 from papertune.store.manifest import Manifest
@@ -46,11 +46,17 @@ class Plan:
         configs += [config for family in self.families.values() for config in family]
         trials: dict[str, tuple[Stage, Record | None]] = {}
         for config in configs:
-            for seed, record in config.records.items():
-                trials.setdefault(trial_id(config.params, seed), (config.stage, record))
+            for slot, record in config.records.items():
+                trials.setdefault(trial_id(config.params, *slot), (config.stage, record))
         for config in (config for group in self.groups for config in group.skipped):
             trials |= {record.trial_id: (config.stage, record) for record in config.finished}
         return trials
+
+    @cached_property
+    def drops(self) -> dict[str, Dropped]:
+        """For each trial of a configuration that was dropped, by id."""
+        configs = (config for group in self.groups for config in group.configs)
+        return {record.trial_id: c.dropped for c in configs if c.dropped for record in c.finished}
 
     @property
     def model_trials(self) -> dict[str, Record | None]:
@@ -76,8 +82,8 @@ def make_plan(manifest: Manifest, records: Records, decisions: Iterable[Decision
     ]
     families = {
         name: [
-            Configuration.of(setting.params, "evaluate", fresh_seeds(setting.seeds or 0), records)
-            for setting in family
+            Configuration.of(s.params, "evaluate", fresh_slots(manifest, s.seeds), records)
+            for s in family
         ]
         for name, family in manifest.evaluate.items()
     }
@@ -90,7 +96,7 @@ def plan_group(
     """`records` are those that count."""
     metric, space = selecting_metric(manifest.metrics, params), narrowed(manifest.space, params)
     course = history.course(params)
-    grids, by_key = _listed(space, search_seeds(manifest.seeds), records, course)
+    grids, by_key = _listed(space, search_slots(manifest), records, course)
     configs = list(by_key.values())
 
     def completed(listed: Iterable[Params]) -> list[Configuration]:
@@ -107,18 +113,18 @@ def plan_group(
     chosen = course.finalists
     seeds = range(chosen.first_seed, chosen.first_seed + chosen.seeds) if chosen else range(0)
     finalists = [
-        Configuration.of(config.params, "finalist", seeds, records)
+        Configuration.of(config.params, "finalist", slots_of(seeds, manifest.folds), records)
         for config in completed(chosen.configs if chosen else ())
     ]
     confirmations = [
-        Configuration.of(config.params, "confirm", fresh_seeds(manifest.confirm), records)
+        Configuration.of(config.params, "confirm", fresh_slots(manifest, manifest.confirm), records)
         for config in ((podium[0], *front) if podium and manifest.confirm else ())
     ]
     edges = edges_of(ranking[0].params, space, configs, draws=manifest.draws) if ranking else []
     skipped = [
         config
         for config in (configs if course.closed else ())
-        if config.missing_seeds and trial_id(config.params, 0) not in history.latest
+        if config.missing and trial_id(config.params, 0) not in history.latest
     ]
     has_drawn = ended or chosen or course.closed
     is_drawing = manifest.draws and not manifest.is_open_ended and not has_drawn
@@ -145,19 +151,28 @@ def plan_group(
     )
 
 
+def search_slots(manifest: Manifest) -> list[Slot]:
+    return slots_of(search_seeds(manifest.seeds), manifest.folds)
+
+
+def fresh_slots(manifest: Manifest, seeds: int | None) -> list[Slot]:
+    return slots_of(fresh_seeds(seeds or 0), manifest.folds)
+
+
 def wanted_in(manifest: Manifest, space: Space) -> int:
     """How many configurations to draw in one group's space, which may hold fewer than asked."""
     return int(min(manifest.trials, size_of(space, ranges=True)))
 
 
 def _listed(
-    space: Space, seeds: range, records: Records, course: Course
+    space: Space, slots: Sequence[Slot], records: Records, course: Course
 ) -> tuple[list[Grid], dict[str, Configuration]]:
     """The grids, and each distinct configuration by its key."""
     known: dict[str, Configuration] = {}
 
     def config_of(params: Params, stage: Stage) -> Configuration:
-        return known.setdefault(key_of(params), Configuration.of(params, stage, seeds, records))
+        dropped = course.dropped.get(key := key_of(params))
+        return known.setdefault(key, Configuration.of(params, stage, slots, records, dropped))
 
     grids = []
     for grid in course.grids:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from papertune.search.samplers.choice import SAMPLERS
 from papertune.search.schedulers.builtin import BUILT_IN, schedule_of
+from papertune.search.schedulers.folds import FIRST_FOLDS
 from papertune.search.strategies.protocol import Strategy
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.flags.budget import Budget
@@ -23,13 +24,16 @@ _LIMITS = ("budget", "target", "patience", "final_epochs")
 def schedule_for(
     job: Job, options: Options, strategy: Strategy, earlier: Manifest | None, *, has_front: bool
 ) -> Schedule | None:
+    """With folds the adaptive rule compares those, and not the epochs of one of them."""
+    has_folds = bool(folds_for(job, options))
     epochs = job.epochs
     if options.epochs and (epochs or Adapted.of(job.objective).takes_epochs):
         epochs = options.epochs
     chosen = options.scheduler or job.scheduler
     asks_to_stop = chosen not in (None, "none")
     if epochs is None:
-        if asks_to_stop or options.epochs or options.grace:
+        needs_epochs = asks_to_stop and not (has_folds and chosen == "adaptive")
+        if needs_epochs or options.epochs or options.grace:
             raise InputError(
                 f"{job.name} has no epochs, so takes no --epochs, --grace or scheduler"
             )
@@ -44,8 +48,29 @@ def schedule_for(
         raise InputError(f"--grace {options.grace} is more than the {epochs} epochs")
     may_stop = bool(job.search) and not has_front
     usual = _usual_scheduler(options, earlier) if may_stop else "none"
-    grace = options.grace or default_grace(epochs)
-    return schedule_of(epochs, chosen or usual, grace, is_grid=not strategy.draws)
+    rule, grace = chosen or usual, options.grace or default_grace(epochs)
+    if has_folds and rule == "adaptive":
+        rule = "none"
+    return schedule_of(epochs, rule, grace, is_grid=not strategy.draws)
+
+
+def folds_for(job: Job, options: Options) -> int:
+    """0 if there are none."""
+    folds = given_or(options.folds, job.folds)
+    if folds is None:
+        return 0
+    if "fold" in job.space.axes:
+        raise InputError(
+            "--folds gives each trial its fold, so no parameter can be called 'fold'. Remove or "
+            "rename it"
+        )
+    return whole_number("--folds", folds, 2)
+
+
+def drops_folds(job: Job, options: Options, *, has_front: bool) -> bool:
+    """Whether a poor configuration may be dropped after its first folds."""
+    may_stop = bool(job.search) and not has_front and (options.scheduler or job.scheduler) != "none"
+    return may_stop and folds_for(job, options) > FIRST_FOLDS
 
 
 def schedule_flags(schedule: Schedule | None) -> dict[str, Value]:
@@ -110,7 +135,7 @@ def with_limits(manifest: Manifest, job: Job, options: Options) -> Manifest:
         fixed={**manifest.fixed, **({"final-epochs": final} if final else {})},
     )
     if manifest.budget and manifest.draws and not options.trials:
-        most = MOST_TRIALS // (len(groups_of(manifest.space)) * manifest.seeds)
+        most = MOST_TRIALS // (len(groups_of(manifest.space)) * manifest.trials_each)
         return replace(manifest, trials=min(MOST_SUGGESTIONS, most), is_open_ended=True)
     return manifest
 

@@ -6,7 +6,9 @@ from itertools import product
 
 from papertune.search.earlier.choosing import Sources, earlier_starts
 from papertune.search.policy import (
+    drops_folds,
     finalists_for,
+    folds_for,
     sampler_for,
     schedule_flags,
     schedule_for,
@@ -60,7 +62,7 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
     changes = {name: axis.values for name, axis in axes.items()}
     notes = [*check_job(job), *comma_notes(job.space, options.set)]
     schedule = schedule_for(job, options, strategy, earlier, has_front=bool(pareto))
-    seeds = options.seeds or 1
+    seeds, folds = options.seeds or 1, folds_for(job, options)
     trials = (options.trials or job.trials) if strategy.draws else 0
     confirm = job.confirm if options.confirm is None else options.confirm
     finalists = finalists_for(job, options, has_front=bool(pareto))
@@ -69,7 +71,7 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
     searched: list[Params] = []
     if search:
         space = replace(job.space, axes={**job.space.axes, **axes})
-        _check_size(strategy.size(space, trials) * seeds)
+        _check_size(strategy.size(space, trials) * seeds * (folds or 1))
         _check_constraints_can_be_met(strategy, space)
         searched = _searched(strategy, space)
         families = _families_beside_search(job, space, changes, confirm)
@@ -79,6 +81,8 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
             changed = f"Changed with --set: {show_all(changes)}."
             exhibits = [replace(e, deviations=[*e.deviations, changed]) for e in exhibits]
     evaluated = [setting.params for family in families.values() for setting in family]
+    evaluating = sum(setting.seeds or 0 for family in families.values() for setting in family)
+    _check_size(folds * (confirm + evaluating))
     _check_changes_apply(job, changes, searched or evaluated)
     if job.check:
         for params in (*filter(space.allows, searched), *evaluated):
@@ -97,6 +101,8 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         search=search,
         seeds=seeds,
         confirm=confirm,
+        folds=folds,
+        drops=drops_folds(job, options, has_front=bool(pareto)),
         trials=trials,
         search_seed=whole_number(
             "--search-seed", given_or(options.search_seed, job.search_seed), 0
@@ -107,7 +113,11 @@ def resolve(job: Job, options: Options, earlier: Manifest | None = None) -> Requ
         start_with=[*taken.configs, *starts],
         started_from=taken.sources,
         schedule=schedule,
-        fixed={"limit": options.limit, **schedule_flags(schedule)},
+        fixed={
+            "limit": options.limit,
+            **({"folds": folds} if folds else {}),
+            **schedule_flags(schedule),
+        },
         inputs=job.inputs,
         version=None if job.version is None else str(job.version),
         evaluate=families,

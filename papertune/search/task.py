@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from papertune.spec.reading import Counting
+from papertune.spec.seeds import Slot
 from papertune.spec.spaces.params import Params, trial_id
 from papertune.store.records import Record, Stage, Status
 
@@ -23,7 +24,7 @@ retrain: a winner whose checkpoint is gone. It has its record, and runs only for
 
 @dataclass(frozen=True)
 class Task:
-    """One configuration with one seed.
+    """One configuration with one seed, on one fold if there are folds.
 
     Attributes:
         progress: its record so far, if it was interrupted or paused, and left a checkpoint.
@@ -38,10 +39,11 @@ class Task:
     """
 
     params: Params
-    seed: int
+    slot: Slot
     stage: Stage
     purpose: Purpose = "search"
     epochs: int = 1
+    folds: int = 0
     progress: Record | None = None
     checkpoint_dir: Path = Path("checkpoint")
     log: Path | None = None
@@ -54,7 +56,11 @@ class Task:
 
     @cached_property
     def id(self) -> str:
-        return trial_id(self.params, self.seed)
+        return trial_id(self.params, *self.slot)
+
+    @property
+    def seed(self) -> int:
+        return self.slot.seed
 
     def record(self, status: Status, error: str = "", fault: str = "") -> Record:
         """A record with nothing measured."""
@@ -63,6 +69,7 @@ class Task:
             stage=self.stage,
             status=status,
             seed=self.seed,
+            fold=self.slot.fold,
             params=dict(self.params),
             error=error,
             fault=fault,

@@ -95,6 +95,7 @@ class Job:
         start_from: earlier searches whose best configurations are tried before even those.
             `--start-from` adds to them. With either, "auto" is Optuna.
         confirm: the default of `--confirm`.
+        folds: the default of `--folds`, for an objective that validates on `trial.fold`.
         epochs: the default of `--epochs`, for an objective that reports after each epoch.
         gpus_per_trial: the default of `--gpus-per-trial` where there is a GPU.
         evaluate: named families of settings to score. A family that an earlier command ran in
@@ -153,6 +154,7 @@ class Job:
     start_with: Sequence[Params] = ()
     start_from: Sequence[str | Path] = ()
     confirm: int = 5
+    folds: int | None = None
     epochs: int | None = None
     gpus_per_trial: float = 0
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)

@@ -1,10 +1,37 @@
 """Which seeds a trial gets. The seed alone tells an objective whether it may see test data."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 FIRST_FRESH_SEED = 1000
 """Searches use the seeds from 0. Trials that may see test data use the seeds from this one."""
 
 FIRST_LONG_SEED = 500
 """Under `--final-epochs`, finalists use the seeds from this one, and all of those train longer."""
+
+
+class Slot(NamedTuple):
+    """What tells one configuration's trials apart. Without `--folds`, `fold` is None."""
+
+    seed: int
+    fold: int | None = None
+
+    @property
+    def is_first(self) -> bool:
+        """Of a search. A scheduler judges the configuration by this trial."""
+        return not self.seed and not self.fold
+
+    def __str__(self) -> str:
+        return f"seed {self.seed}" + ("" if self.fold is None else f", fold {self.fold}")
+
+
+def slots_of(seeds: Iterable[int], folds: int) -> list[Slot]:
+    """Every seed runs every fold.
+
+    >>> list(map(str, slots_of([7], folds=2))), list(map(str, slots_of([7], folds=0)))
+    (['seed 7, fold 0', 'seed 7, fold 1'], ['seed 7'])
+    """
+    return [Slot(seed, fold) for seed in seeds for fold in range(folds) or [None]]
 
 
 def search_seeds(count: int) -> range:

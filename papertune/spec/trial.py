@@ -17,7 +17,7 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """One configuration with one seed.
+    """One configuration with one seed, and under `--folds` on one fold.
 
     An objective is `def objective(trial: Trial) -> Metrics | None`. It returns its metrics, or
     passes them to `report` after each epoch. To test one, make a Trial and call it.
@@ -25,6 +25,8 @@ class Trial:
     Attributes:
         params: the configuration.
         seed: the source of all the trial's randomness.
+        fold: the one to validate on, from 0. A configuration's folds have the same seed.
+        folds: how many there are; 1 without `--folds`.
         data: the job's data. Trials share it, and its numpy arrays are read-only.
         device: where to put tensors: "cpu" or "cuda".
         epochs: how many to train for, if the job declares `epochs`.
@@ -51,6 +53,8 @@ class Trial:
 
     params: Mapping[str, Any]
     seed: int = 0
+    fold: int = 0
+    folds: int = 1
     data: Any = None
     device: str = "cpu"
     epochs: int = 1
@@ -126,6 +130,7 @@ class FinishedTrial:
         stage: "search", "coarse", "fine", "finalist", "confirm" or "evaluate".
         status: "completed", "stopped_early", "diverged" or "failed"; `error` says why.
         params: as the objective got them.
+        fold: None without `--folds`.
         curve: the metrics after each epoch, with the key "epoch".
 
     Example:
@@ -141,6 +146,7 @@ class FinishedTrial:
     stage: str = "search"
     status: str = "completed"
     seed: int = 0
+    fold: int | None = None
     curve: list[dict[str, float]] = field(default_factory=list)
     seconds: float = 0
     error: str = ""

@@ -25,8 +25,8 @@ def has_trained(record: Record) -> bool:
 
 
 def could_be_saved(record: Record) -> bool:
-    """A saved model is always that of a first seed, never the best of several on test data."""
-    return has_trained(record) and instance_of(record.seed) == 0
+    """A saved model is always that of a first seed and fold, never the best on test data."""
+    return has_trained(record) and instance_of(record.seed) == 0 and not record.fold
 
 
 class Checkpoints:

@@ -33,6 +33,7 @@ class Terms:
     Attributes:
         space: a hash of the group's part of it.
         metric: the name and the goal of the one that selects.
+        drops: as in the manifest.
     """
 
     space: str
@@ -46,6 +47,7 @@ class Terms:
     budget: str | None = None
     target: float | None = None
     patience: int | None = None
+    drops: bool = False
 
     @classmethod
     def of(cls, manifest: Manifest, group: Params) -> "Terms":
@@ -66,6 +68,7 @@ class Terms:
             budget=manifest.budget.text if manifest.budget else None,
             target=manifest.target,
             patience=manifest.patience,
+            drops=manifest.drops,
         )
 
 
@@ -74,7 +77,7 @@ class Opened:
     """A search begins, or goes on past its end. Its finalists and winner so far no longer count.
 
     Attributes:
-        withdraws: nor do its proposals and grids so far. Their trials are reused if they return.
+        withdraws: nor do its proposals, grids and drops. Their trials are reused if they return.
     """
 
     kind: Literal["opened"] = "opened"
@@ -150,6 +153,23 @@ class Resumed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Dropped:
+    """A configuration runs no more of its folds, so it has no mean.
+
+    Attributes:
+        folds: how many it has run.
+        estimate: of the mean that it would have had, for the samplers; None if it diverged.
+    """
+
+    kind: Literal["dropped"] = "dropped"
+    group: StoredParams
+    params: StoredParams
+    folds: int
+    estimate: float | None
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Closed:
     """A limit ends a search. Its configurations that have not run will not.
 
@@ -192,7 +212,7 @@ class Winner:
     reason: str
 
 
-AboutGroup = Opened | Proposed | GridProposed | Closed | Finalists | Winner
+AboutGroup = Opened | Proposed | GridProposed | Dropped | Closed | Finalists | Winner
 Decision = AboutGroup | Halted | Resumed
 
 DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator="kind")])

@@ -54,6 +54,7 @@ class Events:
             name: show(v) if isinstance(v, bool | str) else v for name, v in record.params.items()
         }
         row |= {"seed": record.seed, "stage": record.stage, "status": record.status}
+        row |= {} if record.fold is None else {"fold": record.fold}
         hparams = hparams_pb(row, trial_id=self._name(record), start_time_secs=record.started)
         summaries = [hparams, _scalars(record.metrics)]
         self._append(record, [_event(record.epochs, summary) for summary in summaries])
@@ -68,7 +69,7 @@ class Events:
                 self.write_trial(record)
 
     def _name(self, record: Record) -> str:
-        label = self._labels.label(record.params, record.seed)
+        label = self._labels.label(record.params, record.slot)
         short = label.encode(errors="replace")[:_LONGEST_LABEL].decode(errors="ignore")
         return re.sub(r"[^\w=,.+-]", "_", f"{short},{record.trial_id}")
 

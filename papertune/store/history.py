@@ -9,6 +9,7 @@ from papertune.spec.spaces.space import groups_of
 from papertune.store.decisions import (
     Closed,
     Decision,
+    Dropped,
     Finalists,
     GridProposed,
     Halted,
@@ -21,7 +22,7 @@ from papertune.store.decisions import (
 from papertune.store.manifest import Manifest
 from papertune.store.records import Record
 
-_EXTENDING = {"trials", "finalists", "budget", "target", "patience"}
+_EXTENDING = {"trials", "finalists", "budget", "target", "patience", "drops"}
 """A change of these terms leaves what has been proposed."""
 
 
@@ -32,12 +33,14 @@ class Course:
     Attributes:
         proposals: by the key of their parameters.
         ever_proposed: those too that have been withdrawn.
+        dropped: by the key of their parameters.
     """
 
     terms: Terms | None = None
     grids: list[GridProposed] = field(default_factory=list)
     proposals: dict[str, Proposed] = field(default_factory=dict)
     ever_proposed: dict[str, Proposed] = field(default_factory=dict)
+    dropped: dict[str, Dropped] = field(default_factory=dict)
     closed: Closed | None = None
     finalists: Finalists | None = None
     winner: Winner | None = None
@@ -82,12 +85,16 @@ class History:
                 course.closed = course.finalists = course.winner = None
                 if decision.withdraws:
                     course.grids, course.proposals = [], {}
+                if decision.withdraws or not decision.terms.drops:
+                    course.dropped = {}
             case GridProposed():
                 course.grids.append(decision)
             case Proposed():
                 key = key_of(decision.params)
                 course.proposals[key] = decision
                 course.ever_proposed.setdefault(key, decision)
+            case Dropped():
+                course.dropped[key_of(decision.params)] = decision
             case Closed():
                 course.closed = decision
             case Finalists():

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from papertune.spec.seeds import Slot
 from papertune.spec.spaces.params import Params, Value, key_of, show, varying
 from papertune.spec.spaces.space import groups_of
 from papertune.store.manifest import Manifest
@@ -35,7 +36,7 @@ class TrialLabels:
         self._group_by: Sequence[str] = manifest.space.group_by
         self._groups = group_names(manifest) if self._group_by else {}
 
-    def label(self, params: Params, seed: int) -> str:
+    def label(self, params: Params, slot: Slot) -> str:
         grouping = {name: value for name, value in params.items() if name in self._group_by}
         group = self._groups.get(key_of(grouping))
         names = [name for name in params if name in self._varied]
@@ -44,7 +45,8 @@ class TrialLabels:
             parts.append(group)
             names = [name for name in names if name not in grouping]
         parts += [f"{name}={show(params[name])}" for name in names]
-        return ",".join([*parts, f"seed={seed}"])
+        parts += [f"{name}={value}" for name, value in slot._asdict().items() if value is not None]
+        return ",".join(parts)
 
 
 def _short_name(group: Params, default: Params) -> str:

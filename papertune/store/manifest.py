@@ -60,6 +60,8 @@ class Manifest:
         default_group: the grouping axes that the job fixes by default, which names leave out.
         known_groups: those that the job declares or the folder has seen. No two share a name.
         method: the kind of search. It completes "We tried 12 configurations, using ...".
+        folds: 0 without `--folds`.
+        drops: a poor configuration may be dropped after its first folds.
         is_open_ended: only its budget says how many configurations it draws.
         fingerprint: a hash for each part of the objective's code and of the data; an empty one
             where it is not known.
@@ -83,6 +85,8 @@ class Manifest:
     uses_gaussian_process: bool = False
     seeds: int
     confirm: int
+    folds: int = 0
+    drops: bool = False
     trials: int = 0
     search_seed: int = 0
     sampler: str = "tpe"
@@ -113,6 +117,15 @@ class Manifest:
     def draws(self) -> bool:
         """Whether it tries `trials` configurations, from ranges as well as lists."""
         return self.trials > 0
+
+    def trials_for(self, seeds: int) -> int:
+        """How many trials so many seeds take: one for each fold."""
+        return seeds * (self.folds or 1)
+
+    @property
+    def trials_each(self) -> int:
+        """Of a configuration in the search."""
+        return self.trials_for(self.seeds)
 
     @property
     def epochs(self) -> int:

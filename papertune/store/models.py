@@ -50,6 +50,7 @@ def save_model(folder: Folder, group: str, record: Record, write: Callable[[Path
     origin = {
         "trial_id": record.trial_id,
         "seed": record.seed,
+        **({} if record.fold is None else {"fold": record.fold}),
         "params": all_unwrapped(record.params),
     }
     if note := _epoch_mismatch(record):

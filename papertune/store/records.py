@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from papertune.spec.reading import Counting, Point, Reading
+from papertune.spec.seeds import Slot
 from papertune.spec.spaces.params import StoredParams
 from papertune.store.files import read_lines
 
@@ -56,6 +57,7 @@ class Record:
 
     Attributes:
         stage: the stage that first needed it; later ones reuse it.
+        fold: None without `--folds`.
         metrics: the finite numbers that the objective gave.
         extras: what else it gave: texts, None, lists, dicts, and "nan" or "inf".
         curve: the metrics reported after each epoch, with the key "epoch". A program that
@@ -88,6 +90,7 @@ class Record:
     stage: Stage
     status: Status
     seed: int
+    fold: int | None = None
     params: StoredParams
     metrics: dict[str, float] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
@@ -112,6 +115,10 @@ class Record:
     checkpoint_epoch: int | float | None = None
     error: str = ""
     fault: str = ""
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.seed, self.fold)
 
     @property
     def epochs(self) -> int:
@@ -179,7 +186,7 @@ def _absent(record: Record) -> set[str]:
     optional = (
         *("extras", "first_epoch_seconds", "last_epoch_seconds", "libraries", "best_epoch"),
         *("other_epochs", "read_as", "read_from", "remarks", "counting", "checkpoint_epoch"),
-        *("gpu", "fault"),
+        *("gpu", "fault", "fold"),
     )
     return {name for name in optional if getattr(record, name) in (None, "", {}, [])}
 

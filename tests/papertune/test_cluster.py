@@ -15,6 +15,7 @@ import papertune
 from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace
 from papertune.search.task import Task
+from papertune.spec.seeds import Slot
 from papertune.store.records import read_records
 from tests.papertune.toy import toy_job
 
@@ -218,7 +219,9 @@ def test_a_node_with_another_version_of_what_cannot_be_sent_is_refused(tmp_path,
     def record_of(read):
         with workspace.entered() as visit:
             Path(read).read_text()
-            return visit.end(Task({}, 0, "search").record("completed"), tmp_path / "checkpoint")
+            return visit.end(
+                Task({}, Slot(0), "search").record("completed"), tmp_path / "checkpoint"
+            )
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("papertune.runner.workspace.nodes.MOST_BYTES", 1)

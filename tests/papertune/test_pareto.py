@@ -39,7 +39,7 @@ def test_the_front_is_the_brute_force_one_ties_included(points, count):
         record = Record(
             trial_id="", stage="search", status="completed", seed=0, params={}, metrics=metrics
         )
-        configs.append(Configuration({"at": at}, "search", {0: record}))
+        configs.append(Configuration({"at": at}, "search", {record.slot: record}))
     front = {config.params["at"] for config in front_of(configs, METRICS[:count])}
     assert front == brute_force([point[:count] for point in points])
 

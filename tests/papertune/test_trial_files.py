@@ -15,6 +15,7 @@ from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.runner.workspace import open_workspace, survey, turns
 from papertune.runner.workspace.mirror import Mirror
 from papertune.search.task import Task
+from papertune.spec.seeds import Slot
 from papertune.store.records import UNREADABLE
 from tests.papertune.toy import run_without_ray
 
@@ -228,7 +229,7 @@ def test_a_run_folder_on_a_disk_without_links_gets_its_mirrors_elsewhere(tmp_pat
 
 
 def test_a_trial_that_is_read_again_later_keeps_its_files(tmp_path):
-    record = Task({"x": 1}, 0, "search").record("failed", fault=UNREADABLE)
+    record = Task({"x": 1}, Slot(0), "search").record("failed", fault=UNREADABLE)
     with open_workspace([job_of(print)], tmp_path / "run", []) as space, space.entered() as visit:
         write({"model.txt": "trained"})
         assert visit.end(record, tmp_path / "checkpoint").has_checkpoint

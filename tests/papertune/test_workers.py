@@ -17,6 +17,7 @@ from papertune.runner.ray import vitals
 from papertune.runner.ray.local import no_second_ray
 from papertune.runner.trial.execute import Attempt, Work
 from papertune.search.task import Task
+from papertune.spec.seeds import Slot
 from tests.papertune.toy import run_without_ray, toy_job
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -89,7 +90,7 @@ def test_a_switch_that_a_module_sets_at_its_import_stays_as_the_module_does(tmp_
 def outcome_of(objective, gpus, tmp_path):
     job = job_of(objective)
     work = Work(objective, None, job.space, job.metrics, None, gpus, 0)
-    task = Task({"x": 0}, 0, "search", checkpoint_dir=tmp_path / "checkpoint")
+    task = Task({"x": 0}, Slot(0), "search", checkpoint_dir=tmp_path / "checkpoint")
     return Attempt(work, task, lambda _: False).run()
 
 

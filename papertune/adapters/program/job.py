@@ -72,10 +72,11 @@ def sweep_job(
     patterns = _patterns(options.metric_pattern, names)
     constants = {name: getattr(options, name) for name in ("data", "vectors", "limit", "epochs")}
     constants |= parameters.secrets
-    known = dict.fromkeys([*parameters.axes, "seed", "out", *constants])
+    known = dict.fromkeys([*parameters.axes, "seed", "fold", "folds", "out", *constants])
     placeholders = placeholders_in(command, known)
     used = {each.name for each in placeholders}
     _check_flags_in(used, parameters.axes, constants)
+    _check_folds(used - set(parameters.names), options.folds)
     fit_to_placeholders(parameters, placeholders)
     axes = with_conditions(parameters.axes, parameters.spellings, options.when)
     check_omissions(command, axes, known)
@@ -156,6 +157,17 @@ def _check_flags_in(used: set[str], axes: dict[str, Axis], flags: dict[str, Any]
             raise InputError(f"the command has {{{name}}}, so the sweep needs --{name}")
     if flags["limit"] and "limit" not in used:
         raise InputError("--limit reaches the program only through {limit} in its command")
+
+
+def _check_folds(used: set[str], folds: int | None) -> None:
+    """`used` leaves out the parameters, one of which may be called fold or folds."""
+    if folds is None and (names := used & {"fold", "folds"}):
+        raise InputError(f"the command has {{{min(names)}}}, so the sweep needs --folds")
+    if folds is not None and "fold" not in used:
+        raise InputError(
+            "--folds reaches the program only through {fold} in its command, and no --set may "
+            "have that name"
+        )
 
 
 def _check_program(name: str) -> None:

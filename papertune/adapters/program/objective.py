@@ -97,7 +97,8 @@ class _Run:
     def __init__(self, objective: ProgramObjective, trial: Trial) -> None:
         self._objective, self._trial, self._channel = objective, trial, trial.program
         own = {"seed": trial.seed, "epochs": trial.epochs, "out": trial.checkpoint_dir}
-        values = {**objective.constants, **own, **trial.params}
+        folds = {"fold": trial.fold, "folds": trial.folds} if trial.folds > 1 else {}
+        values = {**objective.constants, **own, **folds, **trial.params}
         inactive = set(objective.conditional) - set(trial.params)
         self._command = filled(objective.command, values, objective.spellings, inactive)
         self._wanted = wanted = objective.wanted

@@ -8,6 +8,7 @@ from typing import Any
 
 from papertune.adapters.program.template import filled
 from papertune.spec.secrets import Secrets
+from papertune.spec.seeds import Slot
 from papertune.spec.spaces.params import Params
 from papertune.store.labels import program_command
 from papertune.store.manifest import Manifest
@@ -20,7 +21,7 @@ _OUT, _NEWLINE = "out", "{nl%.}"
 
 
 def shell_line(
-    manifest: Manifest, params: Params, seed: int, secrets: Secrets, out: Path | None
+    manifest: Manifest, params: Params, slot: Slot, secrets: Secrets, out: Path | None
 ) -> str:
     """Each secret stands in it as a variable.
 
@@ -32,7 +33,8 @@ def shell_line(
     inputs = {n: manifest.inputs[n].source for n in ("data", "vectors") if n in manifest.inputs}
     for name, text in {**inputs, **manifest.masked_parameters}.items():
         values[name] = _marked(secrets.mask(text))
-    values |= {"seed": seed, "epochs": manifest.epochs_of(seed), "out": _mark(_OUT)}
+    values |= {"seed": slot.seed, "epochs": manifest.epochs_of(slot.seed), "out": _mark(_OUT)}
+    values |= {"fold": slot.fold, "folds": manifest.folds}
     for name, value in manifest.space.as_declared(params).items():
         values[name] = _hidden(value, secrets) if isinstance(value, str) else value
     command = [_hidden(each, secrets) for each in _arguments_of(program_command(manifest))]

@@ -69,7 +69,7 @@ def _line_plot(plot: LinePlot, snapshot: Snapshot) -> Picture | None:
         panel.grid(color="#eeeeee")
     if len(handles) > 1:
         legend_above(figure, handles)
-    has_bars = any(len(source.config.finished) > 1 for line in lines.values() for source in line)
+    has_bars = any(len(source.config.seeds) > 1 for line in lines.values() for source in line)
     notes = ["Bars: SD over seeds."] if has_bars else []
     if missing := sum(s.config.status != "completed" for line in lines.values() for s in line):
         notes.append(f"Left out, as not completed: {missing} points.")
@@ -165,7 +165,7 @@ def _strip_plot(plot: StripPlot, snapshot: Snapshot) -> Picture | None:
     if any(source.config.status == "stopped_early" for source in sources):
         notes.append(CROSSES_NOTE)
     if missing := len(sources) - drawn:
-        notes.append(f"Not drawn, as diverged, failed or not run: {missing}.")
+        notes.append(f"Not drawn, for want of a score: {missing}.")
     return _finish(figure, plot, snapshot, notes)
 
 

@@ -58,7 +58,7 @@ def importance_picture(found: GroupFindings) -> Picture | None:
 
 def parallel_picture(found: GroupFindings) -> Picture | None:
     group = found.group
-    stopped = [config for config in group.configs if config.status == "stopped_early"]
+    stopped = [config for config in group.configs if config.was_cut_short]
     configs, thinning = thinned(group, stopped)
     varied = varying(config.params for config in configs)
     if len(varied) < 2 or not group.ranking:
@@ -98,7 +98,8 @@ def parallel_picture(found: GroupFindings) -> Picture | None:
     notes = ["A line per configuration; darker is better, and the best is thick."]
     notes += [thinning, _share_drawn(names, varied)]
     if stopped:
-        notes.append("Those that were stopped early are grey.")
+        fates = " or ".join(sorted({config.status.replace("_", " ") for config in stopped}))
+        notes.append(f"Those that were {fates} are grey.")
     title = "Parallel coordinates"
     return finish(figure, *found.labels("parallel", title, [*notes, SEARCH_NOTE]))
 

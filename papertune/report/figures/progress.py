@@ -51,7 +51,9 @@ def history_picture(found: GroupFindings) -> Picture | None:
     legend_above(figure)
     drawn = np.fmin(scores, stopped)[:, None].tolist()
     notes.append(leave_out_outliers(panel, drawn, group.metric.goal))
-    if absent := int((np.isnan(scores) & np.isnan(stopped)).sum()):
+    if dropped := sum(config.status == "dropped" for config in tried):
+        notes.append(f"Not drawn, as dropped after their first folds: {dropped}.")
+    if absent := sum(config.status in ("diverged", "failed") for config in tried):
         notes.append(f"Not drawn, as diverged or failed: {absent}.")
     title = "The best score so far"
     return finish(figure, *found.labels("history", title, [*notes, SEARCH_NOTE]))
@@ -90,7 +92,7 @@ def tuning_curve_picture(found: GroupFindings) -> Picture | None:
 
 
 def curves_picture(found: GroupFindings) -> Picture | None:
-    """The first seed of each configuration, epoch by epoch."""
+    """The first trial of each configuration, epoch by epoch."""
     group = found.group
     begun = [config for config in group.configs if config.finished]
     configs, thinning = thinned(group, (c for c in begun if c.status != "completed"))

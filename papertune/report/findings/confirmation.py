@@ -10,6 +10,8 @@ from papertune.spec.metrics import Metric, format_together
 from papertune.spec.reading import whole_if_it_is
 from papertune.spec.spaces.space import RESERVED_NAMES
 
+_YET_TO_END = {"not_run": "did not run yet", "unfinished": "did not run every fold yet"}
+
 
 def confirmed(group: Group) -> Configuration | None:
     """The winner on its fresh seeds, if all of them completed."""
@@ -40,14 +42,11 @@ def shortfall(snapshot: Snapshot, group: Group, metric: Metric) -> str:
     confirmation = group.confirmation
     if not confirmation or confirmation.status in ("completed", "not_run"):
         return ""
-    fates = tally(r.status if r else "did not run yet" for r in confirmation.records.values())
-    fresh = snapshot.seeds(len(confirmation.records), "fresh")
+    seeds = confirmation.seed_by_seed()
+    fates = tally(_YET_TO_END.get(seed.status, seed.status) for seed in seeds)
+    fresh = snapshot.seeds(len(seeds), "fresh")
     sentence = f"Of the winner's {fresh}, {listed(fates)}, so there is no mean."
-    scores = [
-        record.metrics[metric.name] * metric.scale
-        for record in confirmation.finished
-        if record.status == "completed" and metric.name in record.metrics
-    ]
+    scores = [stat.mean * metric.scale for seed in seeds if (stat := seed.stat(metric.name))]
     if not scores:
         return sentence
     values = listed(format_together(scores, metric.percent))
@@ -61,6 +60,7 @@ def mixed_epochs(snapshot: Snapshot, group: Group) -> str:
         return ""
     trials = config.finished if (config := confirmed(group)) else [model]
     trials = [record for record in trials if record.best_epoch is not None]
+    by = "trial" if snapshot.manifest.folds else "seed"
     later = [
         name
         for record in trials
@@ -69,19 +69,20 @@ def mixed_epochs(snapshot: Snapshot, group: Group) -> str:
     ]
     others = []
     for name in dict.fromkeys(later):
-        epochs = _epochs(record.other_epochs.get(name, record.best_epoch) for record in trials)
+        epochs = _epochs((r.other_epochs.get(name, r.best_epoch) for r in trials), by)
         others.append(f"{snapshot.any_metric(name).heading} came after {epochs}")
     if model.best_epoch is not None and model.checkpoint_epoch not in (None, model.best_epoch):
-        others.append(f"the saved model was last written after {_epochs([model.checkpoint_epoch])}")
+        saved = _epochs([model.checkpoint_epoch], by)
+        others.append(f"the saved model was last written after {saved}")
     if not others:
         return ""
-    best = _epochs(record.best_epoch for record in trials)
+    best = _epochs((record.best_epoch for record in trials), by)
     return (
         f"The best {group.metric.heading} is that of {best}, but {listed(others)}, so they may "
         "be of different models."
     )
 
 
-def _epochs(of_each_seed: Iterable[float | None]) -> str:
-    epochs = [whole_if_it_is(epoch) for epoch in of_each_seed if epoch is not None]
-    return f"epoch {epochs[0]}" if len(set(epochs)) == 1 else f"epochs {listed(epochs)} (by seed)"
+def _epochs(of_each: Iterable[float | None], by: str) -> str:
+    epochs = [whole_if_it_is(epoch) for epoch in of_each if epoch is not None]
+    return f"epoch {epochs[0]}" if len(set(epochs)) == 1 else f"epochs {listed(epochs)} (by {by})"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
@@ -118,12 +119,15 @@ def stat_of(snapshot: Snapshot, config: Configuration, metric: Metric) -> Stat |
     flags = [snapshot.folder.attachment(r.trial_id, metric.flags) for r in config.finished]
     if config.status != "completed" or not all(flags):
         return None
-    if not all(isinstance(each, list) and len(each) == len(flags[0]) for each in flags):
+    by_fold: dict[int | None, list[Any]] = {}
+    for record, each in zip(config.finished, flags, strict=True):
+        by_fold.setdefault(record.fold, []).append(each)
+    if not all(isinstance(e, list) and len(e) == len(of[0]) for of in by_fold.values() for e in of):
         raise MalformedFlagsError(
             f"the attachment {metric.flags!r} must be a list, as long on every seed"
         )
-    unanimous = [all(example) for example in zip(*flags, strict=True)]
-    return Stat(sum(unanimous) / len(unanimous), None, len(flags))
+    shares = [fmean(map(all, zip(*of, strict=True))) for of in by_fold.values()]
+    return Stat(fmean(shares), None, len(config.seeds))
 
 
 def made_of_declared(
@@ -181,8 +185,10 @@ def confusions(report: ClassReport, snapshot: Snapshot) -> Iterator[Confusion]:
             continue
         label = source.group.name if source.group else label_of(names, key_on(source, names))
         heading = snapshot.name_of(source.group) if source.group else label
-        several, seeds = len(sources) > 1, len(attached)
+        several, seeds = len(sources) > 1, len(source.config.seeds)
         pooled = f"Pooled over {seeds} seeds." if seeds > 1 else "One seed."
+        if folds := snapshot.manifest.folds:
+            pooled += f" The counts are summed over {folds} folds."
         yield Confusion(
             name=file_name(f"{report.name}-{label}" if several else report.name),
             title=f"{report.title}: {heading}" if several else report.title,

@@ -61,7 +61,7 @@ def _checked(attached: list[Any], config: Configuration, metric: Metric) -> Exam
         return None
     seeds = [_as_pairs(each.get(metric.name), metric) for each in attached]
     if len({len(pairs) for pairs in seeds}) > 1:
-        raise ValueError(f"the seeds have different numbers of examples for {metric.name}")
+        raise ValueError(f"the trials have different numbers of examples for {metric.name}")
     examples = np.stack(seeds, axis=1)
     for record, score in zip(config.finished, scores_from(examples.sum(axis=0)), strict=True):
         given = record.metrics[metric.name]

@@ -121,4 +121,4 @@ def mark_notes(rankings: Iterable[Ranking]) -> list[str]:
 
 
 def scores_of(config: Configuration, metric: Metric) -> Scores:
-    return {record.seed: record.metrics[metric.name] for record in config.finished}
+    return config.by_seed(metric.name)

@@ -121,8 +121,8 @@ def _close(snapshot: Snapshot, group: Group, rivals: list[Rival]) -> list[Rival]
 
 def _gap_sd(group: Group) -> float:
     """Of the difference of two trainings, from those of the winner's fresh seeds that completed."""
-    records = group.confirmation.finished if group.confirmation else []
-    scores = [r.metrics[group.metric.name] for r in records if r.status == "completed"]
+    seeds = group.confirmation.seed_by_seed() if group.confirmation else []
+    scores = [stat.mean for seed in seeds if (stat := seed.stat(group.metric.name))]
     return math.sqrt(2) * statistics.stdev(scores) if len(scores) > 1 else 0
 
 

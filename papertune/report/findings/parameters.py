@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from papertune.report.snapshot import Snapshot
 from papertune.search.configuration import Configuration
@@ -23,17 +24,27 @@ _MOST = 1000  # more configurations would cost seconds, and change little
 
 
 @dataclass(frozen=True)
+class Cut:
+    """How far all the configurations came, such as "at epoch 3", and what then became of some."""
+
+    place: str
+    fate: str
+
+    def __str__(self) -> str:
+        return f"{self.place}, before any was {self.fate}"
+
+
+@dataclass(frozen=True)
 class Effects:
     """Scores that may be averaged, in the tables' units.
 
     Attributes:
-        epoch: where some trials were stopped, the last epoch that all of them had. Every score
-            is then the best until that epoch, since the survivors alone are no fair sample.
+        cut: where some were stopped or dropped, since the survivors alone are no fair sample.
     """
 
     grid: Grid
     scores: list[tuple[Configuration, float]]
-    epoch: int | None
+    cut: Cut | None
 
     @cached_property
     def names(self) -> list[str]:
@@ -42,9 +53,9 @@ class Effects:
     @property
     def remark(self) -> str:
         share = f"{len(self.scores)} of the first grid's {len(self.grid.configs)} configurations"
-        if self.epoch is None:
+        if self.cut is None:
             return f"The scores are those of the {share} that completed."
-        return f"{share} are compared at epoch {self.epoch}, before any was stopped."
+        return f"{share} are compared {self.cut}."
 
     def at(self, name: str, value: Value) -> list[float]:
         return [score for config, score in self.scores if config.params.get(name) == value]
@@ -59,18 +70,22 @@ def effects_in(group: Group) -> Effects | None:
 
 def fair_scores(
     configs: Sequence[Configuration], metric: Metric
-) -> tuple[list[tuple[Configuration, float]], int | None]:
-    """The `scores` and the `epoch` of `Effects`."""
-    stopped = [config.finished[0].epochs for config in configs if config.status == "stopped_early"]
-    epoch, scores = min(stopped, default=None), []
-    for config in configs:
-        stat = config.stat(metric.name)
-        if epoch is None and stat:
-            scores.append((config, stat.mean * metric.scale))
-        elif epoch is not None and config.status in ("completed", "stopped_early"):
+) -> tuple[list[tuple[Configuration, float]], Cut | None]:
+    """The `scores` and the `cut` of `Effects`."""
+    scored = [c for c in configs if c.status == "completed" or c.was_cut_short]
+    if stopped := [c.finished[0].epochs for c in scored if c.status == "stopped_early"]:
+        epoch, scores = min(stopped), []
+        for config in scored:
             early = [p[metric.name] for p in config.finished[0].curve if p["epoch"] <= epoch]
             scores += [(config, min(early, key=metric.cost) * metric.scale)] if early else []
-    return scores, epoch
+        return scores, Cut(f"at epoch {epoch}", "stopped")
+    if any(config.dropped for config in scored):
+        by_fold = [config.by_fold(metric.name) for config in scored]
+        shared = set(by_fold[0]).intersection(*by_fold)
+        means = [fmean(each[fold] for fold in shared) * metric.scale for each in by_fold]
+        return list(zip(scored, means, strict=True)), Cut(f"on {len(shared)} folds", "dropped")
+    stats = [(config, config.stat(metric.name)) for config in scored]
+    return [(config, stat.mean * metric.scale) for config, stat in stats if stat], None
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,7 @@ def importance_in(snapshot: Snapshot, group: Group) -> Importance | None:
     # an idle one can then take all the credit, and in a long one a little.
     is_confounded = snapshot.manifest.uses_gaussian_process
     configs = group.grids[0].configs if group.grids else group.configs
-    scores, epoch = fair_scores(configs, group.metric)
+    scores, cut = fair_scores(configs, group.metric)
     costs = [(config.params, group.metric.cost(score)) for config, score in scores]
     diverged = [(c.params, math.inf) for c in configs if c.status == "diverged"]
     known = [*costs, *diverged]
@@ -99,7 +114,7 @@ def importance_in(snapshot: Snapshot, group: Group) -> Importance | None:
     if is_confounded:
         shares = {n: s if s and s >= _LEAST_CONFOUNDED else None for n, s in shares.items()}
     count = f"{len(used)} of {len(known)}" if len(used) < len(known) else len(used)
-    when = f" at epoch {epoch}, before any was stopped" if epoch else ""
+    when = f" {cut}" if cut else ""
     which = " of the first grid" if len(group.grids) > 1 else ""
     notes = [f"From the ranks of {count} configurations{which}{when}."]
     if diverged:

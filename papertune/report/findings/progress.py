@@ -44,10 +44,10 @@ def best_so_far(group: Group) -> Floats:
 
 
 def tuning_curve(snapshot: Snapshot, group: Group) -> TuningCurve | None:
-    """None unless the configurations were drawn at random, and none was stopped early."""
+    """None unless the configurations were drawn at random, and none was stopped or dropped."""
     tried = tried_in(group)
     is_random = snapshot.manifest.search == "random"
-    if not is_random or len(group.ranking) < 2 or any(c.status == "stopped_early" for c in tried):
+    if not is_random or len(group.ranking) < 2 or any(config.was_cut_short for config in tried):
         return None
     sign, unscored = group.metric.cost(1), len(tried) - len(group.ranking)
     costs = [sign * group.score(config) for config in group.ranking]

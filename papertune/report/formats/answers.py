@@ -39,6 +39,8 @@ def _winner(group: Group) -> Answer:
         show_all(group.searched_in(group.ranking[0])),
         f"{standing} of {count_of(len(tried), 'configuration')}{of_which}.",
     ]
+    if dropped := sum(config.status == "dropped" for config in tried):
+        answer.append(f"The search dropped {dropped} that trailed on the first folds.")
     if group.closed_because:
         answer.append(f"The search ended because {group.closed_because}.")
     if len(group.front) > 1:
@@ -81,7 +83,7 @@ def _test_score(found: GroupFindings) -> Answer:
             searched,
             f"It has had no fresh {seed_noun(found.snapshot.manifest)}.",
         ]
-    seeds = found.snapshot.seeds(len(config.finished), "fresh")
+    seeds = found.snapshot.seeds(len(config.seeds), "fresh")
     if not tests or not config.stat(tests[0].name):
         lack = f"Not all of them gave {tests[0].heading}." if tests else "There is no test score."
         return [f"{score} on validation", f"That is {metric_heading(metric)}, on {seeds}. {lack}"]

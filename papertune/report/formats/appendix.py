@@ -67,7 +67,7 @@ def _chosen(found: GroupFindings) -> str:
     group, best = found.group, found.group.ranking[0]
     sentences = [f"{show_all(best.params)}.", f"In the search, {_score(best, group.metric)}."]
     if config := confirmed(group):
-        fresh = found.snapshot.seeds(len(config.records), "fresh")
+        fresh = found.snapshot.seeds(len(config.seeds), "fresh")
         sentences.append(f"On {fresh}, {_score(config, group.metric)}.")
         if tests := [_score(config, m) for m in found.tests if config.stat(m.name)]:
             sentences.append(f"On test data, {'; '.join(tests)}.")
@@ -105,13 +105,14 @@ def itemised(heading: str, items: Iterable[str]) -> list[str]:
 
 def _methods(snapshot: Snapshot) -> list[str]:
     plan = snapshot.plan
-    sentences = [*_search(snapshot), *_started_from(snapshot), *_earlier_trials(snapshot)]
+    sentences = [*_search(snapshot), *_folds(snapshot)]
+    sentences += [*_started_from(snapshot), *_earlier_trials(snapshot)]
     if schedule := snapshot.manifest.schedule:
         sentences += _training(snapshot, schedule)
     sentences += [*_finalists(snapshot), *_confirmation(snapshot)]
     for name, family in plan.families.items():
         if evaluated := [config for config in family if config.finished]:
-            counts = " or ".join(map(str, sorted({len(config.finished) for config in evaluated})))
+            counts = " or ".join(map(str, sorted({_seeds_run(config) for config in evaluated})))
             settings = count_of(len(evaluated), "setting")
             sentences.append(
                 f"We evaluated {settings} declared beforehand ({name}; seeds: {counts})."
@@ -129,7 +130,7 @@ def _search(snapshot: Snapshot) -> list[str]:
     tried = [config for group in groups for config in group.configs if config.finished]
     across = f" over {len(groups)} separate tasks" if len(groups) > 1 else ""
     whole = [config for config in tried if config.status != "stopped_early"]
-    counts = sorted({len(config.finished) for config in whole} or {manifest.seeds})
+    counts = sorted({_seeds_run(config) for config in whole} or {manifest.seeds})
     seeds = " or ".join([*map(str, counts[:-1]), count_of(counts[-1], seed_noun(manifest))])
     sentences = [
         f"We tried {count_of(len(tried), 'configuration')}{across}, using "
@@ -143,6 +144,26 @@ def _search(snapshot: Snapshot) -> list[str]:
         sentences.append("We passed no seed to the program.")
     goals = dict.fromkeys(_goal(group.metric) for group in groups)
     return [*sentences, f"We selected by {' or '.join(goals)} on validation data."]
+
+
+def _seeds_run(config: Configuration) -> int:
+    return len({record.seed for record in config.finished})
+
+
+def _folds(snapshot: Snapshot) -> list[str]:
+    manifest, groups = snapshot.manifest, snapshot.plan.groups
+    if not manifest.folds:
+        return []
+    sentences = [f"We used {manifest.folds}-fold cross-validation.", snapshot.folds_note]
+    dropped = [c for group in groups for c in group.configs if c.status == "dropped"]
+    if dropped:
+        spared = sum(manifest.trials_each - len(config.finished) for config in dropped)
+        sentences.append(
+            f"We dropped {count_of(len(dropped), 'configuration')} whose first folds left little "
+            "chance of winning, by paired differences from the leaders on the same folds. That "
+            f"saved {count_of(spared, 'training')}."
+        )
+    return sentences
 
 
 def _started_from(snapshot: Snapshot) -> list[str]:
@@ -190,8 +211,9 @@ def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:
     rungs = [rung for rung in schedule.rungs if rung <= longest]
     if schedule.stops_early and (rungs or any(map(_was_stopped, records))):
         sentences.append(stopping_rule(schedule, rungs))
-        if manifest.seeds > 1:
-            sentences.append("That judged a configuration by its first seed.")
+        if manifest.trials_each > 1:
+            first = "seed on its first fold" if manifest.folds else "seed"
+            sentences.append(f"That judged a configuration by its first {first}.")
         if not any(_was_stopped(record) for record in records):
             sentences.append("That stopped no trial.")
     return sentences
@@ -199,7 +221,7 @@ def _training(snapshot: Snapshot, schedule: Schedule) -> list[str]:
 
 def _was_stopped(record: Record) -> bool:
     """Only a finalist that had been stopped has that stage on the search's own seed."""
-    return record.status == "stopped_early" or (record.stage == "finalist" and record.seed == 0)
+    return record.status == "stopped_early" or (record.stage == "finalist" and record.slot.is_first)
 
 
 def _finalists(snapshot: Snapshot) -> list[str]:
@@ -208,7 +230,7 @@ def _finalists(snapshot: Snapshot) -> list[str]:
         return []
     finalists = [config for group in groups for config in group.finalists]
     counts = " or ".join(map(str, sorted({len(group.finalists) for group in groups})))
-    trainings = len(finalists[0].records)
+    trainings = len(finalists[0].seeds)
     has_seeds = seed_noun(snapshot.manifest) == "seed"
     how = f"on {trainings} seeds each" if has_seeds else f"{trainings} times each"
     sentences = [

@@ -75,6 +75,12 @@ def _group(found: GroupFindings) -> dict[str, Any]:
         "epochs": _epochs(group),
         "within_noise": [_rival(rival) for rival in found.noise.close],
         "ended_because": group.closed_because,
+        "folds": found.snapshot.manifest.folds,
+        "dropped": [
+            {"params": all_unwrapped(c.params), "folds": c.dropped.folds}
+            for c in group.configs
+            if c.dropped and c.status == "dropped"
+        ],
         "may_have_won": [
             {
                 "trial_id": doubt.record.trial_id,
@@ -91,7 +97,7 @@ def _group(found: GroupFindings) -> dict[str, Any]:
     return {
         "group": group.name,
         "metric": group.metric.name,
-        "finished": group.has_ended and not any(c.missing_seeds for c in group.all_configs),
+        "finished": group.has_ended and not any(c.missing for c in group.all_configs),
         "best": all_unwrapped(leader.params) if leader else None,
         "on_edge": list(group.on_edge),
         "search": _stats(leader),

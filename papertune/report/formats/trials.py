@@ -8,9 +8,6 @@ from papertune.spec.reading import whole_if_it_is
 from papertune.spec.spaces.params import Value
 from papertune.store.records import Record
 
-_CURVE_COLUMNS = ("trial_id", "stage", "status", "seed")
-_TRIAL_COLUMNS = (*_CURVE_COLUMNS, "epochs", "seconds")
-
 
 def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     """The headings, then a row for each recorded trial."""
@@ -19,11 +16,13 @@ def trial_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     metrics = dict.fromkeys(
         name for record in records for name in (*record.metrics, *record.extras)
     )
-    columns = (*_TRIAL_COLUMNS, "node") if snapshot.nodes() else _TRIAL_COLUMNS
-    headings = _headings(columns, params, metrics)
+    columns = [*_naming(snapshot), "epochs", "seconds", *(["node"] if snapshot.nodes() else [])]
+    marks = ["dropped"] if snapshot.manifest.folds else []
+    headings = _headings([*columns, *marks], params, metrics)
     rows: list[list[Value | None]] = [list(headings)]
     for record in records:
         own = [getattr(record, name) for name in columns]
+        own += [record.trial_id in snapshot.plan.drops] if marks else []
         measured = [_measured(record, name) for name in metrics]
         rows.append([*own, *map(record.params.get, params), *measured])
     return rows
@@ -34,14 +33,20 @@ def curve_rows(snapshot: Snapshot) -> list[list[Value | None]]:
     records = [record for record in snapshot.records.values() if record.curve]
     params = dict.fromkeys(name for record in records for name in record.params)
     metrics = dict.fromkeys(n for r in records for point in r.curve for n in point if n != "epoch")
-    rows: list[list[Value | None]] = [list(_headings((*_CURVE_COLUMNS, "epoch"), params, metrics))]
+    columns = _naming(snapshot)
+    rows: list[list[Value | None]] = [list(_headings((*columns, "epoch"), params, metrics))]
     for record in records:
-        own = [getattr(record, name) for name in _CURVE_COLUMNS]
+        own = [getattr(record, name) for name in columns]
         values = [record.params.get(name) for name in params]
         rows += [
             [*own, whole_if_it_is(p["epoch"]), *values, *map(p.get, metrics)] for p in record.curve
         ]
     return rows
+
+
+def _naming(snapshot: Snapshot) -> list[str]:
+    """The columns that say which trial a row is."""
+    return ["trial_id", "stage", "status", "seed", *(["fold"] if snapshot.manifest.folds else [])]
 
 
 def _headings(own: Sequence[str], params: Collection[str], metrics: Collection[str]) -> list[str]:

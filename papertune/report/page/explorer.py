@@ -54,7 +54,11 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
             column |= asdict(scale_of(values, snapshot.manifest.space.axes.get(name)))
         columns.append(column)
     columns += scores[1:]
-    columns += [_about(name, records) for name in ("seed", "epochs", "seconds")]
+    columns.append(_about("seed", records))
+    if snapshot.manifest.folds:
+        is_dropped = [record.trial_id in snapshot.plan.drops for record in records]
+        columns += [_about("fold", records), _column("dropped", "about", is_dropped)]
+    columns += [_about(name, records) for name in ("epochs", "seconds")]
     if snapshot.nodes():
         columns.append(_about("node", records))
     _name_apart(columns)

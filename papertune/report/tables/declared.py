@@ -72,13 +72,13 @@ def _pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     chosen = one_per_key(sources, [*names, *table.columns])
     row_keys = _nested(list(dict.fromkeys(each[: len(names)] for each in chosen)))
     columns = [key(name, (row[place] for row in row_keys)) for place, name in enumerate(names)]
-    seeds = {len(source.config.records) for source in chosen.values()}
+    seeds = {len(source.config.seeds) for source in chosen.values()}
     rankings: list[Ranking] = []
     for column_key in dict.fromkeys(each[len(names) :] for each in chosen):
         down = [chosen.get(row_key + column_key) for row_key in row_keys]
         prefix = label_of(table.columns, column_key)
         if len(seeds) > 1:
-            counts = [len(source.config.records) if source else None for source in down]
+            counts = [len(source.config.seeds) if source else None for source in down]
             columns.append(plain("seeds", counts, prefix))
         for name in table.values:
             columns += _value_columns(table, snapshot, name, prefix, down, rankings)
@@ -86,6 +86,7 @@ def _pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     labels = [column.label for column in columns]
     scored = {entry.n for column in columns for entry in column.entries if entry.n}
     notes = [_seeds_note(scored, is_beside_others="ours" in labels)] if scored else []
+    notes += filter(None, [snapshot.folds_note])
     if INTERVAL_HEADING in labels:
         notes.append(INTERVAL_NOTE)
     if scored and any(source.is_searched for source in chosen.values()):

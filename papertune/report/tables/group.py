@@ -36,7 +36,8 @@ def leaders_sheet(found: GroupFindings, most: int) -> Sheet:
     if group.finalists and group.winner:
         noun = seed_noun(manifest)
         notes.append(f"The finalists come first, in the order of their means over more {noun}s.")
-    notes += [found.noise.advice, *mark_notes([ranking]), SEARCH_NOTE if leaders else ""]
+    notes += [found.snapshot.folds_note, found.noise.advice]
+    notes += [*mark_notes([ranking]), SEARCH_NOTE if leaders else ""]
     return Sheet(columns, *found.labels("leaders", "Leaders", notes))
 
 
@@ -47,8 +48,9 @@ def finalists_sheet(found: GroupFindings) -> Sheet | None:
     configs = [*ranked(finalists, metric), *(c for c in finalists if not c.stat(metric.name))]
     ranking = rank_finalists(found.snapshot, found.group)
     columns = [*_values(found, configs), _scores(configs, metric, ranking.marks)]
-    seeds = found.snapshot.seeds(len(finalists[0].records), "validation")
-    notes = [f"Mean ± SD over {seeds}, the search's own among them.", *mark_notes([ranking])]
+    seeds = found.snapshot.seeds(len(finalists[0].seeds), "validation")
+    notes = [f"Mean ± SD over {seeds}, the search's own among them.", found.snapshot.folds_note]
+    notes += mark_notes([ranking])
     return Sheet(columns, *found.labels("finalists", "Finalists", [*notes, SEARCH_NOTE]))
 
 
@@ -70,7 +72,8 @@ def front_sheet(found: GroupFindings) -> Sheet | None:
         notes = [f"Left out, as they gave no finite {' or '.join(lacking[0])}: {len(lacking)}."]
     if not group.winner:
         notes.append("The search is unfinished; this is its front so far.")
-    return Sheet(columns, *found.labels("front", "The Pareto front", [*notes, SEARCH_NOTE]))
+    notes += [found.snapshot.folds_note, SEARCH_NOTE]
+    return Sheet(columns, *found.labels("front", "The Pareto front", notes))
 
 
 def importance_sheet(found: GroupFindings) -> Sheet | None:
@@ -95,7 +98,7 @@ def effects_sheet(found: GroupFindings) -> Sheet | None:
         key("value", (value for _, value in cases)),
         plain("configurations", map(len, configs)),
         plain("completed", (sum(c.status == "completed" for c in each) for each in configs)),
-        Column("mean" if effects.epoch is None else f"mean at epoch {effects.epoch}", means, span),
+        Column(f"mean {effects.cut.place}" if effects.cut else "mean", means, span),
         Column("best", [score_entry(found.group.best_of(each), metric) for each in configs], span),
     ]
     return Sheet(columns, *found.labels("effects", EFFECTS_TITLE, [effects.remark, SEARCH_NOTE]))

@@ -43,6 +43,7 @@ def winners_sheet(findings: Findings) -> Sheet | None:
         count, noun = snapshot.manifest.confirm, seed_noun(snapshot.manifest)
         seeds = f"mean ± SD over {count} fresh {noun}s" if count > 1 else f"one fresh {noun}"
         notes.append(f"{'Test and confirmed' if tests else 'Confirmed'}: {seeds}.")
+    notes += filter(None, [snapshot.folds_note])
     if any(column.label == INTERVAL_HEADING for column in columns):
         notes.append(INTERVAL_NOTE)
     if any(group.ranking for group in groups):
@@ -169,7 +170,7 @@ def _replayed(found: GroupFindings, schedule: Schedule) -> Sheet:
         Column("score lost", [Entry.number(each, metric.percent) for each in lost], mixed),
     ]
     note = (
-        "ASHA's rule, applied to the first seed's full curves, one trial after another. This "
+        "ASHA's rule, applied to the first trials' full curves, one trial after another. This "
         f"run's grace period would be {schedule.grace}."
     )
     return Sheet(columns, *found.labels("asha-replay", "ASHA replayed", [note, SEARCH_NOTE]))

@@ -182,7 +182,7 @@ class _Trials(tune.Callback, tune.Stopper):
         (session, task), worker = self._tasks[tune_id], self._workers[tune_id]
         # Tune has no way to name the steps that it runs, which is what the dashboard lists.
         vars(worker).pop("train", None)
-        label = session.recorder.labels.label(task.params, task.seed)
+        label = session.recorder.labels.label(task.params, task.slot)
         worker.train = worker.train.options(name=label)
         if worker not in self._nodes:  # asked before its first step, which may never end
             self._nodes[worker] = worker.node_name.remote()

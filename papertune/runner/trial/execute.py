@@ -12,6 +12,7 @@ from papertune.runner.trial.capture import captured, mask_files
 from papertune.runner.trial.devices import cuda_is_broken, device_for
 from papertune.runner.trial.ending import Ending, call_objective
 from papertune.runner.trial.failures import describe_failure
+from papertune.runner.trial.folds import WatchedTrial
 from papertune.runner.trial.gpu_memory import Gauge, gauged, tells_of_shortage
 from papertune.runner.trial.isolation import isolated, runs_users_code, seeded
 from papertune.runner.trial.saves import SaveWatch
@@ -165,9 +166,11 @@ class Attempt:
             gauged(gpus, is_program=is_program) as self._gauge,
             seeded(self._task.seed),
         ):
-            trial = Trial(
+            trial = (WatchedTrial if self._task.folds else Trial)(
                 params=self._work.secrets.reveal_within(params),
                 seed=self._task.seed,
+                fold=self._task.slot.fold or 0,
+                folds=self._task.folds or 1,
                 data=self._work.data,
                 device=self._device,
                 epochs=self._task.epochs,
@@ -183,7 +186,10 @@ class Attempt:
             )
             self._usage = self._new_usage()
             with self.ending.around_objective():
-                return call_objective(self._work.objective, trial)  # type: ignore[no-any-return]
+                returned: Metrics | None = call_objective(self._work.objective, trial)
+        if isinstance(trial, WatchedTrial):
+            trial.check_fold_was_read()
+        return returned
 
     def _new_usage(self) -> Usage:
         return Usage(self._earlier, self._program if self._is_program else None, self._gauge)

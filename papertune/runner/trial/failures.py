@@ -14,7 +14,7 @@ from papertune.store.changes.mirrored import without_mirror
 
 _ENGINE = str(Path(__file__).parents[2]) + "/"
 _LONGEST_TEXT = 20_000
-_TAKEN_FOR_A_CONFIG = re.compile("'Trial' object (is not subscriptable|has no attribute 'get')")
+_TAKEN_FOR_A_CONFIG = re.compile("Trial' object (is not subscriptable|has no attribute 'get')")
 _SEES_NO_GPU = re.compile("No CUDA GPUs are available|no CUDA-capable device")
 DEBUG_HINT = (
     "A trial on a worker has no terminal. Add --debug to run trials in this process, where "

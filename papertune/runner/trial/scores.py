@@ -116,7 +116,8 @@ class Curve:
             raise TrialError(
                 f"the objective reported {self._second_scores[0]}, as it would for several folds "
                 "or runs, so no one of its curves is its result. Return their mean from the "
-                "objective, or report the mean once for each epoch",
+                "objective, report the mean once for each epoch, or train one fold a trial with "
+                "--folds",
                 fault=REFUSED,
             )
 

@@ -53,7 +53,7 @@ class Purse:
 
     def _share_to_train(self, halted: Record | None) -> float:
         done = self._ledger.history.goes_on_from(halted) if halted else 0
-        return 1 - done / (self._manifest.epochs * self._manifest.seeds)
+        return 1 - done / (self._manifest.epochs * self._manifest.trials_each)
 
 
 class EpochPurse(Purse):
@@ -68,7 +68,7 @@ class EpochPurse(Purse):
         finalists = len(tally.leaders) + len(tally.promised) + 1 + rivals
         kept_back = _after_the_search(manifest, finalists, len(tally.front))
         left = share - kept_back - sum(tally.epochs.values()) / manifest.epochs
-        return round(left / manifest.seeds - rivals, 9)
+        return round(left / manifest.trials_each - rivals, 9)
 
 
 class TimePurse(Purse):
@@ -89,36 +89,36 @@ class TimePurse(Purse):
     def trainings_left(self, tally: Tally) -> float:
         if not tally.leaders:
             return self.workers + 1
-        length, each = self._leaders_length(), len(self.tallies) * self._manifest.seeds
+        length, each = self._leaders_length(), len(self.tallies) * self._manifest.trials_each
         searching = self._seconds_left(time.monotonic()) - self._rounds() * length
         return searching / length * self.workers / each
 
     def affords(self, tally: Tally, halted: Record | None = None) -> bool:
-        now = time.monotonic()
+        now, each = time.monotonic(), self._manifest.trials_each
         if not tally.leaders:
             return now < self._end or not tally.epochs
         if not halted:
-            return tally.shortest + _SECONDS_BETWEEN_TRIALS <= self._allowance(now)
+            return tally.shortest + _SECONDS_BETWEEN_TRIALS <= self._allowance(now, each)
         whole = halted.seconds * self._manifest.epochs / halted.curve[-1]["epoch"]
         confirming = self._rounds() * max(whole, self._leaders_length())
-        training = whole * self._share_to_train(halted) * self._own_rounds()
+        training = whole * self._share_to_train(halted) * self._own_rounds(each)
         return training + confirming <= self._seconds_left(now)
 
     def seconds_allowed(self, since: float) -> float:
-        return _LEEWAY * self._allowance(since)
+        return _LEEWAY * self._allowance(since, 1)
 
     def too_small(self, seconds: float) -> InputError:
         assert self._manifest.budget
         spent = self._whole - self._end + time.monotonic()
-        least = math.ceil((spent + seconds * self._rounds()) / 60)
+        least = math.ceil((spent + seconds * (self._own_rounds(1) - 1 + self._rounds())) / 60)
         return InputError(
             f"--budget {self._manifest.budget.text} is too small to confirm a winner: a trial "
             f"takes over {seconds:.0f} s, so it needs {least}m or more. Raise it and run the "
             "command again, or lower --confirm or --epochs"
         )
 
-    def _allowance(self, since: float) -> float:
-        left, rounds, own = self._seconds_left(since), self._rounds(), self._own_rounds()
+    def _allowance(self, since: float, trials: int) -> float:
+        left, rounds, own = self._seconds_left(since), self._rounds(), self._own_rounds(trials)
         return min(left / (own + rounds), (left - rounds * self._leaders_length()) / own)
 
     def _seconds_left(self, since: float) -> float:
@@ -136,16 +136,18 @@ class TimePurse(Purse):
         ]
         return statistics.fmean(lengths or [0]) + _SECONDS_BETWEEN_TRIALS
 
-    def _own_rounds(self) -> int:
-        """How many trainings' time one configuration's seeds take."""
-        return math.ceil(self._manifest.seeds / self.workers)
+    def _own_rounds(self, trials: int) -> int:
+        """How many trainings' time so many trials take, with those that are promised and wait."""
+        promised = sum(len(tally.promised) for tally in self.tallies.values())
+        return math.ceil((max(0, promised - self.workers) + trials) / self.workers)
 
     def _rounds(self) -> float:
         """How many trainings' time the stages after the search take, on all the workers."""
         manifest, groups = self._manifest, len(self.tallies)
         winners = sum(max(1, len(tally.front)) for tally in self.tallies.values())
         settings = sum(key not in self._ledger.records for key in self._ledger.evaluated)
-        stages = (groups * finalist_trials(manifest), winners * manifest.confirm + settings)
+        confirming = winners * manifest.trials_for(manifest.confirm)
+        stages = (groups * finalist_trials(manifest), confirming + settings)
         return _longer(manifest) * sum(math.ceil(trials / self.workers) for trials in stages)
 
 
@@ -159,7 +161,7 @@ def check_budget(manifest: Manifest) -> None:
     """One of trainings must allow one configuration in each group, and all that follows."""
     if not manifest.budget or not manifest.budget.trainings:
         return
-    searching = manifest.seeds * (1 + _may_finish_a_rival(manifest))
+    searching = manifest.trials_each * (1 + _may_finish_a_rival(manifest))
     each = searching + _after_the_search(manifest, manifest.finalists, 1)
     least = len(groups_of(manifest.space)) * each + _evaluating(manifest)
     if manifest.budget.trainings < least:
@@ -182,7 +184,7 @@ def seconds_spent(manifest: Manifest, records: Iterable[Record]) -> float:
 def _after_the_search(manifest: Manifest, finalists: int, front: int) -> float:
     """In trainings, for one group that has at most so many finalists."""
     choosing = finalist_trials(manifest) * min(1, finalists / (manifest.finalists or 1))
-    return _longer(manifest) * (choosing + manifest.confirm * max(1, front))
+    return _longer(manifest) * (choosing + manifest.trials_for(manifest.confirm) * max(1, front))
 
 
 def _may_finish_a_rival(manifest: Manifest) -> bool:
@@ -191,7 +193,7 @@ def _may_finish_a_rival(manifest: Manifest) -> bool:
 
 def _evaluating(manifest: Manifest) -> float:
     settings = (setting for family in manifest.evaluate.values() for setting in family)
-    return _longer(manifest) * sum(setting.seeds or 0 for setting in settings)
+    return _longer(manifest) * sum(manifest.trials_for(setting.seeds or 0) for setting in settings)
 
 
 def _longer(manifest: Manifest) -> float:

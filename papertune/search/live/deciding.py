@@ -36,7 +36,7 @@ def next_decisions(
 
 
 def resumed(record: Record, history: History, purpose: Purpose, reason: str) -> Resumed:
-    key, epoch = trial_id(record.params, record.seed), history.goes_on_from(record)
+    key, epoch = trial_id(record.params, *record.slot), history.goes_on_from(record)
     return Resumed(trial_id=key, epoch=epoch, purpose=purpose, reason=reason)
 
 
@@ -47,7 +47,7 @@ def _promotion(
     if not manifest.schedule or (group.ranking and manifest.schedule.scheduler not in BUILT_IN):
         return []
     reason = "the trials that it lost to are out of the running"
-    tried = [config for config in group.configs if not config.missing_seeds]
+    tried = [config for config in group.configs if not config.missing]
     records = [config.finished[0] for config in to_promote(tried, group.metric)]
     within_budget = records[:1] if manifest.budget else records
     return [resumed(each, history, "promote", reason) for each in within_budget if affords(each)]

@@ -11,6 +11,7 @@ from papertune.search.live.ledger import Ledger
 from papertune.search.live.referee import Referee
 from papertune.search.live.tally import Tally
 from papertune.search.plan import plan_group, wanted_in
+from papertune.search.schedulers.folds import Race
 from papertune.search.selection.finalists import finalist_trials
 from papertune.search.strategies import strategy_of
 from papertune.search.strategies.protocol import Sampler
@@ -63,12 +64,13 @@ class GroupSearch:
     def expected(self) -> int:
         """A guess at the trials that cannot be listed yet."""
         manifest, unlisted = self._manifest, 0.0
+        confirming = manifest.trials_for(manifest.confirm)
         if self._course.winner or self._course.finalists:
-            return 0 if self._course.winner else manifest.confirm
+            return 0 if self._course.winner else confirming
         if self.is_searching:
             unlisted = self.unsuggested or self._strategy.unlisted(self.group)
             unlisted = min(unlisted, max(0, self._purse.trainings_left(self.tally)))
-        return int(unlisted) * manifest.seeds + finalist_trials(manifest) + manifest.confirm
+        return int(unlisted) * manifest.trials_each + finalist_trials(manifest) + confirming
 
     def next_stage(self) -> Sequence[Configuration]:
         """Decide until the group has trials to run, or has ended; and give what it lists then."""
@@ -169,11 +171,20 @@ class GroupSearch:
 
     def take_in(self, config: Configuration) -> None:
         """One more result of this configuration."""
-        if self._course.winner or self._course.finalists or config.missing_seeds:
+        if self._course.winner or self._course.finalists or config.missing:
             return
         self.tally.take_in(config)
+        self._race.take_in(config)
         if self._sampler and self.unsuggested:
             self._sampler.tell(config)
+
+    def drops(self, config: Configuration) -> bool:
+        """Whether it is to run no more folds. None of its trials may be running."""
+        if dropped := self._race.verdict(config):
+            self._ledger.decide(dropped)
+            self.tally.release(config.params, config.missing)
+            self.take_in(self._ledger.config_of(config.params))
+        return dropped is not None
 
     def _with_chances(self, decision: Decision) -> Decision:
         if isinstance(decision, Winner) and decision.podium:
@@ -217,6 +228,7 @@ class GroupSearch:
     def _follow(self) -> None:
         self.group = group = self._planned(self._ledger.records)
         self.tally = self._purse.tallies[group.name] = Tally(group, self._ledger)
+        self._race = Race(group, self._manifest)
         self.referee.enlist(group.in_running_order(self._manifest.search_seed))
         wanted = wanted_in(self._manifest, group.space) if self._manifest.draws else 0
         self.unsuggested = max(0, wanted - len(group.configs)) if self.is_searching else 0

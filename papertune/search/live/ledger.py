@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from papertune.search.configuration import Configuration
-from papertune.search.plan import Plan, make_plan
+from papertune.search.plan import Plan, fresh_slots, make_plan, search_slots
 from papertune.search.task import Task
-from papertune.spec.seeds import fresh_seeds, search_seeds
-from papertune.spec.spaces.params import Params, trial_id
+from papertune.spec.seeds import Slot
+from papertune.spec.spaces.params import Params, key_of, trial_id
 from papertune.store.decisions import Decision, Halted, Resumed
 from papertune.store.folder import Contents
 from papertune.store.history import History
@@ -44,7 +44,9 @@ class Ledger:
         self.interrupted = {r.trial_id: r for r in interrupted if r.trial_id not in ended}
         settings = (setting for family in self.manifest.evaluate.values() for setting in family)
         self.evaluated = {
-            trial_id(s.params, n) for s in settings for n in fresh_seeds(s.seeds or 0)
+            trial_id(s.params, *slot)
+            for s in settings
+            for slot in fresh_slots(self.manifest, s.seeds)
         }
         self.resumptions = 0
         self.newly_stopped: list[Record] = []
@@ -70,15 +72,20 @@ class Ledger:
 
     def config_of(self, params: Params) -> Configuration:
         """On the search's seeds."""
-        return Configuration.of(params, "search", search_seeds(self.manifest.seeds), self.records)
+        group = {
+            name: value for name, value in params.items() if name in self.manifest.space.group_by
+        }
+        dropped = self.history.course(group).dropped.get(key_of(params))
+        slots = search_slots(self.manifest)
+        return Configuration.of(params, "search", slots, self.records, dropped)
 
-    def task_for(self, config: Configuration, seed: int) -> Task:
+    def task_for(self, config: Configuration, slot: Slot) -> Task:
         params, stage = config.params, config.stage
         if stage == "finalist" or stage == "confirm" or stage == "evaluate":
-            return Task(params, seed, stage, stage)
-        latest = self.history.latest.get(trial_id(params, seed))
+            return Task(params, slot, stage, stage)
+        latest = self.history.latest.get(trial_id(params, *slot))
         purpose = latest.purpose if isinstance(latest, Resumed) else "search"
-        return Task(params, seed, "finalist" if purpose == "finalist" else stage, purpose)
+        return Task(params, slot, "finalist" if purpose == "finalist" else stage, purpose)
 
     def may_go_on(self, record: Record) -> bool:
         """Whether a trial that was halted has a use for its checkpoint."""

@@ -11,11 +11,13 @@ from papertune.search.live.budget import Purse
 from papertune.search.live.group_search import GroupSearch
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.waiting import WaitingLine
+from papertune.search.schedulers.folds import FIRST_FOLDS
 from papertune.search.task import Task
 from papertune.spec.job import Job
 from papertune.spec.reading import Point
 from papertune.spec.scheduler import Scheduler
-from papertune.spec.seeds import is_fresh
+from papertune.spec.seeds import Slot, is_fresh
+from papertune.spec.spaces.params import Params, trial_id
 from papertune.store.decisions import Halted
 from papertune.store.records import Record
 
@@ -73,6 +75,7 @@ class TrialQueue:
         self._under_way: deque[Task] = deque()
         self._waiting = WaitingLine(job.shares_work)
         self._second_tries = WaitingLine(job.shares_work)
+        self._held: dict[str, Task] = {}  # folds that wait for the verdict on the earlier ones
         self._sections_of: dict[str, list[Section]] = {}
         self._halts: dict[str, Halted] = {}
         self.sections: list[Section] = []
@@ -107,13 +110,14 @@ class TrialQueue:
     @property
     def learns(self) -> bool:
         """Whether the next trial depends on the results so far, so should be taken late."""
-        return self._has_scheduler or self._awaits_suggestions or self._has_limits
+        may_stop = self._has_scheduler or self.manifest.drops
+        return may_stop or self._awaits_suggestions or self._has_limits
 
     def take(self) -> Task | None:
         """The next trial; None if there is none, or none until a running one finishes.
 
         Trials that have begun come first. Those that failed in an earlier command come last, lest
-        they end this one the same way.
+        they end this one the same way. Rather than leave a worker idle, a fold runs unjudged.
         """
         while not self._has_one_under_way():
             refusing = self._refusing()
@@ -125,7 +129,10 @@ class TrialQueue:
             if task := self._waiting.take(admits):
                 return self._begun(task)
             if not self._suggest(refusing):
-                return self._begun(self._second_tries.take(admits))
+                if task := self._second_tries.take(admits):
+                    return self._begun(task)
+                if not self._run_ahead():
+                    return None
         return self._under_way.popleft()
 
     def take_relative(self, task: Task) -> Task | None:
@@ -150,6 +157,7 @@ class TrialQueue:
 
     def give_up(self, task: Task) -> None:
         """The trial has had its time. It gets no record, and goes on if the budget is raised."""
+        self._withdraw(self._held_of(self.ledger.config_of(task.params)))
         for section in self._sections_of.pop(task.id):
             section.open_ids.remove(task.id)
             if section.search:
@@ -188,8 +196,9 @@ class TrialQueue:
                 search.referee.note_end(key)
                 search.tally.note_end(key, record)
                 search.take_in(config := self.ledger.config_of(record.params))
-                if self._has_scheduler and record.seed == 0 and config.missing_seeds:
+                if self._has_scheduler and record.slot.is_first and config.missing:
                     self._enqueue(section, [search.listed(record.params)])
+                self._judge(section, record.params)
                 self._go_on(section)
 
     def peer_durations(self, task: Task) -> list[float]:
@@ -206,7 +215,7 @@ class TrialQueue:
             return True
         if is_fresh(record.seed):  # a setting's trials also confirm a winner that equals it
             return any(not search.group.has_ended for search in self.searches)
-        return bool(self.ledger.config_of(record.params).missing_seeds)
+        return bool(self.ledger.config_of(record.params).missing)
 
     @property
     def _awaits_suggestions(self) -> bool:
@@ -230,8 +239,7 @@ class TrialQueue:
         if may_close and search.close(has_waiting=bool(open_ids)):
             for line in (self._waiting, self._second_tries):
                 line.drop(open_ids)
-            while open_ids:
-                del self._sections_of[open_ids.pop()]
+            self._withdraw(list(open_ids))
         elif open_ids or search.unsuggested or search.is_over:
             return
         self._enqueue(section, search.go_on())
@@ -273,10 +281,10 @@ class TrialQueue:
         self._go_on(section)
         return True
 
-    def _enqueue(self, section: Section, configs: Iterable[Configuration]) -> None:
+    def _enqueue(self, section: Section, configs: Sequence[Configuration]) -> None:
         ledger = self.ledger
         tasks = [
-            ledger.task_for(config, seed) for config in configs for seed in self._seeds(config)
+            ledger.task_for(config, slot) for config in configs for slot in self._slots(config)
         ]
         for task in self._waiting.relatives_together(tasks):
             if task.id in ledger.records or task.id in section.open_ids:
@@ -285,21 +293,71 @@ class TrialQueue:
             section.open_ids.add(task.id)
             if len(self._sections_of[task.id]) == 1:
                 self._line_up(task)
+        for config in configs:  # an earlier command may have left it at a verdict
+            self._judge(section, config.params)
 
-    def _seeds(self, config: Configuration) -> Iterable[int]:
-        """The scheduler judges a configuration by its first seed, so the others wait for that."""
-        return [0] if self._has_scheduler and 0 in config.missing_seeds else config.records
+    def _slots(self, config: Configuration) -> Iterable[Slot]:
+        """The scheduler judges a configuration by its first trial, so the others wait for that."""
+        first = [slot for slot in config.missing if slot.is_first]
+        return first if self._has_scheduler and first else config.records
 
     def _line_up(self, task: Task) -> None:
         last = self.ledger.latest.get(task.id)
+        has_begun = last or task.id in self.ledger.interrupted
         if last and last.status == "failed":
             self._second_tries.add(task)
-        elif last or task.id in self.ledger.interrupted or self._is_promised(task):
+        elif not has_begun and self._awaits_verdict(task):
+            self._held[task.id] = task
+        elif has_begun or self._is_promised(task):
             self._under_way.append(task)
             self._begun(task)
         else:
             self._waiting.add(task)
 
     def _is_promised(self, task: Task) -> bool:
-        """A further seed of a configuration whose first has passed the scheduler."""
-        return self._has_scheduler and 0 < task.seed < self.manifest.seeds
+        """A further trial of a configuration whose first has passed the scheduler."""
+        return self._has_scheduler and not task.slot.is_first and task.seed < self.manifest.seeds
+
+    def _awaits_verdict(self, task: Task) -> bool:
+        is_late = (task.slot.fold or 0) >= FIRST_FOLDS
+        return self.manifest.drops and task.purpose == "search" and is_late
+
+    def _judge(self, section: Section, params: Params) -> None:
+        """Once all that a configuration lacks is held, drop it, or let its next fold run."""
+        if not self._held or not section.search:
+            return
+        config = self.ledger.config_of(params)
+        held = self._held_of(config)
+        if not held or len(held) < len(config.missing):
+            return
+        if section.search.drops(config):
+            self._withdraw(held)
+            self._go_on(section)
+        else:
+            self._release(held)
+
+    def _run_ahead(self) -> bool:
+        """Let one more fold run, of a configuration that has begun; False if none has one."""
+        promised = [search.tally.promised for search in self.searches]
+        task = next((t for t in self._held.values() if any(t.id in ids for ids in promised)), None)
+        if task:
+            self._release(self._held_of(self.ledger.config_of(task.params)))
+        return task is not None
+
+    def _held_of(self, config: Configuration) -> list[str]:
+        missing = (trial_id(config.params, *slot) for slot in config.missing)
+        return [key for key in missing if key in self._held]
+
+    def _release(self, held: Sequence[str]) -> None:
+        """Those of the first one's fold: it runs on every seed before the next verdict."""
+        fold = self._held[held[0]].slot.fold
+        for key in [key for key in held if self._held[key].slot.fold == fold]:
+            self._under_way.append(self._held.pop(key))
+            self._begun(self._under_way[-1])
+
+    def _withdraw(self, trial_ids: Iterable[str]) -> None:
+        """They are in no line, and will not run."""
+        for key in trial_ids:
+            self._held.pop(key, None)
+            for section in self._sections_of.pop(key):
+                section.open_ids.remove(key)

@@ -1,13 +1,15 @@
 """What one group's search has found and spent so far, kept up to date trial by trial."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from papertune.search.configuration import Configuration, ranked
 from papertune.search.group import Group
 from papertune.search.live.ledger import Ledger
+from papertune.search.plan import search_slots
 from papertune.search.selection.pareto import front_of
-from papertune.spec.spaces.params import key_of, matches, trial_id
+from papertune.spec.seeds import Slot
+from papertune.spec.spaces.params import Params, key_of, matches, trial_id
 from papertune.store.records import Record
 
 
@@ -33,7 +35,7 @@ class Tally:
         self.epochs: dict[str, float] = {}
         self.promised: set[str] = set()
         self.shortest, self.is_closed = math.inf, bool(group.closed_because)
-        configs = {trial_id(c.params, seed): c for c in group.configs for seed in c.records}
+        configs = {trial_id(c.params, *slot): c for c in group.configs for slot in c.records}
         ended: dict[int, Configuration] = {}
         for key, record in ledger.latest.items():  # in the order in which they ended
             if matches(record.params, group.params) and key not in ledger.evaluated:
@@ -42,7 +44,7 @@ class Tally:
                 ended[id(config)] = ended.pop(id(config), config)
         for config in ended.values():
             self.take_in(config)
-            if config.missing_seeds and config.finished and not self.is_closed:
+            if config.missing and config.finished and not self.is_closed:
                 self.promise(config)
         self.leaders, self.front = group.ranking[: self._count], group.front
 
@@ -52,20 +54,24 @@ class Tally:
 
     def promise(self, config: Configuration) -> None:
         """Its missing trials will run, whatever the limits say by then."""
-        for key in (trial_id(config.params, seed) for seed in config.missing_seeds):
+        for key in (trial_id(config.params, *slot) for slot in config.missing):
             self.epochs[key] = self._manifest.epochs + self._ledger.history.repeated[key]
             self.promised.add(key)
 
     def note_end(self, key: str, record: Record) -> None:
         self.promised.discard(key)
         self._spend(key, record)
-        if record.status == "stopped_early":  # so its other seeds never run
-            for other in (trial_id(record.params, n) for n in range(1, self._manifest.seeds)):
-                self.promised.discard(other)
-                self.epochs.pop(other, None)
+        if record.status == "stopped_early":  # so its other trials never run
+            self.release(record.params, search_slots(self._manifest)[1:])
+
+    def release(self, params: Params, slots: Iterable[Slot]) -> None:
+        """From the promise to run these."""
+        for key in (trial_id(params, *slot) for slot in slots):
+            self.promised.discard(key)
+            self.epochs.pop(key, None)
 
     def take_in(self, config: Configuration) -> None:
-        if config.missing_seeds:
+        if config.missing:
             return
         others = [each for each in self.leaders if each.params != config.params]
         self.leaders = ranked([*others, config], self._group.metric)[: self._count]

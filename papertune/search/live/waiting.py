@@ -12,7 +12,7 @@ class WaitingLine:
     """First come, first served, except that a worker goes on with its last trial's relatives.
 
     Args:
-        shares_work: trials are related if they have one seed, and differ only in these parameters.
+        shares_work: trials of one seed and fold are related if they differ only in these.
     """
 
     def __init__(self, shares_work: Collection[str]) -> None:
@@ -69,4 +69,4 @@ class WaitingLine:
         if not self._shares_work:
             return task.id
         common = {name: v for name, v in task.params.items() if name not in self._shares_work}
-        return trial_id(common, task.seed)
+        return trial_id(common, *task.slot)

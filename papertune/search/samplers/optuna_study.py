@@ -17,7 +17,7 @@ from papertune.search.optuna_trials import (
     ask_for,
     distribution_of,
     draw,
-    frozen_trial,
+    lesson_of,
     quiet,
     study_of,
 )
@@ -53,7 +53,7 @@ class Suggester:
         with quiet():
             self._study = study_of(group, [])
             for number, config in enumerate(group.configs):
-                if config.missing_seeds:
+                if config.missing:
                     self._ask_for(config.params)
                 else:
                     self._study.add_trial(_as_lesson(config, group))
@@ -83,7 +83,7 @@ class Suggester:
         return Proposed(group=self._group.params, params=params, sampler=sampler, reason=reason)
 
     def tell(self, config: Configuration) -> None:
-        """Take the result of a suggestion, all of whose seeds have run."""
+        """Take the result of a suggestion, all of whose trials have run."""
         key, lesson = key_of(config.params), _as_lesson(config, self._group)
         if trial := self._asked.pop(key, None):
             self._told[key] = trial.number
@@ -147,7 +147,7 @@ def _as_lesson(config: Configuration, group: Group) -> FrozenTrial:
     TPE passes over failed trials, so a region where trials diverge or fail would look unexplored
     and draw it in. It ranks a pruned trial without a curve below all others.
     """
-    trial = frozen_trial(config, group)
+    trial = lesson_of(config, group)
     if trial.state == TrialState.FAIL:
         trial.state, trial.intermediate_values = TrialState.PRUNED, {}
     return trial

@@ -15,7 +15,7 @@ from papertune.search.group import Group
 from papertune.search.optuna_trials import (
     ask_for,
     draw,
-    frozen_trial,
+    lesson_of,
     quiet,
     study_of,
     tell_result,
@@ -50,7 +50,7 @@ class OwnSuggester:
                     self._study.tell(trial, state=TrialState.FAIL)
                     trial = ask_for(self._study, config.params, group.space)
             self._trials[key_of(config.params)] = trial
-            if not config.missing_seeds:
+            if not config.missing:
                 self.tell(config)
 
     def suggest(self) -> Proposed:
@@ -61,7 +61,7 @@ class OwnSuggester:
 
     def tell(self, config: Configuration) -> None:
         key = key_of(config.params)
-        result = frozen_trial(config, self._group)
+        result = lesson_of(config, self._group)
         with quiet():
             if key in self._results:  # it was resumed, and Optuna cannot change a result
                 result.system_attrs = self._study.trials[self._trials[key].number].system_attrs
@@ -81,7 +81,7 @@ class OwnSuggester:
             if key_of(params) not in self._trials and space.allows(params):
                 return params, trial, "the sampler's choice"
             if known := self._results.get(key_of(params)):
-                tell_result(self._study, trial, frozen_trial(known, self._group))
+                tell_result(self._study, trial, lesson_of(known, self._group))
             else:
                 self._study.tell(trial, state=TrialState.PRUNED)
         drawn = next(distinct_draws(space, 0, set(self._trials)))

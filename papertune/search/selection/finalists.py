@@ -39,4 +39,4 @@ def finalists_of(group: Group, manifest: Manifest) -> Finalists | None:
 def finalist_trials(manifest: Manifest) -> int:
     """How many the stage adds to one group."""
     reused = 0 if manifest.final_epochs else manifest.seeds
-    return manifest.finalists * (len(finalist_seeds(manifest.seeds)) - reused)
+    return manifest.finalists * manifest.trials_for(len(finalist_seeds(manifest.seeds)) - reused)

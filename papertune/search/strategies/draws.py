@@ -90,7 +90,7 @@ class OptunaSearch(Strategy):
     def notes(self, manifest: Manifest, concurrency: int) -> list[str]:
         if (notes := _shortfall_notes(manifest)) or manifest.sampler not in SAMPLERS:
             return notes
-        at_once = math.ceil(concurrency / (len(groups_of(manifest.space)) * manifest.seeds))
+        at_once = math.ceil(concurrency / (len(groups_of(manifest.space)) * manifest.trials_each))
         wanted, pace = manifest.trials, f"With {concurrency} at a time"
         if gp_results(manifest):
             least = first_spread(wanted)

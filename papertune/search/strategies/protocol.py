@@ -18,7 +18,7 @@ class Sampler(Protocol):
         """A configuration that has not been proposed. The space must have one left."""
 
     def tell(self, config: Configuration) -> None:
-        """Take the result of a configuration whose seeds have run; again if it is resumed."""
+        """Take the result of a configuration whose trials have run; again if it is resumed."""
 
 
 class Strategy(Protocol):

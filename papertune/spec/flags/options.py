@@ -56,6 +56,8 @@ class Options:
     """End the search after N configurations in a row without a gain."""
     seeds: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Instances per configuration. A search takes one by default, and selects on their mean."""
+    folds: Annotated[int | None, tyro.conf.arg(metavar="K")] = None
+    """Run each configuration on K folds, and judge it by their mean. Poor ones are dropped."""
     confirm: Annotated[int | None, tyro.conf.arg(metavar="N")] = None
     """Fresh seeds for each winner; 0 skips the stage."""
     scheduler: Annotated[SchedulerName | None, tyro.conf.arg(metavar="adaptive|asha|none")] = None

@@ -80,8 +80,10 @@ def key_of(params: Params) -> str:
     return json.dumps({name: _canonical(value) for name, value in params.items()}, sort_keys=True)
 
 
-def trial_id(params: Params, seed: int) -> str:
-    return hashlib.sha256(f"{key_of(params)} {seed}".encode()).hexdigest()[:16]
+def trial_id(params: Params, seed: int, fold: int | None = None) -> str:
+    """Fold 0 adds nothing, so `trial_id(params, 0)` is a search's first, with folds or without."""
+    text = f"{key_of(params)} {seed}" + (f" {fold}" if fold else "")
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def varying(configurations: Iterable[Params]) -> list[str]:

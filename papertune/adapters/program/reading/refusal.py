@@ -16,7 +16,8 @@ LONGEST_SHOWN = 200
 _MOST_READINGS = 6
 _FOR_FOLDS = (
     "No one of these is the trial's score, and the luckiest must not win. Have the program print "
-    "their mean under a name of its own, and select on that."
+    "their mean under a name of its own, and select on that; or have it train one {fold}, and "
+    "give --folds."
 )
 _CHOOSE = (
     "Run the command again with the flag under the one that you mean. The trials that have "
