@@ -24,6 +24,11 @@ LONG_METHODS = [
     "WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW",
     "=mlp #1 {x}",
 ]
+LONG_DATASETS = [
+    "ogbn_arxiv & 5% <i>",
+    "Universal Dependencies, Czech (Prague), version 2.14",
+    "中文",
+]
 
 
 def accuracy(level, params, seed):
@@ -105,3 +110,12 @@ def whole_paper(path, methods, datasets):
     paper.add(first, datasets[0], job_at(0.8), {"set": ["layers=1"]}, **retuned)
     paper.add(first, datasets[-1], problem="train.py: no such file", **retuned)
     return path
+
+
+def awkward_paper(path, methods, datasets):
+    """So many of each, the first few with names that are long or have signs in them."""
+    return whole_paper(
+        path,
+        [*LONG_METHODS, *(f"method {n}" for n in range(len(LONG_METHODS), methods))][:methods],
+        [*LONG_DATASETS, *(f"data-{n}" for n in range(len(LONG_DATASETS), datasets))][:datasets],
+    )

@@ -10,11 +10,10 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from papertune.report.formats.latex_text import latex_text
+from papertune.report.formats.latex_text import breakable_latex, ems_of, latex_text
 from papertune.report.tables.sheet import Column, Entry, Sheet, key
 
 _COLUMN_WIDTH = 218  # ACL's, the narrowest of the common two-column styles
@@ -23,8 +22,8 @@ _NARROW_PAGE = 344  # LaTeX's own article in one column
 _TYPE_SIZE = 8
 _PADDING = 3
 _LONGEST_TEXT = 36  # characters on a line of a cell
+_WIDEST_TEXT = 24  # and their ems
 _LINES_A_FLOAT = 42
-_EMS = {" .,:;'!|ijl": 0.32, "-()[]frst": 0.42, "mw%&@+=<>±×": 0.89, "MW": 1.1}
 _BOLDNESS = {"best": 1.16}
 _LABEL_ONCE = (
     r"\def\labelonce#1{\ifcsname papertune:#1\endcsname\else"
@@ -91,7 +90,7 @@ def _float(kind: str, body: Sequence[str], is_wide: bool) -> list[str]:
 
 
 def _caption(text: str) -> str:
-    return rf"\sloppy\caption{{{latex_text(text)}}}"
+    return rf"\sloppy\caption{{{breakable_latex(text)}}}"
 
 
 def _labels(kind: str, name: str, source: Path) -> list[str]:
@@ -149,6 +148,9 @@ def _height(rows: Iterable[Sequence[Entry]]) -> int:
 
 
 def _wrapped(text: str, length: int = _LONGEST_TEXT) -> list[str]:
+    """Fewer characters go on a line if they are very wide, as code points are."""
+    if (ems := ems_of(text)) > _WIDEST_TEXT:
+        length = min(length, int(_WIDEST_TEXT * len(text) / ems))
     return [text] if len(text) <= length else textwrap.wrap(text, length)
 
 
@@ -180,17 +182,7 @@ def _table_width(columns: Sequence[Column]) -> float:
 
 def _width(lines: Sequence[str]) -> float:
     """Of a cell, in Computer Modern, which is wider than Times."""
-    return 2 * _PADDING + _TYPE_SIZE * max((sum(map(_ems, line)) for line in lines), default=0)
-
-
-@cache
-def _ems(character: str) -> float:
-    for characters, ems in _EMS.items():
-        if character in characters:
-            return ems
-    if latex_text(character).startswith("U+"):
-        return 4.6
-    return 0.83 if character.isupper() or character in "#—" else 0.56
+    return 2 * _PADDING + _TYPE_SIZE * max(map(ems_of, lines), default=0)
 
 
 def _tabular(sheet: Sheet) -> str:

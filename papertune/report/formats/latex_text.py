@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import cache
 
 from pylatexenc.latexencode import (
     RULE_DICT,
@@ -48,6 +50,8 @@ _ENCODER = UnicodeToLatexEncoder(
 )
 # The narrowest column holds 32 characters of ordinary width.
 _UNBROKEN = re.compile(r".{1,32}$|.{8,31}[/,=_]|.{32}")
+_WIDEST_PIECE = 18  # ems
+_EMS = {" .,:;'!|ijl": 0.32, "-()[]frst": 0.42, "mw%&@+=<>±×": 0.89, "MW": 1.1}
 
 
 def latex_text(text: str) -> str:
@@ -62,5 +66,25 @@ def latex_text(text: str) -> str:
 
 def breakable_latex(text: str) -> str:
     """As `latex_text`, for running text: a word too long for a line, such as a path, may break."""
-    words = (map(latex_text, _UNBROKEN.findall(word)) for word in text.split())
+    words = (map(latex_text, _pieces(word)) for word in text.split())
     return " ".join(map(r"\allowbreak{}".join, words))
+
+
+def _pieces(word: str) -> Iterator[str]:
+    for piece in _UNBROKEN.findall(word):
+        yield from [piece] if ems_of(piece) <= _WIDEST_PIECE else piece
+
+
+def ems_of(text: str) -> float:
+    """Its width, estimated generously."""
+    return sum(map(_ems, text))
+
+
+@cache
+def _ems(character: str) -> float:
+    for characters, ems in _EMS.items():
+        if character in characters:
+            return ems
+    if latex_text(character).startswith("U+"):
+        return 4.6
+    return 0.83 if character.isupper() or character in "#—" else 0.56

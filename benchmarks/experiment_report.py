@@ -1,0 +1,43 @@
+"""The CPU time of an experiment's status and report, and the size of what the report writes.
+
+python -m benchmarks.experiment_report OUT [METHODS DATASETS]
+
+It generates 20 methods on 50 data sets in OUT, unless they are there. A cell has up to seven trials.
+"""
+
+import io
+import sys
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from papertune.experiment.design import is_experiment
+from papertune.experiment.report import open_experiment
+from tests.papertune.paper import awkward_paper
+
+
+def main(out, methods=20, datasets=50):
+    with redirect_stdout(io.StringIO()):
+        if not is_experiment(out):
+            awkward_paper(out, methods, datasets)
+    for page in out.glob("*/*/*/report.html"):
+        page.unlink()
+    steps = {
+        "status": lambda: open_experiment(out).print_results(),
+        "the first report": lambda: open_experiment(out).write_report(),
+        "a later report": lambda: open_experiment(out).write_report(),
+    }
+    for name, step in steps.items():
+        started = time.process_time()
+        with redirect_stdout(io.StringIO()):
+            step()
+        print(f"{name}: {time.process_time() - started:.1f} s of CPU")
+    pages = [page.stat().st_size for page in out.glob("*/*/*/report.html")]
+    own = (out / "report.html").stat().st_size
+    print(
+        f"The page has {own / 1e6:.1f} MB, and those of {len(pages)} cells {sum(pages) / 1e6:.0f}"
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
