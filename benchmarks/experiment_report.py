@@ -2,7 +2,7 @@
 
 python -m benchmarks.experiment_report OUT [METHODS DATASETS]
 
-It generates 20 methods on 50 data sets in OUT, unless they are there. A cell has up to seven trials.
+It generates 20 methods on 50 data sets in OUT, unless they are there. A search has 5 or 7 trials.
 """
 
 import io

@@ -6,6 +6,7 @@ python -m benchmarks.report_page --chromium /usr/bin/chromium [--run RUN] [--pic
 Without --chromium it takes the browser of `playwright install chromium`. Without --run it generates
 5,000 trials with curves, and an awkward run: it has two groups, long texts, an outlier, and a
 metric that is called like a column. What the page shows is checked against the run's own records.
+Then it does the same for the page of a generated experiment, with 8 methods on 12 data sets.
 """
 
 import argparse
@@ -17,6 +18,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.report_speed import generate_large_run
 from papertune import open_run
+from papertune.experiment.report import open_experiment
+from tests.papertune.paper import awkward_paper
 from tests.papertune.test_page import awkward_job
 from tests.papertune.toy import run_without_ray
 
@@ -124,14 +127,15 @@ def follow_a_link_and_go_back(page):
     page.get_by_role("button", name="Clear the filters").click()
 
 
-def use_the_keyboard(page):
-    def tab_to(target):
-        for _ in range(100):
-            page.keyboard.press("Tab")
-            if target.evaluate("element => element === document.activeElement"):
-                return
-        raise AssertionError(f"Tab does not reach {target}")
+def tab_to(target):
+    for _ in range(200):
+        target.page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    raise AssertionError(f"Tab does not reach {target}")
 
+
+def use_the_keyboard(page):
     def press_and_keep_the_focus(target, key):
         tab_to(target)
         page.keyboard.press(key)
@@ -189,7 +193,8 @@ def click_a_line(page, plot, shade):
     expect(page.locator("#selected dd").first).to_contain_text(label)
 
 
-def check(browser, run, screen, pictures):
+def new_page(browser, screen):
+    """With the list that gathers its errors, and its requests to a network."""
     page = browser.new_context(offline=True, **SCREENS[screen]).new_page()
     complaints = []
     page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
@@ -197,6 +202,11 @@ def check(browser, run, screen, pictures):
     page.on(
         "request", lambda it: it.url.startswith(("file:", "data:")) or complaints.append(it.url)
     )
+    return page, complaints
+
+
+def check(browser, run, screen, pictures):
+    page, complaints = new_page(browser, screen)
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable")
     page.set_default_timeout(30_000)
@@ -242,6 +252,36 @@ def check(browser, run, screen, pictures):
     return seconds
 
 
+def check_experiment(browser, experiment, screen, pictures):
+    page, complaints = new_page(browser, screen)
+    page.goto((experiment.path / "report.html").resolve().as_uri())
+    if pictures:
+        page.screenshot(path=pictures / f"experiment-{screen}.png", full_page=True)
+    cells = experiment.summary()["cells"]
+    for cell in cells:
+        score = page.locator(f"#table-main a[href='{cell['folder']}/report.html']")
+        assert score.inner_text().startswith(f"{100 * cell['mean']:.2f} ± ")
+    tab_to(score)
+    expect(score).to_be_in_viewport(ratio=0.9)
+    name = page.locator("#table-main tbody tr").nth(-2).locator("td").first
+    expect(name).to_be_in_viewport(ratio=0.9)  # however far the table has scrolled
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"**/{cells[-1]['folder']}/report.html")
+    page.locator(".plots").scroll_into_view_if_needed()
+    page.wait_for_selector("#parallel .js-line", state="attached")
+    page.go_back()
+    page.get_by_role("link", name="Details").press("Enter")
+    for part in page.locator("details:not([open])").element_handles():
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        assert part.evaluate("element => element.open")
+        for _ in part.query_selector_all("a"):
+            page.keyboard.press("Tab")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert not complaints, complaints
+    print(f"{screen}: an experiment's page leads to its cells with no error, by keyboard too")
+
+
 def generated_runs(folder):
     run_without_ray(awkward_job(), folder / "awkward")
     for run in map(open_run, (folder / "awkward", generate_large_run(folder / "large"))):
@@ -261,6 +301,11 @@ def main():
             print(f"{len(run.trials())} trials, {megabytes:.1f} MB")
             assert megabytes < MOST_MEGABYTES
             times += [check(browser, run, screen, flags.pictures) for screen in SCREENS]
+        if not flags.run:
+            experiment = open_experiment(awkward_paper(Path(scratch, "experiment"), 8, 12))
+            experiment.write_report()
+            for screen in SCREENS:
+                check_experiment(browser, experiment, screen, flags.pictures)
     assert max(times) < MOST_SECONDS
 
 

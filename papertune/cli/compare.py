@@ -15,6 +15,7 @@ from papertune.spec.errors import InputError
 from papertune.store.files import write_whole
 from papertune.store.folder import Folder
 
+_MOST_WITHOUT_HINT = 3  # runs. Which data a program's arguments name cannot always be seen
 _EXPORTS = {
     "tables": [f"{name}.{end}" for name in ("runs", "pairs") for end in ("md", "tex", "csv")],
     "figures": [f"runs.{end}" for end in ("png", "pdf", "md", "tex")],
@@ -54,6 +55,11 @@ def compare(
         write_pictures(out / "figures", [comparison_picture(comparison)])
     console = make_console()
     print_sheets(console, sheets, said_last=comparison.notes())
+    if comparison.has_other_data or len(runs) > _MOST_WITHOUT_HINT:
+        console.print(
+            "\nThese tests mean something only for runs that were scored on the same data. "
+            "For methods on several data sets, use `papertune experiment`."
+        )
     console.print(f"\nTables, the figure and summary.json: {out}")
 
 

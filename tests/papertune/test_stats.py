@@ -206,6 +206,7 @@ def test_compare_tests_each_pair_on_the_test_score_and_warns(tmp_path, capsys):
     assert "No marks: no Metric says whether more or less held out is better" in table
     printed = capsys.readouterr().out
     assert printed.count("other data: they differ in corpus") == 1
+    assert "use `papertune experiment`" in printed
     assert "budgets are unequal: from 2 to 3 trials" in printed
     assert (tmp_path / "out/figures/runs.png").exists()
 

@@ -1,28 +1,32 @@
 """An experiment's appendix: what each method was given, and what it chose."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from papertune.console import count_of
+from papertune.experiment.design import Kind
 from papertune.experiment.report.cells import Details, Result
 from papertune.experiment.report.findings import Findings
-from papertune.experiment.report.treatment import TRIED, grouped
+from papertune.experiment.report.treatment import HARDWARE, grouped
 from papertune.experiment.report.wording import (
     ablation_sentence,
+    conclusions,
     progress_sentence,
     ranks_notes,
-    test_sentences,
 )
 from papertune.report.formats.appendix import itemised, section_latex, show_time
 from papertune.report.formats.latex_text import breakable_latex
 from papertune.report.wording import listed, tally
-from papertune.spec.spaces.params import show_all
+from papertune.spec.spaces.params import show, show_all
+
+_FATES = ("stopped_early", "diverged", "failed")
 
 
 @dataclass(frozen=True)
 class Part:
-    """A heading and its list, which ends with a line on each of some cells."""
+    """A heading and its list, and then its cells, each with what there is to say of it."""
 
     heading: str
     items: Sequence[str]
@@ -33,7 +37,8 @@ def appendix_latex(findings: Findings) -> str:
     """It needs no package."""
     blocks = [breakable_latex(introduction(findings))]
     for part in (*caveats(findings), *descriptions(findings)):
-        lines = [f"On {result.cell.dataset}: {text}" for result, text in part.cells]
+        by_text = grouped((result.cell.dataset, text) for result, text in part.cells if text)
+        lines = [f"On {listed(datasets)}: {text}" for text, datasets in by_text.items()]
         blocks += itemised(part.heading, [*part.items, *lines])
     return section_latex("Experimental details", blocks)
 
@@ -51,7 +56,7 @@ def introduction(findings: Findings) -> str:
             f"The scores{where} are those of the selecting metric, and so are optimistic."
         )
     if findings.ranks and findings.ranks.test:
-        sentences += [*test_sentences(findings.ranks), *ranks_notes(findings)]
+        sentences += [*conclusions(findings.ranks), *ranks_notes(findings)]
     if any(result.cell.kind != "method" for result in findings.results):
         sentences.append("Nothing was selected on the scores of ablations or of sensitivity.")
     if len(findings.having("completed")) < len(findings.results):
@@ -67,99 +72,96 @@ def caveats(findings: Findings) -> list[Part]:
 
 
 def descriptions(findings: Findings) -> list[Part]:
-    """Of each method, ablation and sensitivity, and then of the compute."""
+    """Of what all searches share; of each method, ablation and sensitivity; and of the compute."""
     by_name: dict[tuple[str, str], list[Result]] = {}
     for result in findings.results:
         by_name.setdefault((result.cell.kind, result.cell.name), []).append(result)
-    kinds = ["method", "ablation", "sensitivity"]
-    ordered = sorted(by_name.values(), key=lambda results: kinds.index(results[0].cell.kind))
-    return [*map(_described, ordered), Part("Compute", _compute(findings))]
+    ordered = sorted(by_name.values(), key=lambda own: get_args(Kind).index(own[0].cell.kind))
+    searches = [r.details for r in findings.results if r.details and r.details.treatment]
+    shared = _shared([_protocol(details) for details in searches])
+    parts = [Part("Every search", [f"{_capitalised(line)}." for line in shared])]
+    parts += [_described(results, shared) for results in ordered]
+    return [*parts, Part("Compute", _compute(findings.results))]
 
 
-def _described(results: Sequence[Result]) -> Part:
-    cell = results[0].cell
-    cells = [(result, _outcome(result)) for result in results]
+def _described(results: Sequence[Result], said: Sequence[str]) -> Part:
+    cell, cells = results[0].cell, [(result, _outcome(result)) for result in results]
     if cell.kind == "sensitivity":
-        values: dict[str, list[object]] = {}
-        for name, value in (pair for r in results for each in r.changes for pair in each.items()):
-            values.setdefault(name, []).append(value)
-        moved = "; ".join(
-            show_all({name: list(dict.fromkeys(own))}) for name, own in values.items()
-        )
-        items = [f"The winner with one parameter changed at a time: {moved}."]
-        return Part(f"Sensitivity of {cell.name}", items, cells)
-    items = [] if cell.follows_winner else list(_search(results))
+        changes = (pair for result in results for each in result.changes for pair in each.items())
+        values = grouped(dict.fromkeys((show(value), name) for name, value in changes))
+        moved = "; ".join(f"{name}: {', '.join(own)}" for name, own in values.items())
+        heading = f"Sensitivity of {cell.name}"
+        items = [f"The winner with one parameter changed at a time. {moved}."]
+    else:
+        heading, items = cell.name, [] if cell.follows_winner else list(_search(results, said))
     if cell.kind == "ablation":
-        return Part(f"Ablation: {cell.name}", [ablation_sentence(results[0]), *items], cells)
-    return Part(cell.name, items, cells)
+        heading, items = f"Ablation: {cell.name}", [ablation_sentence(results[0]), *items]
+    return Part(heading, [*items, *_spent(results)], cells)
 
 
-def _search(results: Sequence[Result]) -> Iterator[str]:
+def _search(results: Sequence[Result], said: Sequence[str]) -> Iterator[str]:
     """What is the same on several data sets is said once."""
     known = {result.cell.dataset: result.details for result in results if result.details}
-
-    def said(heading: str, texts: Iterable[str]) -> Iterator[str]:
-        by_text = grouped(zip(known, texts, strict=True))
-        for text, datasets in by_text.items():
+    lines_of: dict[str, Callable[[Details], Sequence[str]]] = {
+        "Command": lambda details: [details.command] if details.command else [],
+        "Space": lambda details: details.space,
+        "Protocol": lambda details: [line for line in _protocol(details) if line not in said],
+    }
+    for heading, lines in lines_of.items():
+        end = "" if heading == "Command" else "."
+        if shared := _shared(list(map(lines, known.values()))):
+            yield f"{heading}: {'; '.join(shared)}{end}"
+        own = ([line for line in lines(each) if line not in shared] for each in known.values())
+        for text, datasets in grouped(zip(known, map("; ".join, own), strict=True)).items():
             if text:
-                yield f"{heading}{f' on {listed(datasets)}' if len(by_text) > 1 else ''}: {text}"
-
-    yield from said("Command", (details.command for details in known.values()))
-    lines = dict.fromkeys(line for details in known.values() for line in details.space)
-    shared = [line for line in lines if all(line in details.space for details in known.values())]
-    if shared:
-        yield f"Space: {'; '.join(shared)}."
-    own = ([line for line in details.space if line not in shared] for details in known.values())
-    yield from said("Space", (f"{'; '.join(each)}." if each else "" for each in own))
-    yield from said("Protocol", map(_protocol, known.values()))
+                yield f"{heading} on {listed(datasets)}: {text}{end}"
 
 
-def _protocol(details: Details) -> str:
-    aspects = [(a, v) for a, v in details.treatment.items() if a not in (TRIED, "hardware")]
-    text = "; ".join(str(v) if a == "search" else f"{a}: {v}" for a, v in aspects)
-    unseeded = " The program was passed no seed." if details.seed_noun != "seed" else ""
-    return text and f"{text}.{unseeded}"
+def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
+    return [line for line in (lists[0] if lists else ()) if all(line in each for each in lists)]
+
+
+def _protocol(details: Details) -> list[str]:
+    return [f"{name}: {value}" for name, value in details.treatment.items() if name != HARDWARE]
 
 
 def _outcome(result: Result) -> str:
-    """It follows the data set's name."""
+    """It follows the data set's name. Empty for changes to a winner that ran as planned."""
     details, sentences = result.details, []
     if details and details.winner:
         chosen = {name: details.winner[name] for name in details.varied}
-        sentences.append(f"chose {show_all(chosen)}." if chosen else "nothing to choose.")
+        sentences.append(f"chose {show_all(chosen)}" if chosen else "nothing to choose")
     if result.status != "completed":
         sentences.append(f"failed: {result.failure.cause}" if result.failure else "unfinished")
     elif all(score.is_the_winner for score in result.scores):
-        sentences.append("the winner already has these values, so nothing ran.")
+        sentences.append("the winner already has these values, so nothing ran")
     elif not any(score.by_seed for score in result.scores):
-        sentences.append("it does not apply to the winner.")
-    if details and details.trials:
-        spent = f"{count_of(details.trials.total(), 'trial')} took {show_time(details.seconds)}."
-        if tried := details.searched:
-            fates = [s for s in tried.elements() if s in ("stopped_early", "diverged", "failed")]
-            which = f" ({', '.join(tally(sorted(fates)))})" if fates else ""
-            spent = f"tried {count_of(tried.total(), 'configuration')}{which}; {spent}"
-        sentences += [spent, *(remark.partition("\n")[0] for remark in details.remarks)]
-    first, *others = (text.rstrip(".") + "." for text in sentences or ["completed"])
-    return " ".join([first, *(text[0].upper() + text[1:] for text in others)])
+        sentences.append("it does not apply to the winner")
+    if details:
+        if fates := tally(s for s in _FATES for _ in range(details.searched[s])):
+            total = count_of(details.searched.total(), "configuration")
+            sentences.append(f"of {total}, {listed(fates)}")
+        sentences += [remark.partition("\n")[0] for remark in details.remarks]
+    sentences[1:] = map(_capitalised, sentences[1:])
+    return " ".join(text.rstrip(".") + "." for text in sentences)
 
 
-def _compute(findings: Findings) -> list[str]:
-    known = [result.details for result in findings.results if result.details]
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _spent(results: Sequence[Result]) -> list[str]:
+    """One sentence, or none if nothing has run."""
+    known = [result.details for result in results if result.details]
     trials = sum((details.trials for details in known), Counter[str]())
-    if not trials:
-        return []
-    time = show_time(sum(details.seconds for details in known))
     counts = ", ".join(tally(sorted(trials.elements())))
-    seconds = defaultdict[str, float](float)
-    for result in findings.results:
-        if result.details and result.cell.kind == "method":
-            seconds[result.cell.name] += result.details.seconds
-    each = "; ".join(f"{name}, {show_time(total)}" for name, total in seconds.items())
-    hardware = (details.treatment.get("hardware") for details in known)
-    return [
-        f"{count_of(trials.total(), 'trial')} ({counts}) took {time} in all.",
-        *([f"By method: {each}."] if len(seconds) > 1 else []),
-        *(f"{machine}." for machine in dict.fromkeys(hardware) if machine),
-        *dict.fromkeys(sentence for details in known for sentence in details.software),
-    ]
+    which = f" ({counts})" if trials.keys() != {"completed"} else ""
+    time = show_time(sum(details.seconds for details in known))
+    return [f"{count_of(trials.total(), 'trial')}{which} took {time} in all."] if trials else []
+
+
+def _compute(results: Sequence[Result]) -> list[str]:
+    known = [result.details for result in results if result.details]
+    hardware = (f"{d.treatment[HARDWARE]}." for d in known if HARDWARE in d.treatment)
+    software = (sentence for details in known for sentence in details.software)
+    return [*_spent(results), *dict.fromkeys(hardware), *dict.fromkeys(software)]

@@ -22,10 +22,10 @@ from papertune.search.configuration import Configuration
 from papertune.search.group import Group
 from papertune.spec.errors import InputError
 from papertune.spec.metrics import Metric, Stat
-from papertune.spec.spaces.params import Params, key_of, show_all
+from papertune.spec.spaces.params import Params, key_of
 from papertune.store.changes.set_aside import was_cut_short
 from papertune.store.folder import Folder
-from papertune.store.labels import program_command, seed_noun
+from papertune.store.labels import program_command
 from papertune.store.records import Record
 
 Status = Literal["completed", "waiting", "failed", "not applicable"]
@@ -73,7 +73,6 @@ class Details:
     command: str
     space: Sequence[str]
     treatment: Treatment
-    seed_noun: str
     winner: Params
     varied: Sequence[str]
     searched: Counter[str]
@@ -254,7 +253,6 @@ def _details(own: _Opened, snapshot: Snapshot, public: Rewrite) -> Details:
         command=program_command(manifest),
         space=space_lines(snapshot),
         treatment=treatment_of(own.cell, snapshot, group) if group else {},
-        seed_noun=seed_noun(manifest),
         winner=dict(winner),
         varied=[n for n, value in winner.items() if any(c.params.get(n) != value for c in tried)],
         searched=Counter(config.status for config in tried),
@@ -274,8 +272,7 @@ def _remarks(cell: Cell, group: Group | None) -> list[str]:
         return []
     remarks = []
     if group.on_edge:
-        edge = {name: group.winner.params[name] for name in group.on_edge}
-        remarks.append(f"At the edge of what was searched: {show_all(edge)}.")
+        remarks.append(f"At an edge of the space: {listed(group.on_edge)}.")
     trials = group.confirmation.finished if group.confirmation else []
     if any(
         r.best_epoch not in (None, r.other_epochs.get(cell.metric, r.best_epoch)) for r in trials

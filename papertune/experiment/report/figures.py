@@ -11,11 +11,11 @@ from papertune.experiment.report.tables import sensitivity_labels
 from papertune.experiment.report.wording import (
     NOT_SELECTED_NOTE,
     common_notes,
+    conclusions,
     lower_is_better,
     metric_of,
     ranks_notes,
     seeds_note,
-    test_sentences,
 )
 from papertune.report.figures.picture import (
     COLOURS,
@@ -27,6 +27,7 @@ from papertune.report.figures.picture import (
     panels,
 )
 from papertune.report.figures.scales import is_number, shortened, told_apart
+from papertune.report.formats.latex_text import ems_of
 from papertune.spec.spaces.params import Value, show
 
 _MOST_PANELS = 20
@@ -42,15 +43,15 @@ def ranks_picture(findings: Findings) -> Picture | None:
         return None
     order, count = ranks.order, len(ranks.methods)
     runs = test.alike(order)
-    figure, [[panel]] = panels(1, 1, 0.62 + 0.15 * count + 0.06 * len(runs))
-    top = -0.5 - 0.4 * len(runs)
+    figure, [[panel]] = panels(1, 1, 0.62 + 0.15 * count + 0.075 * len(runs))
+    top = -0.5 - 0.5 * len(runs)
     for place, method in enumerate(order):
         rank = ranks.means[method]
         panel.plot([1, rank, rank], [place, place, top], color=GREY, linewidth=0.6)
         panel.plot(rank, place, "o", color=COLOURS[0], clip_on=False)
     for place, run in enumerate(runs):
         ends = [ranks.means[run[0]], ranks.means[run[-1]]]
-        panel.plot(ends, [top + 0.4 * (place + 1)] * 2, color="black", linewidth=2.2, clip_on=False)
+        panel.plot(ends, [top + 0.5 * (place + 1)] * 2, color="black", linewidth=2.2, clip_on=False)
     notes = ["A thick bar joins methods that are not shown to differ."] if runs else []
     if distance := test.critical_difference:
         ruler = {"color": COLOURS[1], "clip_on": False}
@@ -65,7 +66,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
             color=COLOURS[1],
         )
         notes.append("CD: the critical difference.")
-    short = told_apart(ranks.methods)
+    short = _fitted(ranks.methods, ems=14)
     labels = [f"{short[ranks.methods[each]]} ({ranks.means[each]:.2f})" for each in order]
     panel.set_yticks(range(count), labels)
     panel.set(xlim=(1, count), ylim=(count + 0.4 if distance else count - 0.5, top))
@@ -75,7 +76,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
     panel.tick_params(axis="y", length=0, pad=4)
     panel.spines[["left", "bottom"]].set_visible(False)
     panel.spines["top"].set_visible(True)
-    notes += [*test_sentences(ranks), *ranks_notes(findings), *common_notes(findings)]
+    notes += [*conclusions(ranks), *ranks_notes(findings), *common_notes(findings)]
     title = f"Mean ranks over {len(ranks.datasets)} data sets"
     return finish(figure, "critical-difference", title, notes)
 
@@ -91,7 +92,7 @@ def sensitivity_pictures(findings: Findings, found: Sensitivity) -> Iterator[Pic
         across = math.ceil(len(own) / math.ceil(len(own) / _MOST_ACROSS))
         height = 1.65 if len(own) == across else 1.3
         figure, axes = panel_grid(len(own), across, height, is_wide=across > 2)
-        short = told_apart((each.name for each in datasets), 48 if across == 1 else 22)
+        short = _fitted([each.name for each in datasets], ems=24 if across == 1 else 12)
         metrics = list(map(metric_of, datasets))
         for curve, panel, metric in zip(own, axes, metrics, strict=True):
             _draw(curve, panel, found.values, figure.get_figwidth() / across - 0.4)
@@ -111,6 +112,15 @@ def sensitivity_pictures(findings: Findings, found: Sensitivity) -> Iterator[Pic
         ]
         part = (f"{name}-{number + 1}", f"{title}, continued") if number else (name, title)
         yield finish(figure, *part, list(filter(None, notes)))
+
+
+def _fitted(names: Sequence[str], ems: int) -> dict[str, str]:
+    """Shortened to that width. A character that is not Latin takes about one em."""
+    for length in range(2 * ems, ems - 1, -1):
+        short = told_apart(names, length)
+        if all(sum(min(ems_of(c), 1) for c in text) <= ems for text in short.values()):
+            break
+    return short
 
 
 def _gaps_note(found: Sensitivity) -> str:
@@ -139,7 +149,7 @@ def _draw(curve: Curve, panel: Any, listed: Sequence[Value], inches: float) -> N
         panel.set_xscale("log")
         panel.xaxis.set_minor_locator(NullLocator())
     panel.margins(x=0.08, y=0.1)
-    panel.yaxis.set_major_locator(MaxNLocator(4))
+    panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
     panel.ticklabel_format(axis="y", useOffset=False)
     panel.tick_params(labelsize=SMALL_TYPE)
     if are_numbers:

@@ -11,21 +11,21 @@ from papertune.experiment.report.wording import (
     NOT_SELECTED_NOTE,
     ablation_sentence,
     common_notes,
+    conclusions,
     lower_is_better,
     metric_of,
     ranks_notes,
     seeds_note,
     show_p,
-    test_sentences,
     unequal_note,
 )
 from papertune.report.findings.marks import BEST_NOTE, mark_notes
-from papertune.report.tables.sheet import Column, Entry, Sheet, key
+from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain
 from papertune.report.wording import show_interval, show_stat
 from papertune.spec.metrics import Metric, Stat
 from papertune.spec.spaces.params import file_name, show
 
-_MOST_ACROSS = 7  # data sets that fit the width of a page
+_MOST_ACROSS = 5  # data sets that fit the width of a page
 _PUBLISHED = "published"
 _WINNER_MARK = "*"
 
@@ -115,7 +115,7 @@ def ranks_sheet(findings: Findings) -> Sheet | None:
         ps = [test.pairs[method][rival] for method in order[number:]]
         entries = [Entry()] * number + [Entry(show_p(p), p) for p in ps]
         columns.append(Column(str(number), entries, "p against no."))
-    notes = [*ranks_notes(findings), *test_sentences(ranks)]
+    notes = [*ranks_notes(findings), *conclusions(ranks)]
     if test.critical_difference:
         notes.append("Each p is that of Nemenyi's test, which allows for the number of pairs.")
     title = f"Ranks over {count_of(len(ranks.datasets), 'data set')}"
@@ -137,7 +137,7 @@ def ablation_sheet(findings: Findings) -> Sheet | None:
     own = [_linked(_entry(each.result.score, each.dataset.metric), each.result) for each in rows]
     gaps, intervals = zip(*map(_difference, rows), strict=True)
     columns += [
-        Column("method", [_entry(each.method, each.dataset.metric) for each in rows]),
+        Column("in full", [_entry(each.method, each.dataset.metric) for each in rows]),
         Column("ablated", own),
         Column("difference", gaps),
         Column("95% interval", intervals),
@@ -198,6 +198,10 @@ def sensitivity_sheet(findings: Findings, found: Sensitivity) -> Sheet:
             entries.append(entry)
             scores += [score] if score else []
         columns.append(Column(show(value), entries, found.parameter))
+    if any(curve.chosen not in (None, *found.values) for curve in found.curves):
+        winners = [_entry(each.methods[found.method].score, each.metric) for each in datasets]
+        columns.append(plain(found.parameter, (curve.chosen for curve in found.curves), "winner"))
+        columns.append(Column("score", winners, "winner"))
     notes = [
         f"The winner with only {found.parameter} changed.",
         seeds_note([each.methods[found.method] for each in datasets]),

@@ -14,8 +14,8 @@ from papertune.experiment.report.tables import ablation_sheet, main_sheet, sensi
 from papertune.experiment.report.wording import (
     NOT_SELECTED_NOTE,
     common_notes,
+    conclusions,
     progress_sentence,
-    test_sentences,
 )
 from papertune.report.tables.sheet import NO_SPREAD_NOTE, Column, Sheet
 from papertune.report.terminal import print_sheets
@@ -28,7 +28,7 @@ _MOST_LISTED = 20
 def print_results(findings: Findings, folder: Path) -> None:
     console = make_console()
     main = main_sheet(findings)
-    tests = test_sentences(findings.ranks) if findings.ranks else []
+    tests = conclusions(findings.ranks) if findings.ranks else []
     sheets = [replace(main, remarks=[*main.remarks, *tests]), ablation_sheet(findings)]
     sheets += [sensitivity_sheet(findings, each) for each in findings.sensitivities]
     parts = [part for sheet in sheets if sheet for part in _fitted(sheet, console.width)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from papertune.console import count_of
 from papertune.experiment.design import Cell
 from papertune.report.snapshot import Snapshot
 from papertune.report.wording import listed
@@ -12,7 +13,7 @@ from papertune.store.labels import seed_noun
 Treatment = Mapping[str, int | str]
 """By aspect. One that does not apply to a search, such as its epochs, is left out."""
 
-TRIED = "configurations tried"
+HARDWARE = "hardware"
 _ABSENT = "none"
 
 
@@ -33,24 +34,29 @@ def treatment_of(cell: Cell, snapshot: Snapshot, group: Group) -> Treatment:
         manifest.patience and f"a patience of {manifest.patience}",
     ]
     machines = [f"{each.hardware} with {each.for_a_trial} a trial" for each in manifest.invocations]
+    stopping = ""
+    if schedule and schedule.stops_early:
+        stopping = f"{schedule.rule} with a grace of {count_of(schedule.grace, 'epoch')}"
     aspects = {
         "search": manifest.method,
-        TRIED: sum(bool(config.finished) for config in group.configs),
+        "configurations tried": sum(bool(config.finished) for config in group.configs),
         "limits on the search": " and ".join(map(str, filter(None, limits))),
         "configurations taken from earlier searches": sum(
             len(source.configs) for source in manifest.started_from
         ),
         "seeds for each configuration": manifest.seeds,
         "epochs": schedule and schedule.epochs,
-        "early stopping": schedule and schedule.stops_early and schedule.rule,
+        "early stopping": stopping,
         "finalists": manifest.finalists,
         "epochs after the search": manifest.final_epochs,
         "selecting metric": f"the {sign} {group.metric.name}",
         "reported metric": cell.metric + ("" if cell.is_on_test else " on validation data"),
-        "confirming seeds": manifest.confirm if seed_noun(manifest) == "seed" else None,
+        "confirming seeds": manifest.confirm
+        if seed_noun(manifest) == "seed"
+        else f"{count_of(manifest.confirm, 'run')} without a seed",
         "limit on the data": manifest.fixed.get("limit"),
         "trials kept from before a change": bool(manifest.caveats) and "some",
-        "hardware": " and ".join(dict.fromkeys(machines)),
+        HARDWARE: " and ".join(dict.fromkeys(machines)),
     }
     return {
         aspect: value if isinstance(value, int) else str(value)

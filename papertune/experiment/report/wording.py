@@ -23,11 +23,15 @@ def metric_of(dataset: Dataset) -> str:
 
 
 def lower_is_better(datasets: Sequence[Dataset]) -> str:
-    goals = {each.metric.heading: each.metric.goal for each in datasets if each.means}
-    lower = [heading for heading, goal in goals.items() if goal == "min"]
-    if not lower:
-        return ""
-    return "Lower is better." if lower == list(goals) else f"Lower is better for {listed(lower)}."
+    """By the metric's name, unless that has both goals."""
+    scored = [each for each in datasets if each.means]
+    lower = {each.name: each.metric.heading for each in scored if each.metric.goal == "min"}
+    higher = {each.metric.heading for each in scored if each.metric.goal == "max"}
+    if not lower or not higher:
+        return "Lower is better." if lower else ""
+    if higher.isdisjoint(lower.values()):
+        return f"Lower is better for {listed(dict.fromkeys(lower.values()))}."
+    return f"Lower is better on {listed(lower)}."
 
 
 def seeds_note(results: Sequence[Result]) -> str:
@@ -54,7 +58,7 @@ def ranks_notes(findings: Findings) -> list[str]:
     return [f"The ranks leave out {', and '.join(parts)}, for lack of scores."] if parts else []
 
 
-def test_sentences(ranks: Ranks) -> list[str]:
+def conclusions(ranks: Ranks) -> list[str]:
     """What can be concluded over the data sets."""
     if not (test := ranks.test):
         return []
@@ -100,7 +104,9 @@ def ablation_sentence(result: Result) -> str:
 
 def unequal_note(who: str, found: Sequence[Inequality]) -> str:
     aspects = dict.fromkeys(each.aspect for each in found)
-    return f"{who} differ in their {listed(aspects)} (see the appendix)." if aspects else ""
+    return (
+        f"{who} were not treated alike ({', '.join(aspects)}): see the appendix." if found else ""
+    )
 
 
 def common_notes(findings: Findings) -> list[str]:

@@ -83,12 +83,11 @@ class Comparison:
         tests = [[metric.name for metric in each.found.tests] for each in contenders]
         self.part = "test" if all(self.metric.name in names for names in tests) else "validation"
         self.has_goal = contenders[0].found.snapshot.kin_of(self.metric.name) is not None
+        self.has_other_data = bool(_other_data(contenders))
         self.ranking = Ranking([None] * len(contenders))
         if self.has_goal:
             rows = [(each.found.snapshot, each.config) for each in contenders]
-            self.ranking = rank_across(
-                rows, self.metric, share_examples=not _other_data(contenders)
-            )
+            self.ranking = rank_across(rows, self.metric, share_examples=not self.has_other_data)
         couples = list(combinations(contenders, 2))
         over_seeds = [difference_of(self.scores(a), self.scores(b)) for a, b in couples]
         over_examples = [self._gap_over_examples(a, b) for a, b in couples]

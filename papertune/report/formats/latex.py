@@ -10,7 +10,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 
 from papertune.report.formats.latex_text import breakable_latex, ems_of, latex_text
@@ -25,6 +25,7 @@ _LONGEST_TEXT = 36  # characters on a line of a cell
 _WIDEST_TEXT = 24  # and their ems
 _LINES_A_FLOAT = 42
 _BOLDNESS = {"best": 1.16}
+_INTERVAL = re.compile(r"[-+][\d.e+-]+ to [-+]\d")
 _LABEL_ONCE = (
     r"\def\labelonce#1{\ifcsname papertune:#1\endcsname\else"
     r"\expandafter\gdef\csname papertune:#1\endcsname{}\label{#1}\fi}"
@@ -120,15 +121,21 @@ def _side_by_side(sheet: Sheet, page: int) -> list[Sheet]:
         numbers = key("row", range(1, len(sheet.rows) + 1))
         columns = [numbers, *(replace(column, is_key=False) for column in sheet.columns)]
         return _side_by_side(replace(sheet, columns=columns), page)
-    blocks: list[list[Column]] = [[]]
+    blocks: list[list[list[Column]]] = [[]]
+
+    def fits(*units: list[Column]) -> bool:
+        return _table_width([*keys, *chain(*units)]) <= page
+
     for span, run in groupby(others, lambda column: column.span):
         together = list(run)
-        stays_whole = span and _table_width(keys + together) <= page
-        for unit in [together] if stays_whole else [[column] for column in together]:
-            if blocks[-1] and _table_width(keys + blocks[-1] + unit) > page:
+        for unit in [together] if span and fits(together) else [[column] for column in together]:
+            if blocks[-1] and not fits(*blocks[-1], unit):
                 blocks.append([])
-            blocks[-1] += unit
-    return [replace(sheet, columns=keys + block) for block in blocks]
+            blocks[-1].append(unit)
+    *_, before, last = [[], *blocks]
+    while len(before) > len(last) + 1 and fits(before[-1], *last):  # no column is left alone
+        last.insert(0, before.pop())
+    return [replace(sheet, columns=[*keys, *chain(*block)]) for block in blocks]
 
 
 def _one_below_another(sheet: Sheet) -> Iterator[Sheet]:
@@ -213,6 +220,8 @@ def _cell(entry: Entry, side: str) -> str:
     text = entry.text
     if isinstance(entry.value, int | float) and text.startswith("-"):
         text = "−" + text[1:]
+    elif _INTERVAL.match(text):
+        text = re.sub(r"(?<!e)-", "−", text)
     text = _stacked(_wrapped(text), side, "t")
     if entry.mark == "best":
         return rf"\textbf{{{text}}}"
