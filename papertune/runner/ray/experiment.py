@@ -107,14 +107,15 @@ class _Trials(tune.Callback, tune.Stopper):
         self._added[trial.trial_id] = trial
 
     def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
+        worker: Any = trial.temporary_state.ray_actor
         if trial.trial_id in self._tasks:
             session, task = self._tasks[trial.trial_id]
-            self._workers[trial.trial_id] = worker = trial.temporary_state.ray_actor
+            self._workers[trial.trial_id] = worker
             self._note_start(trial.trial_id)
             if self._supplies.send_work(session, worker):
                 session.note_wait(task)
         else:  # its session stopped while it waited for a worker
-            ray.kill(trial.temporary_state.ray_actor)
+            ray.kill(worker)
 
     def __call__(self, tune_id: str, result: dict[str, Any]) -> bool:
         """Say whether Tune's trial is over. It goes on through the trials that share its work."""

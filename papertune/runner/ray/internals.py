@@ -1,6 +1,6 @@
 """What Tune's private parts must do otherwise here, and why it has lost a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,11 +13,32 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.registry import get_trainable_cls
+from ray.tune.utils.object_cache import _ObjectCache
 
 from papertune.spec.secrets import known_secrets
 
 _LOW_ON_MEMORY = "running low on memory"
 _WORKERS_OWN_ERROR = "could not run the trial"  # of a death, Ray knows no more than the session
+
+
+class _IdleWorkers(_ObjectCache):
+    """A worker that has come free waits for one of Tune's steps, in which its next trial may come.
+
+    Tune would end it at once, if all the other trials asked for other resources.
+    """
+
+    _has_newcomer = False
+
+    def cache_object(self, key: Any, obj: Any) -> bool:
+        self._cached_objects[key].append(obj)
+        self._num_cached_objects += 1
+        self._has_newcomer = True
+        return True
+
+    def flush_cached_objects(self, force_all: bool = False) -> Generator[Any, None, None]:
+        had_newcomer, self._has_newcomer = self._has_newcomer, False
+        if force_all or not had_newcomer:
+            yield from super().flush_cached_objects(force_all)
 
 
 @contextmanager
@@ -36,6 +57,7 @@ def patched_tune() -> Iterator[None]:
 
     with (
         patch.object(RayActorManager, "_actor_task_failed", handle_any),
+        patch("ray.tune.execution.tune_controller._ObjectCache", _IdleWorkers),
         # The run folder is the record, so Tune need neither save its trials nor analyse them.
         patch.object(TuneController, "checkpoint", lambda *_, **__: None),
         patch("ray.tune.tune.ExperimentAnalysis", lambda **_: None),
