@@ -42,7 +42,7 @@ from papertune.store.changes.continuing import Continuation, continuation, end_r
 from papertune.store.changes.fingerprint import fingerprint, scripts_of
 from papertune.store.changes.observed import Observed
 from papertune.store.folder import Folder
-from papertune.store.manifest import Manifest
+from papertune.store.manifest import Invocation, Manifest
 from papertune.store.provenance import describe_invocation
 
 
@@ -93,11 +93,11 @@ class Command:
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
-        self._manifest, self.notes = _masked(request.manifest), list(request.notes)
-        check_budget(self._manifest)
+        self.manifest, self.notes = _masked(request.manifest), list(request.notes)
+        check_budget(self.manifest)
         if isinstance(program := job.objective, ProgramObjective):
-            self._manifest = replace(
-                self._manifest,
+            self.manifest = replace(
+                self.manifest,
                 spellings=program.spellings,
                 masked_parameters=program.masked_parameters,
             )
@@ -105,7 +105,7 @@ class Command:
         self._limits = Limits(now + self.controls.time_budget, self.controls.trial_timeout, now)
 
     def outline_only(self) -> None:
-        start = Continuation(self._manifest, {}) if self.controls.debug else self.continuation()
+        start = Continuation(self.manifest, {}) if self.controls.debug else self.continuation()
         self._outline(start, None if self.options.address else self.resources()[1])
 
     def run_on_ray(self) -> Run:
@@ -142,11 +142,9 @@ class Command:
 
     def run_trials(self, backend: Backend, nodes: list[Node], shares: Shares) -> None:
         """The folder's lock must be held."""
-        invocation = describe_invocation(self.job.objective, nodes, shares)
-        self._manifest = replace(self._manifest, invocations=[invocation])
         start = self.continuation()
         self._outline(start, shares)
-        self.begin(start)
+        start = self.begin(start, describe_invocation(self.job.objective, nodes, shares))
         line = Line(make_console(), is_live=not self.controls.debug)
         try:
             session = open_session(
@@ -162,23 +160,26 @@ class Command:
         ):
             end_rerun(self.folder)
 
-    def begin(self, start: Continuation) -> None:
+    def begin(self, start: Continuation, invocation: Invocation) -> Continuation:
         """Make the folder this job's. Its lock must be held."""
+        invocations = [*start.manifest.invocations, invocation]
+        start = replace(start, manifest=replace(start.manifest, invocations=invocations))
         start.apply(self.folder, list(mentioned_in(" ".join(self._program), Path(), set())))
+        return start
 
     def save_models(self, finished: Run) -> None:
-        save_winners(self.job, self.folder, finished._plan, self._manifest)
+        save_winners(self.job, self.folder, finished._plan, self.manifest)
 
     def continuation(self) -> Continuation:
-        if not self._manifest.fingerprint and self._needs_fingerprint():
+        if not self.manifest.fingerprint and self._needs_fingerprint():
             parts = fingerprint(self.job.objective, self.job.data)
-            self._manifest = replace(self._manifest, fingerprint=parts)
+            self.manifest = replace(self.manifest, fingerprint=parts)
         observed, on_change = None, self.controls.on_change
-        if self._program or self._manifest.fingerprint:
+        if self._program or self.manifest.fingerprint:
             scripts = [] if self._program else scripts_of(self.job.objective)
             observed = Observed(self.folder.path, scripts, stops=on_change != "keep")
         reread = partial(read_again, self.job, self.folder)
-        return continuation(self.folder, self._manifest, on_change, observed, reread)
+        return continuation(self.folder, self.manifest, on_change, observed, reread)
 
     def _needs_fingerprint(self) -> bool:
         """A job that has just begun to state a version is compared by its code one last time."""

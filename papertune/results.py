@@ -19,7 +19,7 @@ from papertune.search.plan import make_plan
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric
 from papertune.store.changes.set_aside import undo_cut_rerun
-from papertune.store.folder import Folder
+from papertune.store.folder import DESIGN, Folder
 from papertune.store.models import PARAMS, saved_model
 
 if TYPE_CHECKING:
@@ -164,6 +164,9 @@ def open_run(path: Path | str) -> Run:
 def read_snapshot(path: Path) -> Snapshot:
     folder = Folder(path)
     undo_cut_rerun(folder)
+    if (folder.path / DESIGN).is_file():
+        cell = folder.path / "runs" / "METHOD" / "DATASET"
+        raise InputError(f"{folder.path} holds an experiment. Name one of its runs, as in {cell}")
     if not folder.manifest.is_file():
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
         raise InputError(f"{folder.path} is not a run folder: {cause}")

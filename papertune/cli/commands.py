@@ -7,7 +7,7 @@ from importlib import metadata
 
 import tyro
 
-from papertune.cli import compare, runs, sweep, winner
+from papertune.cli import compare, experiment, runs, sweep, winner
 from papertune.cli.program import exit_status
 from papertune.spec.errors import InputError
 
@@ -23,6 +23,7 @@ def _by_signature(function: Callable[..., None]) -> Main:
 
 _ENGINE: Commands = {
     "sweep": ("tune any program, from the metrics that it prints", sweep.main),
+    "experiment": ("tune every method on every data set, for a paper's tables", experiment.main),
     "status": ("show a run's progress and leaders", _by_signature(runs.status)),
     "logs": ("show what a trial printed; by default the last to fail", _by_signature(runs.logs)),
     "report": ("rebuild a run's tables, figures and page", _by_signature(runs.report)),

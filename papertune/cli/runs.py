@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from papertune.results import open_run
+from papertune.experiment.design import is_experiment
+from papertune.experiment.report import Experiment, open_experiment
+from papertune.results import Run, open_run
 
 
 def status(run: Path, /) -> None:
     """Show a run's progress and leaders, also while it runs.
 
     Args:
-        run: The run folder.
+        run: The run folder, or an experiment's.
     """
-    open_run(run).print_results()
+    _opened(run).print_results()
 
 
 def logs(run: Path, trial: str = "", /) -> None:
@@ -28,6 +30,10 @@ def report(run: Path, /) -> None:
     """Rebuild a run's tables, figures, summary and page from its records, finished or not.
 
     Args:
-        run: The run folder.
+        run: The run folder, or an experiment's.
     """
-    print(open_run(run).write_report())
+    print(_opened(run).write_report())
+
+
+def _opened(folder: Path) -> Run | Experiment:
+    return open_experiment(folder) if is_experiment(folder) else open_run(folder)

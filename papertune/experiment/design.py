@@ -12,8 +12,8 @@ from papertune.spec.errors import InputError
 from papertune.spec.spaces.params import Params, StoredParams, Value, file_name, matches
 from papertune.spec.spaces.space import Space, tidy_params
 from papertune.store.files import first_problem, write_whole
+from papertune.store.folder import DESIGN
 
-DESIGN = "experiment.json"
 FORMAT = 1
 VARIANTS = "variants"
 """The family of settings that a cell which follows a winner evaluates."""

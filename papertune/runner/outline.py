@@ -50,7 +50,9 @@ def outline_lines(
     if schedule := manifest.schedule:
         final = f", and {manifest.final_epochs} after the search" if manifest.final_epochs else ""
         lines.append(f"Epochs: {schedule.epochs}{final}; {_stopping(schedule)}")
-    lines.append(f"Concurrency: {_concurrency(shares) if shares else 'what the cluster allows'}")
+    lines.append(
+        f"Concurrency: {concurrency_text(shares) if shares else 'what the cluster allows'}"
+    )
     if limits := _limits(manifest):
         lines.append(f"The search ends {' or '.join(limits)}")
     if manifest.search and not manifest.is_open_ended:
@@ -91,7 +93,7 @@ def _dropping(manifest: Manifest) -> str:
     return "no configuration is dropped"
 
 
-def _concurrency(shares: Shares) -> str:
+def concurrency_text(shares: Shares) -> str:
     gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
     return f"{shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each"
 

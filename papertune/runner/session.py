@@ -100,6 +100,13 @@ class Session:
             return self.queue.is_done and not self._extra and not self._handed_out
 
     @property
+    def is_learning(self) -> bool:
+        """Whether what it would hand out next may depend on a trial that is under way."""
+        with self._lock:
+            purposes = {trial.task.purpose for trial in self._handed_out.values()}
+            return self.queue.learns and "search" in purposes
+
+    @property
     def early_end(self) -> str:
         """Why the run ends short of its queue, and still reports; empty if it does not."""
         with self._lock:

@@ -19,6 +19,9 @@ from papertune.store.files import PARTIAL_SUFFIX, first_problem, write_whole
 from papertune.store.manifest import FORMAT, Manifest, manifest_of, write_manifest
 from papertune.store.records import Record, encode, read_progress
 
+DESIGN = "experiment.json"
+"""In place of a manifest, in the folder that holds an experiment's run folders."""
+
 _LOCK = ".lock"
 _PROBE = ".disk-probe-"
 
@@ -87,16 +90,20 @@ class Folder:
         """The manifest of the run that is here, or None if a new run may start here."""
         if self.manifest.is_file():
             return self.read_manifest()
-        nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is a file; --out needs a folder")
-        names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
-        if any(name != _LOCK and not name.endswith(PARTIAL_SUFFIX) for name in names):
+        if self.has_other_files():
             raise InputError(
                 f"{self.path} is not empty and has no manifest.json, so it is not a run folder. "
                 "Choose another with --out"
             )
         return None
+
+    def has_other_files(self) -> bool:
+        """Other than those that a command may leave before it has written anything."""
+        nearest = next(place for place in (self.path, *self.path.parents) if place.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file; --out needs a folder")
+        names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
+        return any(name != _LOCK and not name.endswith(PARTIAL_SUFFIX) for name in names)
 
     def read(self) -> Contents:
         """A folder of an earlier format is converted in memory. Nothing is written."""
@@ -150,7 +157,7 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Create the folder and keep other jobs out. The lock ends with the process."""
-        lock = FileLock(self.path / _LOCK)
+        lock = FileLock(self.path / _LOCK, thread_local=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=1)

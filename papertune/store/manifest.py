@@ -144,6 +144,15 @@ def manifest_of(content: Mapping[str, Any]) -> Manifest:
     return _MANIFEST.validate_json(json.dumps(content))
 
 
-def write_manifest(path: Path, manifest: Manifest) -> None:
+def as_stored(manifest: Manifest) -> Manifest:
+    """As it would be read back, for comparing it with one that was."""
+    return _MANIFEST.validate_json(_encoded(manifest))
+
+
+def _encoded(manifest: Manifest) -> bytes:
     content = to_json(_MANIFEST.dump_python(manifest, warnings=False), inf_nan_mode="constants")
-    write_whole(path, content + b"\n", durable=True)
+    return content + b"\n"
+
+
+def write_manifest(path: Path, manifest: Manifest) -> None:
+    write_whole(path, _encoded(manifest), durable=True)

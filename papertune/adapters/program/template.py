@@ -124,6 +124,32 @@ def filled(
     return arguments
 
 
+def with_constants(
+    command: Sequence[str], constants: Mapping[str, Any], known: Collection[str]
+) -> list[str]:
+    """The template with some of its placeholders filled in for good.
+
+    >>> with_constants(["{path}/{lr}", "{ids*}"], {"path": "a{b}", "ids": [1, 2]}, ["lr"])
+    ['a{{b}}/{lr}', '1', '2']
+    """
+
+    def replacement(found: re.Match[str]) -> str:
+        if found[1] is None or Placeholder.of(found[0], known).name not in constants:
+            return found[0]
+        return literal("".join(_arguments(found[0], constants, {})))
+
+    arguments: list[str] = []
+    for argument in command:
+        placeholders = placeholders_of(argument, known)
+        for each in placeholders:
+            _check_form(each, argument)
+        if placeholders and all(each.name in constants for each in placeholders):
+            arguments += map(literal, _arguments(argument, constants, {}))
+        else:
+            arguments.append(_PIECE.sub(replacement, argument))
+    return arguments
+
+
 def _arguments(argument: str, values: Mapping[str, Any], spellings: Spellings) -> Iterator[str]:
     def typed(name: str) -> str | None:
         return spellings.get(name, {}).get(show(wrapped(values[name])))

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from papertune.experiment.design import DESIGN, Cell, is_experiment, read_design
+from papertune.experiment.design import Cell, is_experiment, read_design
 from papertune.experiment.report.findings import Findings
 from papertune.experiment.report.summary import summarise
 from papertune.experiment.report.terminal import print_results
 from papertune.spec.errors import InputError
+from papertune.store.folder import DESIGN
 
 
 class Experiment:

@@ -67,6 +67,7 @@ class Observed:
         self._scripts, self._stops, self._variables = scripts, stops, dict(os.environ)
         self._home = os.path.join(Path(scripts[0]).parent if scripts else self._start, "")
         self._bytes_left, self._began = _BYTES_TO_HASH, max([0, *_stamp(f"{self._journals}/0")])
+        self._first_file = self._journals / "0"
         self._seen: dict[str, Seen] = {}
         self._unsaved: list[Seen] = []
         self._written: set[str] = set()
@@ -78,6 +79,10 @@ class Observed:
         self._changed = {key: how for key in self._seen if (how := self._change_of(key))}
         self.changes = [f"{self._seen[key].name} {how}" for key, how in self._changed.items()]
 
+    def has_begun_with(self, file: Path) -> None:
+        """The trials' copies of the user's files are as old as this one. Call `begin` next."""
+        self._first_file = file
+
     def begin(self, mentioned: Sequence[Note], *, afresh: bool) -> None:
         """Accept things as they are now, along with what the trials' command mentions."""
         self._seen = {} if afresh else self._seen
@@ -86,7 +91,7 @@ class Observed:
         write_whole(self._file, json.dumps(list(self._seen.values())))
         remove_folder(self._journals)
         write_whole(self._journals / "0", "")  # by the disk's clock, not this machine's
-        self._began = _stamp(f"{self._journals}/0")[2]
+        self._began = _stamp(str(self._first_file))[2]
         self._unsaved, self._searched, self._written = [], set(), set()
         self._mentioned = list(mentioned)  # a trial will show which of the data it writes
         self._save([note for note in mentioned if note[0] != "like"])
