@@ -12,7 +12,8 @@ from papertune import launch
 from papertune.console import make_console
 from papertune.experiment.agenda import Cells
 from papertune.experiment.design import is_experiment, read_design, write_design
-from papertune.experiment.file.paper import read_paper, start_folder
+from papertune.experiment.file.paper import read_paper
+from papertune.experiment.file.start import start_folder
 from papertune.experiment.file.table import Table
 from papertune.experiment.outline import outline_lines
 from papertune.experiment.planned import Paper

@@ -61,9 +61,9 @@ def flags_of(
         typed: the command line's flags, which take the place of those at the top.
         kind: may have further flags, which the method's table can give.
     """
-    inherited = {**read_flags(top, FOR_METHODS, dataset), **typed}
-    own = read_flags(method, FOR_METHODS, dataset)
-    own |= read_flags(method, further_flags(kind), dataset, kind)
+    inherited = read_flags(top, FOR_METHODS, dataset, kind)
+    inherited |= {name: flag_value(top, name, value, kind) for name, value in typed.items()}
+    own = read_flags(method, [*FOR_METHODS, *further_flags(kind)], dataset, kind)
     parameters = parameters_in(top, dataset) | parameters_in(method, dataset)
     return Flags(inherited | own, parameters, own.keys())
 
@@ -90,7 +90,7 @@ def read_flags(
 def flag_value(table: Table, key: str, value: Any, kind: type) -> Any:
     """A repeatable flag takes one text as well as a list."""
     name = plain(key)
-    wanted = _types(kind)[name]
+    wanted = _types(kind).get(name) or _types(SweepOptions)[name]
     if wanted == list[str] and isinstance(value, dict) and name in _AS_TABLES:
         value = [_AS_TABLES[name].format(*pair) for pair in value.items()]
     elif wanted == list[str] and isinstance(value, str):

@@ -1,7 +1,6 @@
 """Going through an experiment file, to a command for each cell."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -39,23 +38,6 @@ from papertune.spec.spaces.space import combinations_of
 
 MOST_CELLS = 10_000
 _SECTIONS = ("title", "notes", "datasets", "methods", "ablations", "sensitivity", "published")
-
-
-def start_folder(file: Path, top: Table) -> Path:
-    """Where its paths start: beside the file, unless its scripts are only in this folder."""
-    words = []
-    for method in top.tables("methods"):
-        words += command_in(method) if method.written("command") else []
-        words.append(method.get("job", str, "").rpartition(":")[0])
-
-    def files_in(folder: Path) -> int:
-        count = 0
-        for word in set(words):
-            with suppress(OSError):  # too long for a name
-                count += (folder / word).is_file()
-        return count
-
-    return max(file.parent, Path(), key=files_in)
 
 
 def read_paper(top: Table, typed: Options, out: Path) -> Paper:
