@@ -44,6 +44,7 @@ nav:
       - install.md
       - sweep.md
       - own-model.md
+      - experiments.md
       - from-tune.md
       - from-wandb.md
       - monitoring.md

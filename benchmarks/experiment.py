@@ -23,7 +23,8 @@ from papertune.runner.machine import cpu_count
 PROGRAM = """for epoch in 1 2 3 4; do sleep 0.25
 awk -v best="$1" -v method="$2" -v x="$3" -v seed="$4" -v epoch=$epoch 'BEGIN {
     srand(seed + 1000 * method); loss = (x - best) ^ 2 + method / 50 + 1 / epoch + rand() / 20
-    print "epoch " epoch ": val_loss=" loss; if (epoch == 4) print "test_loss=" loss + rand() / 20 }'
+    print "epoch " epoch ": val_loss=" loss
+    if (epoch == 4) print "test_loss=" loss + rand() / 20 }'
 done
 """
 JOB = """import random, time

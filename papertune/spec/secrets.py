@@ -11,7 +11,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -77,10 +77,7 @@ class Secrets:
     def of(cls, arguments: Sequence[str], environment: Mapping[str, str]) -> "Secrets":
         found = {}
         for name, value in environment.items():
-            if is_secret(name, value) and not os.path.exists(value):  # noqa: PTH110
-                found[value] = name
-            for user in _URL_USER.findall(value):
-                found |= _url_secrets(user)
+            found |= _in_variable(name, value)
         found = {v: name for v, name in found.items() if len(v) >= _SHORTEST_IN_ENVIRONMENT}
         return cls(found | _Masking(arguments).found)
 
@@ -145,6 +142,16 @@ class Secrets:
                 for value in sorted(self.spellings, key=len, reverse=True)
             )
         )
+
+
+@lru_cache(maxsize=4096)  # an experiment asks a dozen times for each cell
+def _in_variable(name: str, value: str) -> Mapping[str, str]:
+    found = {}
+    if is_secret(name, value) and not os.path.exists(value):  # noqa: PTH110
+        found[value] = name
+    for user in _URL_USER.findall(value):
+        found |= _url_secrets(user)
+    return found
 
 
 def note_secrets(arguments: Sequence[str]) -> None:

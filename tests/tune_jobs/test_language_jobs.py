@@ -11,7 +11,7 @@ import tyro
 
 from papertune import Trial, open_run
 from papertune.cli.commands import main
-from tests.papertune.toy import run_without_ray
+from tests.papertune.toy import ROOT, run_without_ray
 from tests.tune_jobs.tagged_data import NAMES, PARTS, PLACES, entities, predicted, write_posts
 from tune_jobs import conll_grid, dstc_search, wnut_ablation, wnut_search
 from tune_jobs.objectives.conll import paper as conll_objective
@@ -172,3 +172,25 @@ def test_a_gold_value_that_training_lacks_counts_as_wrong(dialogue_folder, tmp_p
 def test_the_label_table_has_the_texts_counts(real_data):
     labels = dstc_search.make_job(dstc_search.Options()).exhibits[-1]
     assert labels.rows[1][2:] == [325, 41, 66, 1, 7, 0, 5, 0, pytest.approx(6.01, abs=0.005)]
+
+
+def test_the_wnut_ablation_as_an_experiment_gives_the_same_scores(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAPERTUNE_DATA", str(real_data))
+    monkeypatch.setattr("papertune.experiment.report.Experiment.write_report", lambda _: None)
+    vectors = real_data / "vectors/glove.6B.50d.filtered.txt"
+    sample = ["--vectors", str(vectors), "--limit", "24", "--epochs", "1"]
+    file = ROOT / "docs/examples/wnut_ablation.toml"
+    assert main(["experiment", str(file), *sample, "--confirm", "1", "--out", "paper"]) == 0
+    job = wnut_ablation.make_job(tyro.cli(wnut_ablation.Options, args=sample))
+    built_in = run_without_ray(job, tmp_path / "rows", seeds=1, epochs=1)
+
+    def scores(records):
+        """A row of the built-in job also has the sizes of a character encoder that it lacks."""
+        rows = ("training", "char_encoder", "syntax")
+        return {tuple(r.params[n] for n in rows): r.metrics for r in records if r.seed == 1000}
+
+    runs = [open_run(path.parent) for path in tmp_path.glob("paper/*/*/*/manifest.json")]
+    from_file = scores(record for run in runs for record in run._snapshot.records.values())
+    assert from_file == scores(built_in)
+    assert len({metrics["train_loss"] for metrics in from_file.values()}) == 6

@@ -75,7 +75,7 @@ class Table:
         except ValidationError as error:
             problems = error.errors()
             legal = [_KINDS.get(each["type"]) or _expected(each) for each in problems]
-            given = json.dumps(problems[0]["input"], default=str, ensure_ascii=False)
+            given = json.dumps(problems[-1]["input"], default=str, ensure_ascii=False)
             cause = f"takes {' or '.join(dict.fromkeys(legal))}, not {given}"
             raise self.error(cause, key) from None
 
