@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ class Ragged:
         return cls.with_lengths(values, np.array([len(sequence) for sequence in listed]))
 
     @classmethod
+    def of_bytes(cls, sequences: Sequence[bytes]) -> "Ragged":
+        values = np.frombuffer(b"".join(sequences), np.uint8)
+        return cls.with_lengths(values, np.array([len(sequence) for sequence in sequences]))
+
+    @classmethod
     def with_lengths(cls, values: NDArray[Any], lengths: NDArray[Any]) -> "Ragged":
         return cls(values, np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64))
 
@@ -33,6 +39,9 @@ class Ragged:
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    def as_bytes(self) -> list[bytes]:
+        return [self.values[start:end].tobytes() for start, end in pairwise(self.offsets.tolist())]
 
     def select(self, rows: Ints) -> "Ragged":
         starts = self.offsets[rows]

@@ -70,7 +70,7 @@ def factor_settings(grid: Space) -> list[Setting]:
     return [Setting(base, seeds=3), *(Setting(base | change, seeds=2) for change in changes)]
 
 
-BEST_EPOCHS = {"arabic": 12, "english": 16}
+BEST_EPOCHS = {"arabic": 10, "english": 16}
 BEST_START = {
     "arabic": {"size": 96, "dropout": 0.1, "learning_rate": 0.005, "weight_decay": 0.05},
     "english": {"size": 64, "dropout": 0.2, "learning_rate": 0.005, "weight_decay": 0.1},

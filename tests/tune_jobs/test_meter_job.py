@@ -114,7 +114,7 @@ SMALL = ["size=8", "layers=1", "batch_size=16", "learning_rate=0.03"]
 
 def test_the_best_recipe_takes_verses_with_or_without_a_mark(verses, tmp_path, capsys):
     job, out = make_job(Options(data=verses, recipe="best")), tmp_path / "run"
-    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=3, set=SMALL)
+    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=5, set=SMALL)
     assert (search.params["diacritics"], search.params["trimming"]) == (False, False)
     assert confirm.metrics["test_accuracy"] == confirm.metrics["test_unmarked_accuracy"] == 1
 

@@ -41,10 +41,10 @@ def released_arguments(job):
     return shlex.split(manifest["invocations"][0]["command"])[1:]
 
 
-def continue_without_ray(job):
+def continue_without_ray(job, *more):
     """Run the released command in this process, and return the records that it adds."""
     script = import_module(f"tune_jobs.{job}")
-    options = tyro.cli(script.Options, args=released_arguments(job)[1:])
+    options = tyro.cli(script.Options, args=[*released_arguments(job)[1:], *more])
     flags = {flag.name: getattr(options, flag.name) for flag in fields(papertune.Options)}
     folder = flags.pop("out")
     records_before = len(records_in(folder))
@@ -137,4 +137,5 @@ def test_a_missing_trial_goes_on_from_the_released_checkpoint(job):
 def test_a_best_recipe_of_format_2_predicts_as_it_did_and_repeats_no_trial(job, capsys):
     with chdir(shutil.copytree(FORMAT_2, "../format-2")):
         assert_predicts_as_released(job, capsys)
-        assert continue_without_ray(job) == []
+        trains_otherwise = ["--keep-trials"] if job == "meter_grid" else []
+        assert continue_without_ray(job, *trains_otherwise) == []

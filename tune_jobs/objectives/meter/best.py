@@ -1,7 +1,7 @@
 """One trial: a network that learns from each half of a verse, and judges a verse by both."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,30 +12,38 @@ from torch.nn import functional
 
 from data_prep.ragged import Ints, Ragged
 from data_prep.splits import TEST, VALIDATION, batches
-from data_prep.verses.halves import UNMARKED, halves
+from data_prep.verses.halves import UNMARKED, halves, readings
 from data_prep.verses.languages import LANGUAGES, Language
 from models.half_verse import HalfVerseNetwork
 from models.layers import on_device_of
 from papertune import Trial
+from tune_jobs.objectives.meter.examples import HalfExamples
 from tune_jobs.objectives.meter.paper import MeterTask
 from tune_jobs.objectives.training import train
 
-_SHARE_UNMARKED = 0.1
-"""Of the verses in training lose their mark, so that the network also knows a guessed cut."""
+_SHARE_MISCUT = 0.05
+"""Of the verses in training are also shown wrongly cut, so that the network can tell a bad cut."""
 
 
 def objective(trial: Trial) -> dict[str, float]:
     params, task = trial.params, MeterTask(trial)
     verses, diacritics = task.verses, params.get("diacritics", False)
     language = LANGUAGES[verses.language]
-    model = network(params, language, len(task.classes))
+    model = network(params, language, len(task.classes) + language.has_halves)
+    examples = HalfExamples(task, diacritics) if language.has_halves else None
 
-    def loss(rows: Ints) -> Tensor:
-        loses_mark = torch.rand(len(rows)).numpy() < _SHARE_UNMARKED
-        cuts = np.where(loses_mark, UNMARKED, verses.cuts[rows])
-        pieces, owners = _pieces(language, verses.read(rows, diacritics), cuts)
+    def epoch(generator: np.random.Generator) -> Iterator[tuple[Ragged, Ints]]:
+        for rows in batches(task.training, params["batch_size"], generator):
+            is_miscut = torch.rand(len(rows)).numpy() < _SHARE_MISCUT
+            if examples:
+                yield examples.of(rows, is_miscut, generator)
+            else:
+                yield verses.read(rows, diacritics), task.labels(rows)
+
+    def loss(batch: tuple[Ragged, Ints]) -> Tensor:
+        pieces, labels = batch
         logits = model(pieces.values, pieces.lengths)
-        return functional.cross_entropy(logits, task.targets(rows[owners]))
+        return functional.cross_entropy(logits, on_device_of(model, labels))
 
     def classify(rows: Ints) -> Tensor:
         return verse_scores(model, language, verses.read(rows, diacritics), verses.cuts[rows])
@@ -47,7 +55,7 @@ def objective(trial: Trial) -> dict[str, float]:
     metrics = train(
         trial,
         model,
-        batches=lambda generator: batches(task.training, params["batch_size"], generator),
+        batches=epoch,
         loss=loss,
         validate=lambda: task.validate(classify),
         maximise="val_accuracy",
@@ -63,22 +71,35 @@ def objective(trial: Trial) -> dict[str, float]:
     return metrics
 
 
-def network(params: Mapping[str, Any], language: Language, classes: int) -> HalfVerseNetwork:
+def network(params: Mapping[str, Any], language: Language, outputs: int) -> HalfVerseNetwork:
     symbols = language.symbols if params.get("diacritics") else 1 + language.letters
     shape = {name: params[name] for name in ("window", "layers", "size", "dropout")}
-    return HalfVerseNetwork(symbols, classes, **shape)
+    return HalfVerseNetwork(symbols, outputs, **shape)
 
 
 def verse_scores(
     model: HalfVerseNetwork, language: Language, verses: Ragged, cuts: NDArray[np.int16]
 ) -> Tensor:
-    """(verses, classes): the sum of the log-probabilities of each verse's halves."""
-    pieces, owners = _pieces(language, verses, cuts)
+    """(verses, meters): the log of a sum over each verse's readings. English lines have one.
+
+    A reading counts as its prior times its halves' probabilities. Those of a wrong one are small
+    for every meter, since the network's last output, "not a half", takes most of them.
+    """
+    if not language.has_halves:
+        logits: Tensor = model(verses.values, verses.lengths)
+        return logits.log_softmax(dim=1)
+    ways = readings(verses, cuts)
+    scores = half_scores(model, verses.select(ways.verses), ways.cuts)[:, :-1]
+    places = np.arange(len(ways.verses)) - np.searchsorted(ways.verses, ways.verses)
+    table = scores.new_full((len(verses), places.max() + 1, scores.shape[1]), -math.inf)
+    at = on_device_of(model, ways.verses), on_device_of(model, places)
+    table[at] = scores + on_device_of(model, ways.log_priors)[:, None]
+    return table.logsumexp(dim=1)
+
+
+def half_scores(model: HalfVerseNetwork, verses: Ragged, cuts: NDArray[np.int16]) -> Tensor:
+    """(verses, outputs): the sum of the log-probabilities of each verse's halves."""
+    pieces, owners = halves(verses, cuts)
     scores: Tensor = model(pieces.values, pieces.lengths).log_softmax(dim=1)
     sums = scores.new_zeros(len(verses), scores.shape[1])
     return sums.index_add_(0, on_device_of(model, owners), scores)
-
-
-def _pieces(language: Language, verses: Ragged, cuts: NDArray[np.int16]) -> tuple[Ragged, Ints]:
-    """What the network reads, and the verse of each: halves, or an English line whole."""
-    return halves(verses, cuts) if language.has_halves else (verses, np.arange(len(verses)))

@@ -39,10 +39,10 @@ class MeterTask:
         # Trimming drops some meters, so the classes that remain are numbered anew.
         self._class_of = np.cumsum(np.isin(self.verses.classes, self.classes)) - 1
         self.training = self.verses.rows(TRAIN, self._trimming)
-        self.sizes = np.bincount(self._labels(self.training), minlength=len(self.classes))
+        self.sizes = np.bincount(self.labels(self.training), minlength=len(self.classes))
 
     def targets(self, rows: Ints) -> Tensor:
-        return torch.from_numpy(self._labels(rows)).to(self._trial.device)
+        return torch.from_numpy(self.labels(rows)).to(self._trial.device)
 
     def validate(self, classify: Classifier) -> dict[str, float]:
         return accuracy_and_f1(self.confusion_on(VALIDATION, classify), "val_")
@@ -59,9 +59,9 @@ class MeterTask:
         rows = self.verses.rows(part, self._trimming)
         rows = rows[np.argsort(self.verses.symbols.lengths[rows], kind="stable")]
         answers = torch.cat([classify(some).argmax(1) for some in batches(rows, SCORING_BATCH)])
-        return confusion(self._labels(rows), answers.cpu().numpy(), len(self.classes))
+        return confusion(self.labels(rows), answers.cpu().numpy(), len(self.classes))
 
-    def _labels(self, rows: Ints) -> Ints:
+    def labels(self, rows: Ints) -> Ints:
         return self._class_of[self.verses.labels[rows]]
 
 

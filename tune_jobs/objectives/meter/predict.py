@@ -44,8 +44,11 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
 def predict_best(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
     with reading_model(folder) as (description, arrays):
         language = LANGUAGES[description["language"]]
-        model = best.network(description["params"], language, len(description["classes"]))
+        meters, outputs = len(description["classes"]), len(arrays["output.bias"])
+        model = best.network(description["params"], language, outputs)
         load_weights(model, arrays)
+    if language.has_halves and outputs == meters:  # it cannot tell a bad cut, so gets the middle
+        return _named_meters(file, description, model, partial(best.half_scores, model))
     return _named_meters(file, description, model, partial(best.verse_scores, model, language))
 
 
@@ -71,8 +74,7 @@ def _named_meters(
         if not verse:
             raise DataError.at(file, number, f"{excerpt(line)} has no {language.name} letter")
         symbols.append(verse)
-    values = np.frombuffer(b"".join(symbols), np.uint8)
-    verses = Ragged.with_lengths(values, np.array([len(verse) for verse in symbols]))
+    verses = Ragged.of_bytes(symbols)
     diacritics = description["params"].get("diacritics", False)
     for rows in batches(np.arange(len(lines)), paper.SCORING_BATCH):
         batch = language.as_read(verses.select(rows), diacritics)
