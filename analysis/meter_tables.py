@@ -48,6 +48,7 @@ def exhibits(language: str, known_as: str | None, *, verses: int, epochs: int) -
             rank_within=task,
             values=[*_NETWORK, *(["weighting"] if arabic else []), "val_accuracy"],
         ),
+        *([] if arabic else [_cell_table(known_as)]),
         StripPlot(
             "accuracy-by-representation",
             "Every configuration against its data representation",
@@ -57,6 +58,21 @@ def exhibits(language: str, known_as: str | None, *, verses: int, epochs: int) -
         ),
         _BY_METER,
     ]
+
+
+def _cell_table(known_as: str | None) -> Table:
+    """The English grid, as the authors' 2018 report gives it."""
+    reported = published("meter", "english-cells", own="2018 report")
+    is_their_data = known_as == "english-poems"
+    caveat = "Beside ours stand the published accuracies of the authors' 2018 report, on its split."
+    return Table(
+        "best-per-cell",
+        "The best network for each encoding and cell",
+        rows=["encoding", "cell"],
+        values=["layers", "size", "val_accuracy"],
+        quoted=reported if is_their_data else [],
+        deviations=[caveat, _PROTOCOL] if is_their_data else [],
+    )
 
 
 def best_exhibits(language: str, known_as: str | None) -> list[Exhibit]:
