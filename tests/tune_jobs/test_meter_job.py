@@ -18,6 +18,8 @@ from search_spaces.meter import batch_size
 from tests.papertune.toy import run_without_ray
 from tune_jobs.meter_grid import make_job
 from tune_jobs.objectives.meter.data import Options
+from tune_jobs.objectives.meter.examples import HalfExamples
+from tune_jobs.objectives.meter.paper import MeterTask
 
 METERS = {"الطويل": LETTERS[:12], "الكامل": LETTERS[12:24], "الهزج": LETTERS[24:]}
 
@@ -45,6 +47,24 @@ def test_english_has_192_cells_and_length_alone_scores_61_percent(real_data):
     assert len(list(job.space.grid())) == 192
     assert job.exhibits[-1].rows[0][-1] == pytest.approx(61, abs=1.5)
     assert [figure.value for figure in job.exhibits[0].published] == [pytest.approx(0.8231)]
+
+
+def test_the_english_grids_table_keeps_stopped_cells_apart(real_data, tmp_path, monkeypatch):
+    def objective(trial):
+        score = {"lstm": 0.8, "gru": 0.4}[trial.params["cell"]] + trial.params["size"] / 1000
+        for epoch in range(1, trial.epochs + 1):
+            trial.report(epoch, {"val_accuracy": score})
+        return {"val_accuracy": score}
+
+    job = replace(make_job(Options(language="english")), objective=objective, save_model=None)
+    axes = ["encoding=one-hot", "cell=gru,lstm", "layers=3"]
+    run_without_ray(job, tmp_path, set=axes, grace=5, confirm=0)
+    for drawing in ("_group_pictures", "declared_pictures"):
+        monkeypatch.setattr(f"papertune.report.files.{drawing}", lambda *_: [])
+    open_run(tmp_path).write_report()
+    table = (tmp_path / "tables/best-per-cell.md").read_text("utf-8")
+    assert "| lstm | 3 | 60 | 86.00 | 80.34 |" in table
+    assert "| gru | 3 | 60 | *(46.00, stopped at epoch 5)* | 81.35 |" in table
 
 
 def test_the_batch_suits_the_data():
@@ -109,12 +129,12 @@ def predictions(capsys, run, file, lines):
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
-SMALL = ["size=8", "layers=1", "batch_size=16", "learning_rate=0.03"]
+SMALL = ["size=8", "layers=1", "batch_size=8", "learning_rate=0.03"]
 
 
 def test_the_best_recipe_takes_verses_with_or_without_a_mark(verses, tmp_path, capsys):
     job, out = make_job(Options(data=verses, recipe="best")), tmp_path / "run"
-    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=5, set=SMALL)
+    search, confirm = run_without_ray(job, out, trials=1, confirm=1, epochs=3, set=SMALL)
     assert (search.params["diacritics"], search.params["trimming"]) == (False, False)
     assert confirm.metrics["test_accuracy"] == confirm.metrics["test_unmarked_accuracy"] == 1
 
@@ -123,6 +143,30 @@ def test_the_best_recipe_takes_verses_with_or_without_a_mark(verses, tmp_path, c
     lines = [f"{verse(tawil, draw)} # {verse(tawil, draw)}", verse(kamil, draw), hazaj[:8]]
     results = predictions(capsys, out, tmp_path / "new.txt", lines)
     assert [result["prediction"] for result in results] == ["tawil", "kamil", "hazaj"]
+
+
+def test_the_best_recipe_learns_from_training_verses_splices_and_wrong_cuts(tmp_path):
+    draw, foot = random.Random(0), "{}َ{}ْ{}َ{}ْ{}َ{}َ{}ْ"
+    halves = [
+        " ".join(foot.format(*draw.choices(LETTERS[7:30], k=7)) for _ in range(3))
+        for _ in range(120)
+    ]
+    rows = [
+        f"{first} # {second},rajaz" for first, second in zip(halves[::2], halves[1::2], strict=True)
+    ]
+    rows += [f"{verse(LETTERS[30:], draw)},other" for _ in range(10)]
+    (tmp_path / "verses.csv").write_text("\n".join(["Verse,Meter", *rows]), encoding="utf-8")
+    data = make_job(Options(data=str(tmp_path / "verses.csv"), recipe="best")).data
+    task = MeterTask(Trial(params={}, data=data))
+    rajaz = task.training[task.labels(task.training) == 1]
+    is_miscut = np.ones(len(rajaz), bool)
+    pieces, labels = HalfExamples(task, False).of(rajaz, is_miscut, np.random.default_rng(0))
+
+    words = [piece.split(b"\0") for piece in pieces.as_bytes()]
+    kinds = {(label, len(piece)) for label, piece in zip(labels.tolist(), words, strict=True)}
+    assert kinds == {(1, 3), (1, 2), (2, 1), (2, 2), (2, 4)}
+    trained_on = b"\0".join(data.read(rajaz, False).as_bytes()).split(b"\0")
+    assert {word for piece in words for word in piece} == set(trained_on)
 
 
 def test_the_best_recipe_reads_english_lines(tmp_path, capsys):
