@@ -34,6 +34,7 @@ def objective(trial: Trial) -> dict[str, float]:
 
     def epoch(generator: np.random.Generator) -> Iterator[tuple[Ragged, Ints]]:
         for rows in batches(task.training, params["batch_size"], generator):
+            # Drawn for English too: dropout follows the same stream, and so do its recorded scores.
             is_miscut = torch.rand(len(rows)).numpy() < _SHARE_MISCUT
             if examples:
                 yield examples.of(rows, is_miscut, generator)
