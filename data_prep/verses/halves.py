@@ -89,5 +89,5 @@ def _guessed_cuts(verse: bytes) -> dict[int, float]:
 
 def _imbalances(words: list[bytes]) -> Ints:
     """For a cut after each word, by how many symbols the halves differ."""
-    ends = np.cumsum([len(word) + 1 for word in words])
-    return np.abs(2 * ends - ends[-1])
+    ends: Ints = np.cumsum([len(word) + 1 for word in words])
+    return np.abs(2 * ends - int(ends[-1]))
