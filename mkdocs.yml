@@ -51,6 +51,7 @@ nav:
       - debugging.md
       - continuing.md
       - clusters.md
+      - slurm.md
       - adding-a-study.md
   - Topics:
       - metrics.md

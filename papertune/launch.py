@@ -4,12 +4,13 @@ import tempfile
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
 
+from papertune import slurm
 from papertune.adapters.program.objective import ProgramObjective
 from papertune.adapters.program.sources import mentioned_in
 from papertune.console import make_console
@@ -45,9 +46,14 @@ from papertune.store.folder import Folder
 from papertune.store.manifest import Invocation, Manifest
 from papertune.store.provenance import describe_invocation
 
+_ANY_NODE = Node(cpus=10**6, gpus=10**6)
+
 
 def run(job: Job, options: Options | None = None) -> Run | None:
     """Run what is missing from the job's folder, then report. A dry run returns None.
+
+    With `Options(slurm=...)` it submits the whole script and ends this process. In the SLURM job
+    the script runs again from its start, and there this call does the work and returns.
 
     Raises:
         InputError: before Ray starts or anything is written.
@@ -70,6 +76,9 @@ def run(job: Job, options: Options | None = None) -> Run | None:
     """
     command = Command(job, options or Options())
     with interruptible():
+        if command.is_to_submit:
+            command.submit()
+            return None
         if command.options.dry_run:
             command.outline_only()
             return None
@@ -87,10 +96,15 @@ class Command:
 
     def __init__(self, job: Job, options: Options, on_change: OnChange | None = None) -> None:
         self.job, self.options = job, options
-        controls = Controls.of(job, options)
-        self.controls = replace(controls, on_change=on_change or controls.on_change)
+        self.is_to_submit = slurm.must_submit(options.slurm)
         self._program = job.objective.command if isinstance(job.objective, ProgramObjective) else ()
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
+        controls = Controls.of(job, options)
+        on_change = on_change or controls.on_change
+        if on_change == "rerun" and slurm.has_begun(self.folder):
+            on_change = "refuse"
+        time_left = controls.time_budget - slurm.seconds_before()
+        self.controls = replace(controls, on_change=on_change, time_budget=time_left)
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)
         self.manifest, self.notes = _masked(request.manifest), list(request.notes)
@@ -107,6 +121,14 @@ class Command:
     def outline_only(self) -> None:
         start = Continuation(self.manifest, {}) if self.controls.debug else self.continuation()
         self._outline(start, None if self.options.address else self.resources()[1])
+
+    def submit(self) -> None:
+        """After every check that does not depend on the machine. Only a dry run returns."""
+        start = self.continuation()
+        check_picklable(self.job)
+        self.resources()
+        self._outline(start, None)
+        slurm.submit(self.options.slurm, self.folder.path, dry_run=self.options.dry_run)
 
     def run_on_ray(self) -> Run:
         self.continuation()  # a folder that does not fit is refused before Ray is looked for
@@ -165,6 +187,7 @@ class Command:
         invocations = [*start.manifest.invocations, invocation]
         start = replace(start, manifest=replace(start.manifest, invocations=invocations))
         start.apply(self.folder, list(mentioned_in(" ".join(self._program), Path(), set())))
+        slurm.note_begun(self.folder)
         return start
 
     def save_models(self, finished: Run) -> None:
@@ -173,13 +196,24 @@ class Command:
     def continuation(self) -> Continuation:
         if not self.manifest.fingerprint and self._needs_fingerprint():
             parts = fingerprint(self.job.objective, self.job.data)
-            self.manifest = replace(self.manifest, fingerprint=parts)
+            self.manifest = replace(self.manifest, fingerprint=parts | self._left_to_job(parts))
         observed, on_change = None, self.controls.on_change
         if self._program or self.manifest.fingerprint:
             scripts = [] if self._program else scripts_of(self.job.objective)
             observed = Observed(self.folder.path, scripts, stops=on_change != "keep")
         reread = partial(read_again, self.job, self.folder)
         return continuation(self.folder, self.manifest, on_change, observed, reread)
+
+    def _left_to_job(self, parts: dict[str, str]) -> dict[str, str]:
+        """The folder's hashes of the variables that differ on a login node, as a device may."""
+        old = self._earlier.fingerprint if self._earlier and self.is_to_submit else {}
+        names = [n for n in parts if n.startswith("variable ") and old.get(n, parts[n]) != parts[n]]
+        if names and self.controls.on_change in ("refuse", "renew"):
+            self.notes.append(
+                f"Not as the folder's trials had it: {', '.join(names)}. If that is so on the "
+                "job's node too, it counts as a change there."
+            )
+        return {name: old[name] for name in names}
 
     def _needs_fingerprint(self) -> bool:
         """A job that has just begun to state a version is compared by its code one last time."""
@@ -192,6 +226,8 @@ class Command:
 
     def resources(self) -> tuple[list[Node], Shares]:
         cluster = [] if self.controls.debug else running_nodes()
+        if self.is_to_submit:  # the login node says nothing of the job's
+            cluster = [_ANY_NODE]
         gpus = self.options.gpus_per_trial
         wants_gpu = self.job.gpus_per_trial if gpus is None else gpus
         if wants_gpu and not cluster and gpus_are_unusable():
@@ -215,9 +251,16 @@ class Command:
 
 @contextmanager
 def ray_backend(options: Options) -> Iterator[Backend]:
-    """Joins the cluster, if one is named. A Ray of our own starts only once it has work."""
+    """Joins the cluster that is named, or makes one of a SLURM allocation's nodes.
+
+    A Ray on this machine alone starts only once it has work.
+    """
     address, threads = options.address, threads_for(options.cpus_per_trial)
-    with nullcontext() if address is None else joined_cluster(address, threads=threads):
+    with (
+        slurm.ray_across_nodes(threads=threads, dashboard=options.dashboard)
+        if address is None
+        else joined_cluster(address, threads=threads)
+    ):
         yield TuneBackend(
             running_nodes() or [this_machine()],
             threads=threads,

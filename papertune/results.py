@@ -168,6 +168,11 @@ def read_snapshot(path: Path) -> Snapshot:
         cell = folder.path / "runs" / "METHOD" / "DATASET"
         raise InputError(f"{folder.path} holds an experiment. Name one of its runs, as in {cell}")
     if not folder.manifest.is_file():
+        if folder.slurm.is_dir():
+            raise InputError(
+                f"{folder.path} has no run yet: its SLURM job is waiting, or has failed. See "
+                f"squeue, and {folder.slurm / 'job.log'}"
+            )
         cause = "it has no manifest.json" if folder.path.exists() else "it does not exist"
         raise InputError(f"{folder.path} is not a run folder: {cause}")
     contents = folder.read()

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated
 
-import tyro
 from tyro.conf import Positional, arg
 
+from papertune.cli.program import parse_flags
 from papertune.spec.errors import InputError
 from papertune.spec.flags.options import Options
 from papertune.spec.secrets import note_secrets
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str], program: str) -> int:
     from papertune.experiment.launch import run_experiment
 
     note_secrets(arguments)
-    typed = tyro.cli(_Arguments, args=arguments, prog=program, description=_ABOUT)
+    typed = parse_flags(_Arguments, arguments, program, _ABOUT)
     for name, reason in (UNUSABLE | {"set": "each method has its own, in the file"}).items():
         if getattr(typed, name, None):
             raise InputError(f"an experiment takes no --{name}: {reason}")

@@ -12,6 +12,7 @@ import tyro
 
 from papertune.launch import run
 from papertune.runner.signals import interruptible
+from papertune.slurm import is_submitted
 from papertune.spec.errors import InputError
 from papertune.spec.flags.options import Options
 from papertune.spec.job import Job
@@ -55,7 +56,9 @@ def main(
 
     def command() -> int:
         about = job.title or job.name if isinstance(job, Job) else job.__doc__
-        flags = tyro.cli(options, args=arguments, prog=program, description=about)
+        flags = parse_flags(
+            options, sys.argv[1:] if arguments is None else arguments, program, about
+        )
         if isinstance(job, Job) and (flags.data or flags.vectors or flags.limit):
             raise InputError(
                 f"{job.name} has its data, so it takes no --data, --vectors or --limit"
@@ -65,6 +68,23 @@ def main(
 
     note_secrets(arguments or [])
     return exit_status(command)
+
+
+def parse_flags(
+    options: type[_O], arguments: Sequence[str], program: str | None, about: str | None
+) -> _O:
+    """What follows --slurm is its value, though that looks like a flag.
+
+    >>> parse_flags(Options, ["--slurm", "--time=10", "--dry-run"], None, None).slurm
+    '--time=10'
+    """
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--slurm"]:
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return tyro.cli(options, args=joined, prog=program, description=about)
 
 
 def run_to_status(job: Job, options: Options) -> int:
@@ -93,7 +113,8 @@ def exit_status(command: Callable[[], int | None]) -> int:
         _complain(f"error: {error}")
         return 2
     except KeyboardInterrupt:
-        _complain("Interrupted. Run the same command to continue.")
+        if not is_submitted():  # the job's log says what follows
+            _complain("Interrupted. Run the same command to continue.")
         return 130
     except BrokenPipeError:
         return 141

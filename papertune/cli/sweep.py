@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import tyro
-
 from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.adapters.wandb.sweep_file import read_sweep_file
-from papertune.cli.program import run_to_status
+from papertune.cli.program import parse_flags, run_to_status
 from papertune.spec.errors import InputError
 from papertune.spec.secrets import note_secrets
 
@@ -27,7 +25,7 @@ def main(arguments: Sequence[str], program: str) -> int:
             f"the program to tune must follow --, as in: {program} --set lr=0.01,0.1 "
             "--metric loss:min -- python train.py --lr {lr}"
         )
-    options = tyro.cli(SweepOptions, args=flags, prog=program, description=_ABOUT)
+    options = parse_flags(SweepOptions, flags, program, _ABOUT)
     if options.sweep_file:
         file = read_sweep_file(options.sweep_file, options, options.metric, command)
         note_secrets(file.command)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from papertune import slurm
 from papertune.experiment.planned import Planned
 from papertune.experiment.progress import Overall
 from papertune.experiment.standing import Standing
@@ -60,7 +61,8 @@ class Cells:
         self._waiting = standing.to_run()
         self._cpus, self._gpus = sum(n.cpus for n in nodes), sum(n.gpus for n in nodes)
         cap = options.concurrency or math.inf
-        self._deadline = standing.began + seconds_in("--time-budget", options.time_budget)
+        time_left = seconds_in("--time-budget", options.time_budget) - slurm.seconds_before()
+        self._deadline = standing.began + time_left
         self._open: list[_Open] = []
         self._listeners: list[Listener] = []
         self._before: Sequence[Session] = ()

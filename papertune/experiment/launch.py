@@ -8,7 +8,7 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from papertune import launch
+from papertune import launch, slurm
 from papertune.console import make_console
 from papertune.experiment.agenda import Cells
 from papertune.experiment.design import is_experiment, read_design, write_design
@@ -45,6 +45,7 @@ def run_experiment(file: Path, options: Options) -> int:
     Raises:
         InputError: before Ray starts or anything is written.
         KeyboardInterrupt: after Ray has stopped, with every finished trial recorded.
+        SystemExit: `--slurm` has submitted the command.
     """
     top = Table.read(file)
     start = start_folder(file, top)
@@ -53,6 +54,11 @@ def run_experiment(file: Path, options: Options) -> int:
         if is_elsewhere:
             print(f"Paths start in {start}, beside the file.")
         place = out.absolute() if is_elsewhere else out
+        if slurm.must_submit(options.slurm):
+            with chdir(start):
+                _check_for_slurm(Standing(read_paper(top, options, place), place), place)
+            slurm.submit(options.slurm, out, dry_run=options.dry_run)
+            return 0
         with chdir(start):
             paper = read_paper(top, options, place)
             if options.dry_run:
@@ -80,6 +86,13 @@ def _folder_for(file: Path, options: Options) -> Iterator[Path]:
     elif Folder(out).has_other_files():
         raise InputError(f"{out} is not empty, and holds no experiment. Choose another with --out")
     yield out
+
+
+def _check_for_slurm(standing: Standing, folder: Path) -> None:
+    for planned in standing.to_run():
+        check_picklable(planned.command.job)
+        standing.shares(planned)
+    _outline(standing, folder, knows_machine=False)
 
 
 def _run(paper: Paper, folder: Folder) -> Problems:

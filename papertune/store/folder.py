@@ -69,6 +69,11 @@ class Folder:
     def set_aside(self) -> Path:
         return self.path / "set-aside"
 
+    @property
+    def slurm(self) -> Path:
+        """A submitted job's own files, which are there before the run is."""
+        return self.path / "slurm"
+
     def log(self, trial_id: str) -> Path:
         return self.path / "logs" / f"{file_name(trial_id)}.log"
 
@@ -103,7 +108,8 @@ class Folder:
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; --out needs a folder")
         names = [entry.name for entry in self.path.iterdir()] if self.path.exists() else []
-        return any(name != _LOCK and not name.endswith(PARTIAL_SUFFIX) for name in names)
+        own = (_LOCK, self.slurm.name)
+        return any(name not in own and not name.endswith(PARTIAL_SUFFIX) for name in names)
 
     def read(self) -> Contents:
         """A folder of an earlier format is converted in memory. Nothing is written."""

@@ -236,8 +236,9 @@ class _Reader:
         )
 
     def _command(self, cell: Cell, job: Job, options: Options) -> Command:
-        options = replace(options, out=self._out / cell.path, debug=self._whole.debug)
-        on_change: OnChange = "keep" if self._whole.keep_trials else "renew"
+        whole = self._whole
+        options = replace(options, out=self._out / cell.path, debug=whole.debug, slurm=whole.slurm)
+        on_change: OnChange = "keep" if whole.keep_trials else "renew"
         return Command(replace(job, title=cell.label), options, on_change)
 
     def _on(self, dataset: Dataset) -> str:

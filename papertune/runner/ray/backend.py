@@ -78,7 +78,7 @@ class TuneBackend(Backend):
                 if agenda.must_stop:
                     return
                 if page:
-                    agenda.say(f"Ray dashboard: {page.url}  (token: {page.token_hint})")
+                    agenda.say(str(page))
                 folder = shlex.quote(str(agenda.curves))
                 agenda.say(f"Curves and HParams: tensorboard --logdir {folder}")
                 self._has_started = True

@@ -1,15 +1,21 @@
-"""Joining a Ray cluster that is already running."""
+"""Joining a Ray cluster that is already running, as its driver or as one more node."""
 
 import logging
+import os
+import select
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from papertune.runner.environment import environment
-from papertune.runner.ray.local import QUIET_SWITCHES, running_nodes
+from papertune.runner.machine import this_machine
+from papertune.runner.ray.local import QUIET_SWITCHES, prepare_processes, running_nodes
 from papertune.runner.ray.shipping import stage_code
-from papertune.runner.scratch import scratch_folder
+from papertune.runner.scratch import clear_abandoned, end_processes, scratch_folder
+from papertune.runner.signals import on_stop_signals
 from papertune.spec.errors import InputError
 from papertune.spec.flags.resources import thread_variables
 
@@ -41,6 +47,31 @@ def joined_cluster(address: str, *, threads: int) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def serve_as_node(address: str, *, threads: int) -> int:
+    """Lend this machine to the cluster until standard input ends; return the exit status.
+
+    Only the processes that it has started are ended, where `ray stop` would end every job's.
+    """
+    clear_abandoned()
+    machine = this_machine()
+    with scratch_folder() as scratch:
+        command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", "--block"]
+        command += [f"--address={address}", f"--temp-dir={scratch / 'r'}"]
+        command += [f"--num-cpus={machine.cpus}", f"--num-gpus={machine.gpus}"]
+        command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
+        variables = os.environ | QUIET_SWITCHES | prepare_processes(scratch, threads)
+        quiet = subprocess.DEVNULL  # its output advises `ray stop`
+        node = subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet)
+        try:
+            with on_stop_signals(node.terminate):
+                while node.poll() is None and not select.select([sys.stdin], [], [], 0.5)[0]:
+                    pass
+            return node.returncode or 0
+        finally:
+            end_processes(scratch)
+            node.wait()
 
 
 def _check_reachable(address: str) -> None:

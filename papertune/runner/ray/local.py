@@ -1,4 +1,4 @@
-"""Starting a private Ray on this machine, which talks to loopback and nothing else."""
+"""Starting a private Ray on this machine. Unless others are to join it, it keeps to loopback."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import secrets
 import site
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from papertune.runner.environment import environment
+from papertune.runner.machine import is_in_allocation
 from papertune.runner.scratch import MARKER
 from papertune.spec.flags.resources import Node, thread_variables
 
@@ -26,12 +27,14 @@ QUIET_SWITCHES = {
     "RAY_DEDUP_LOGS_SKIP_REGEX": "A worker died or was killed",  # the session says so itself
 }
 # One node, with every port on loopback, and no probe of a public address to learn its own.
-RAY_SWITCHES = QUIET_SWITCHES | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_SEVERAL_NODES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+RAY_SWITCHES = QUIET_SWITCHES | {_SEVERAL_NODES: "0"}
 # What a trial has started ends with its worker.
 _CLEAN_UP = {"RAY_process_group_cleanup_enabled": "1"}
 # Tune cannot use the workers that Ray would start ahead, since it asks for variables of its own.
 _NO_SPARE_WORKERS = {"RAY_prestart_worker_first_driver": "0", "RAY_enable_worker_prestart": "0"}
 _NO_METRICS = {"RAY_enable_metrics_collection": "0", "RAY_task_events_report_interval_ms": "0"}
+_ANY_METRICS_PORTS = {"DASHBOARD_METRIC_PORT": "0", "AUTOSCALER_METRIC_PORT": "0"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,9 @@ class Dashboard:
 
     url: str
     token_hint: str
+
+    def __str__(self) -> str:
+        return f"Ray dashboard: {self.url}  (token: {self.token_hint})"
 
 
 def running_nodes() -> list[Node]:
@@ -50,30 +56,38 @@ def running_nodes() -> list[Node]:
     return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in resources]
 
 
+def is_kept_to_one_node() -> bool:
+    """By the user's own switch, which papertune never overrides."""
+    return os.environ.get(_SEVERAL_NODES, "1").lower() not in ("1", "true")
+
+
 @contextmanager
 def local_ray(
-    machine: Node, scratch: Path, *, threads: int, dashboard: bool
+    machine: Node, scratch: Path, *, threads: int, dashboard: bool, is_head: bool = False
 ) -> Iterator[Dashboard | None]:
-    """Start Ray, and end its processes afterwards. A Ray that is running is used as it is."""
+    """Start Ray, and end its processes afterwards. A Ray that is running is used as it is.
+
+    Args:
+        is_head: other nodes are to join it, so it listens on the network.
+    """
     if running_nodes():
         yield None
         return
     token, token_hint = _token(scratch)
-    with environment(RAY_SWITCHES | token), switches_after_import():
+    with (
+        environment((QUIET_SWITCHES if is_head else RAY_SWITCHES) | token),
+        nullcontext() if is_head else switches_after_import(),
+    ):
         import ray
 
-        # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
-        # say, unless its home holds this file. So Ray's own processes get a private home.
-        (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
         real_home = {"HOME": str(Path.home())}
-        private_home = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
-        # SPT_NOENV keeps a process that renames itself from overwriting its environment.
-        marked = {MARKER: str(scratch), "SPT_NOENV": "1"}
         try:
             with (
-                environment(private_home | marked | thread_variables(threads)),
-                environment(_CLEAN_UP | _NO_SPARE_WORKERS | ({} if dashboard else _NO_METRICS)),
+                environment(
+                    prepare_processes(scratch, threads) | ({} if dashboard else _NO_METRICS)
+                ),
                 _starting_processes(dashboard=dashboard),
+                _on_free_ports() if is_in_allocation() else nullcontext(),
             ):
                 context = ray.init(
                     address="local",
@@ -90,6 +104,25 @@ def local_ray(
             yield Dashboard(f"http://{url}", token_hint) if url else None
         finally:
             ray.shutdown()
+
+
+def prepare_processes(scratch: Path, threads: int) -> dict[str, str]:
+    """The variables to start a node's processes with."""
+    # Ray's head asks cloud metadata services which cloud it is on, whatever the switches
+    # say, unless its home holds this file. So Ray's own processes get a private home.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
+    private_home = {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase()}
+    # SPT_NOENV keeps a process that renames itself from overwriting its environment.
+    marked = {MARKER: str(scratch), "SPT_NOENV": "1"}
+    return private_home | marked | thread_variables(threads) | _CLEAN_UP | _NO_SPARE_WORKERS
+
+
+def way_to_join() -> tuple[str, str]:
+    """The address and the token of the Ray that `local_ray` has started."""
+    import ray
+
+    token = os.environ.get("RAY_AUTH_TOKEN") or Path(os.environ["RAY_AUTH_TOKEN_PATH"]).read_text()
+    return ray.get_runtime_context().gcs_address, token.strip()
 
 
 @contextmanager
@@ -140,13 +173,27 @@ def _starting_processes(*, dashboard: bool) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _on_free_ports() -> Iterator[None]:
+    """These have fixed numbers, which another job on the node may hold. Ray picks the others."""
+    from ray._private import parameter
+
+    any_port = partial(parameter.RayParams, dashboard_agent_listen_port=0)
+    with environment(_ANY_METRICS_PORTS), patch.object(parameter, "RayParams", any_port):
+        yield
+
+
 def _token(private: Path) -> tuple[dict[str, str], str]:
-    """Variables that show Ray the user's token despite its private home, and how to see it."""
+    """Variables that show Ray the user's token despite its private home, and how to see it.
+
+    A SLURM job has a token of its own, unless the user names one.
+    """
     if os.environ.get("RAY_AUTH_TOKEN"):
         return {}, "echo $RAY_AUTH_TOKEN"
     if named := os.environ.get("RAY_AUTH_TOKEN_PATH"):
         return {}, f"cat {named}"
-    for path in (Path.home() / ".ray" / "auth_token", private / "auth_token"):
+    folders = [private] if is_in_allocation() else [Path.home() / ".ray", private]
+    for path in (folder / "auth_token" for folder in folders):
         with suppress(OSError):
             path.parent.mkdir(exist_ok=True)
             if not path.exists() or not path.read_text().strip():

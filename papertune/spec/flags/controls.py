@@ -37,6 +37,8 @@ class Controls:
         debug = options.debug or job.debug
         if debug and options.address is not None:
             raise InputError("--debug runs trials in this process, so it takes no --address")
+        if debug and options.slurm is not None:
+            raise InputError("--debug runs trials in this process, so it takes no --slurm")
         timeout = given_or(options.trial_timeout, job.trial_timeout)
         concurrency = given_or(options.concurrency, job.concurrency)
         if concurrency is not None:

@@ -78,6 +78,8 @@ class Options:
     """GPUs for each trial; 0.25 packs four on a card. Neural jobs use a GPU if there is one."""
     address: Annotated[str | None, tyro.conf.arg(metavar="ADDR")] = None
     """Run on this Ray cluster (HOST:PORT, or auto), rather than start Ray here."""
+    slurm: Annotated[str | None, tyro.conf.arg(metavar='"SBATCH OPTIONS"')] = None
+    """Submit this command as a SLURM job, which requeues itself until the run is done."""
     time_budget: Annotated[str | None, tyro.conf.arg(metavar="TIME")] = None
     """Stop after this long, such as 2h, 90m or 1h30m, and report. The same command continues."""
     dry_run: _Switch = False
@@ -138,6 +140,10 @@ class Options:
             raise unknown("--scheduler", str(self.scheduler), get_args(SchedulerName))
         if isinstance(self.set, str | dict):
             raise InputError(f'set takes a list of texts, as in set=["x=1,2"], not {self.set!r}')
+        if not isinstance(self.slurm, str | None):
+            raise InputError(f'slurm takes one text, as in slurm="--time=60", not {self.slurm!r}')
+        if self.slurm is not None and self.address is not None:
+            raise InputError("--slurm starts Ray in its own job, so it takes no --address")
         seconds_in("--time-budget", self.time_budget)
 
 
