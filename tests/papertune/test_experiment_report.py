@@ -199,7 +199,21 @@ def test_where_methods_were_not_treated_alike_is_said(paper):
     assert "were not treated alike (search, " in main_sheet(findings_of(paper)).caption
     appendix = appendix_latex(findings_of(paper))
     assert "For b on y: Sampled." in appendix
-    assert "Space on y: rule: sgd, adam; layers: 1, 2." in appendix
+    assert "On y, the space has rule: sgd, adam; layers: 1, 2." in appendix
+
+
+def test_with_folds_a_seeds_score_is_its_mean_over_them(paper):
+    paper.add(
+        "a",
+        "d",
+        scoring(lambda trial: 0.1 * trial.fold + 0.01 * trial.instance),
+        {"folds": 2, **ONE_POINT},
+    )
+    paper.add("b", "d", job_at(0.7), ONE_POINT)
+    summary = open_experiment(paper.path).summary()
+    assert summary["cells"][0]["scores"] == pytest.approx([0.05, 0.06, 0.07])
+    assert summary["not_alike"] == ["Folds: 2 for a; none for b."]
+    assert summary["notes"] == ["For a: A seed's score is its mean over 2 folds."]
 
 
 def test_no_secret_and_no_path_is_published(paper, monkeypatch):

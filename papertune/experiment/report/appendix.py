@@ -1,7 +1,7 @@
 """An experiment's appendix: what each method was given, and what it chose."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -21,7 +21,7 @@ from papertune.report.formats.latex_text import breakable_latex
 from papertune.report.wording import listed, tally
 from papertune.spec.spaces.params import show, show_all
 
-_FATES = ("stopped_early", "diverged", "failed")
+_FATES = ("stopped_early", "dropped", "diverged", "failed")
 
 
 @dataclass(frozen=True)
@@ -102,19 +102,19 @@ def _described(results: Sequence[Result], said: Sequence[str]) -> Part:
 def _search(results: Sequence[Result], said: Sequence[str]) -> Iterator[str]:
     """What is the same on several data sets is said once."""
     known = {result.cell.dataset: result.details for result in results if result.details}
-    lines_of: dict[str, Callable[[Details], Sequence[str]]] = {
-        "Command": lambda details: [details.command] if details.command else [],
-        "Space": lambda details: details.space,
-        "Protocol": lambda details: [line for line in _protocol(details) if line not in said],
-    }
-    for heading, lines in lines_of.items():
-        end = "" if heading == "Command" else "."
-        if shared := _shared(list(map(lines, known.values()))):
-            yield f"{heading}: {'; '.join(shared)}{end}"
-        own = ([line for line in lines(each) if line not in shared] for each in known.values())
-        for text, datasets in grouped(zip(known, map("; ".join, own), strict=True)).items():
+
+    def worded(heading: str, lists: Sequence[Sequence[str]], end: str = ".") -> Iterator[str]:
+        if shared := _shared(lists):
+            yield _capitalised(f"{heading}{'; '.join(shared)}{end}")
+        own = ("; ".join(line for line in lines if line not in shared) for lines in lists)
+        for text, datasets in grouped(zip(known, own, strict=True)).items():
             if text:
-                yield f"{heading} on {listed(datasets)}: {text}{end}"
+                yield f"On {listed(datasets)}, {heading}{text}{end}"
+
+    each = known.values()
+    yield from worded("the command is ", [[d.command] if d.command else [] for d in each], end="")
+    yield from worded("the space has ", [details.space for details in each])
+    yield from worded("", [[line for line in _protocol(d) if line not in said] for d in each])
 
 
 def _shared(lists: Sequence[Sequence[str]]) -> list[str]:

@@ -260,7 +260,7 @@ def _details(own: _Opened, snapshot: Snapshot, public: Rewrite) -> Details:
         waiting=snapshot.plan.waiting,
         seconds=sum(record.seconds for record in records),
         software=software_in(snapshot),
-        notes=list(manifest.notes),
+        notes=list(filter(None, [snapshot.folds_note, *manifest.notes])),
         remarks=[*_remarks(own.cell, group), *remarks_in(snapshot)],
     )
     shown: Details = public(details)

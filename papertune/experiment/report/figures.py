@@ -70,7 +70,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
     labels = [f"{short[ranks.methods[each]]} ({ranks.means[each]:.2f})" for each in order]
     panel.set_yticks(range(count), labels)
     panel.set(xlim=(1, count), ylim=(count + 0.4 if distance else count - 0.5, top))
-    panel.set_xticks([1, *range(step := 1 if count <= 10 else 5, count + 1, step)])
+    panel.set_xticks(range(1, count + 1) if count <= 10 else [1, *range(5, count + 1, 5)])
     panel.set_xlabel("mean rank (1 is the best)")
     panel.xaxis.set(ticks_position="top", label_position="top")
     panel.tick_params(axis="y", length=0, pad=4)
@@ -116,10 +116,11 @@ def sensitivity_pictures(findings: Findings, found: Sensitivity) -> Iterator[Pic
 
 def _fitted(names: Sequence[str], ems: int) -> dict[str, str]:
     """Shortened to that width. A character that is not Latin takes about one em."""
-    for length in range(2 * ems, ems - 1, -1):
-        short = told_apart(names, length)
-        if all(sum(min(ems_of(c), 1) for c in text) <= ems for text in short.values()):
-            break
+    short: dict[str, str] = {}
+    for length in range(ems, 2 * ems + 1):
+        for name, text in told_apart(names, length).items():
+            if name not in short or sum(min(ems_of(each), 1) for each in text) <= ems:
+                short[name] = text
     return short
 
 

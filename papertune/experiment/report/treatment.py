@@ -45,6 +45,8 @@ def treatment_of(cell: Cell, snapshot: Snapshot, group: Group) -> Treatment:
             len(source.configs) for source in manifest.started_from
         ),
         "seeds for each configuration": manifest.seeds,
+        "folds": manifest.folds,
+        "dropping of poor configurations": manifest.drops and "after their first folds",
         "epochs": schedule and schedule.epochs,
         "early stopping": stopping,
         "finalists": manifest.finalists,
