@@ -1,8 +1,11 @@
 """An experiment's appendix: what each method was given, and what it chose."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import get_args
 
 from papertune.console import count_of
@@ -16,6 +19,7 @@ from papertune.experiment.report.wording import (
     progress_sentence,
     ranks_notes,
 )
+from papertune.report.findings.run import Software
 from papertune.report.formats.appendix import itemised, section_latex, show_time
 from papertune.report.formats.latex_text import breakable_latex
 from papertune.report.wording import listed, tally
@@ -112,9 +116,19 @@ def _search(results: Sequence[Result], said: Sequence[str]) -> Iterator[str]:
                 yield f"On {listed(datasets)}, {heading}{text}{end}"
 
     each = known.values()
-    yield from worded("the command is ", [[d.command] if d.command else [] for d in each], end="")
+    yield from worded("the command is ", [[c] if c else [] for c in _commands(known)], end="")
     yield from worded("the space has ", [details.space for details in each])
     yield from worded("", [[line for line in _protocol(d) if line not in said] for d in each])
+
+
+def _commands(known: Mapping[str, Details]) -> list[str]:
+    """With {dataset} for the data set's name, if they differ in nothing else."""
+    own = [details.command for details in known.values()]
+    general = [
+        re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "{dataset}", details.command)
+        for name, details in known.items()
+    ]
+    return general if len(set(general)) == 1 < len(set(own)) else own
 
 
 def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
@@ -163,5 +177,5 @@ def _spent(results: Sequence[Result]) -> list[str]:
 def _compute(results: Sequence[Result]) -> list[str]:
     known = [result.details for result in results if result.details]
     hardware = (f"{d.treatment[HARDWARE]}." for d in known if HARDWARE in d.treatment)
-    software = (sentence for details in known for sentence in details.software)
-    return [*_spent(results), *dict.fromkeys(hardware), *dict.fromkeys(software)]
+    software = reduce(or_, (details.software for details in known), Software())
+    return [*_spent(results), *dict.fromkeys(hardware), *software.sentences]

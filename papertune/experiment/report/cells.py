@@ -11,7 +11,7 @@ from typing import Literal
 
 from papertune.experiment.design import VARIANTS, Cell, Design, varied
 from papertune.experiment.report.treatment import Treatment, treatment_of
-from papertune.report.findings.run import remarks_in, software_in
+from papertune.report.findings.run import Software, remarks_in
 from papertune.report.formats.appendix import space_lines
 from papertune.report.paths import ShortPaths
 from papertune.report.redaction import Rewrite, rewriter, secrets_among, secrets_of, short_paths_of
@@ -79,7 +79,7 @@ class Details:
     trials: Counter[str]
     waiting: int
     seconds: float
-    software: Sequence[str]
+    software: Software
     notes: Sequence[str]
     remarks: Sequence[str]
 
@@ -259,7 +259,7 @@ def _details(own: _Opened, snapshot: Snapshot, public: Rewrite) -> Details:
         trials=Counter(record.status for record in records),
         waiting=snapshot.plan.waiting,
         seconds=sum(record.seconds for record in records),
-        software=software_in(snapshot),
+        software=Software.of(snapshot),
         notes=list(filter(None, [snapshot.folds_note, *manifest.notes])),
         remarks=[*_remarks(own.cell, group), *remarks_in(snapshot)],
     )

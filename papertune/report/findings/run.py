@@ -32,7 +32,7 @@ class Findings:
     def of(cls, snapshot: Snapshot) -> "Findings":
         groups = [GroupFindings.of(snapshot, group) for group in snapshot.plan.groups]
         cautions = [*remarks_in(snapshot), *filter(None, (each.outdated_model for each in groups))]
-        software, sharing = software_in(snapshot), Sharing.of(snapshot)
+        software, sharing = Software.of(snapshot).sentences, Sharing.of(snapshot)
         return cls(snapshot, groups, _failures(snapshot), cautions, software, sharing)
 
     @property
@@ -61,17 +61,32 @@ def remarks_in(snapshot: Snapshot) -> list[str]:
     return list(by_first_line.values())
 
 
-def software_in(snapshot: Snapshot) -> list[str]:
-    """A sentence for each. Nothing is said of a program whose libraries were not observed."""
-    manifest, records = snapshot.manifest, snapshot.records.values()
-    drivers = [pair for each in manifest.invocations for pair in each.versions.items()]
-    tuners = ["papertune", "ray", *(["optuna"] if manifest.search == "optuna" else [])]
-    tuner = _named(pair for pair in drivers if pair[0] in tuners)
-    own = [pair for pair in drivers if pair[0] not in (*tuners, "optuna")]
-    loaded = [pair for record in records for pair in record.libraries.items()]
-    used = _named(loaded if program_command(manifest) else own + loaded)
-    sentences = [used and f"The trials ran with {used}.", tuner and f"The tuner was {tuner}."]
-    return list(filter(None, sentences))
+@dataclass(frozen=True)
+class Software:
+    """Names with their versions: those that the trials ran with, and the tuner's."""
+
+    used: frozenset[tuple[str, str]] = frozenset()
+    tuner: frozenset[tuple[str, str]] = frozenset()
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Software":
+        """Nothing is said of a program whose libraries were not observed."""
+        manifest, records = snapshot.manifest, snapshot.records.values()
+        drivers = [pair for each in manifest.invocations for pair in each.versions.items()]
+        tuners = ["papertune", "ray", *(["optuna"] if manifest.search == "optuna" else [])]
+        own = [pair for pair in drivers if pair[0] not in (*tuners, "optuna")]
+        loaded = [pair for record in records for pair in record.libraries.items()]
+        used = loaded if program_command(manifest) else own + loaded
+        return cls(frozenset(used), frozenset(pair for pair in drivers if pair[0] in tuners))
+
+    def __or__(self, other: "Software") -> "Software":
+        return Software(self.used | other.used, self.tuner | other.tuner)
+
+    @property
+    def sentences(self) -> list[str]:
+        used, tuner = _named(self.used), _named(self.tuner)
+        said = [used and f"The trials ran with {used}.", tuner and f"The tuner was {tuner}."]
+        return list(filter(None, said))
 
 
 def _named(versions: Iterable[tuple[str, str]]) -> str:
