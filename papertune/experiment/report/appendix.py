@@ -155,7 +155,7 @@ def _outcome(result: Result) -> str:
         if fates := tally(s for s in _FATES for _ in range(details.searched[s])):
             total = count_of(details.searched.total(), "configuration")
             sentences.append(f"of {total}, {listed(fates)}")
-        sentences += [remark.partition("\n")[0] for remark in details.remarks]
+        sentences += details.remarks
     sentences[1:] = map(_capitalised, sentences[1:])
     return " ".join(text.rstrip(".") + "." for text in sentences)
 

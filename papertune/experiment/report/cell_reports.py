@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def write_cell_reports(root: Path, cells: Sequence[Cell], *, is_brief: bool) -> None:
-    """Brief ones have no figures but the page's own plots, and share the script for those."""
+    """Brief ones lack the figures of their search, and their pages share Plotly's script."""
     outdated = [cell for cell in cells if _is_outdated(Folder(root / cell.path))]
     if not outdated:
         return

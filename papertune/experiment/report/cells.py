@@ -261,9 +261,12 @@ def _details(own: _Opened, snapshot: Snapshot, public: Rewrite) -> Details:
         seconds=sum(record.seconds for record in records),
         software=Software.of(snapshot),
         notes=list(filter(None, [snapshot.folds_note, *manifest.notes])),
-        remarks=[*_remarks(own.cell, group), *remarks_in(snapshot)],
+        remarks=[
+            *_remarks(own.cell, group),
+            *(each.partition("\n")[0] for each in remarks_in(snapshot)),
+        ],
     )
-    shown: Details = public(details)
+    shown: Details = public(details)  # in which a Counter has become a dict
     return replace(shown, searched=details.searched, trials=details.trials)
 
 

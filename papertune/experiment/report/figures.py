@@ -47,7 +47,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
     top = -0.5 - 0.5 * len(runs)
     for place, method in enumerate(order):
         rank = ranks.means[method]
-        panel.plot([1, rank, rank], [place, place, top], color=GREY, linewidth=0.6)
+        panel.plot([1, rank, rank], [place, place, top], color=GREY, linewidth=0.6, clip_on=False)
         panel.plot(rank, place, "o", color=COLOURS[0], clip_on=False)
     for place, run in enumerate(runs):
         ends = [ranks.means[run[0]], ranks.means[run[-1]]]
@@ -145,9 +145,13 @@ def _draw(curve: Curve, panel: Any, listed: Sequence[Value], inches: float) -> N
     panel.errorbar(
         *zip(*points, strict=True), fmt=style, color=COLOURS[0], elinewidth=0.7, capsize=1.5
     )
-    least, most = min(places.values()), max(places.values())
-    if are_numbers and least > 0 and most / least >= _LOG_FROM:
-        panel.set_xscale("log")
+    positive = [place for place in places.values() if place > 0]
+    is_geometric = are_numbers and positive and max(positive) >= _LOG_FROM * min(positive)
+    if is_geometric and min(places.values()) >= 0:
+        if len(positive) == len(places):
+            panel.set_xscale("log")
+        else:  # as for a weight decay that is also tried at 0
+            panel.set_xscale("symlog", linthresh=min(positive))
         panel.xaxis.set_minor_locator(NullLocator())
     panel.margins(x=0.08, y=0.1)
     panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))

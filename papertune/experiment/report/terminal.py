@@ -11,11 +11,13 @@ from papertune.console import count_of, make_console, printable
 from papertune.experiment.report.cells import Result
 from papertune.experiment.report.findings import Findings
 from papertune.experiment.report.tables import ablation_sheet, main_sheet, sensitivity_sheet
+from papertune.experiment.report.treatment import grouped
 from papertune.experiment.report.wording import (
     NOT_SELECTED_NOTE,
     common_notes,
     conclusions,
     progress_sentence,
+    some,
 )
 from papertune.report.tables.sheet import NO_SPREAD_NOTE, Column, Sheet
 from papertune.report.terminal import print_sheets
@@ -23,6 +25,7 @@ from papertune.report.wording import tally
 from papertune.store.folder import Folder
 
 _MOST_LISTED = 20
+_WIDEST_WHOLE = 120  # characters of a table that is not split, however narrow the terminal
 
 
 def print_results(findings: Findings, folder: Path) -> None:
@@ -31,7 +34,8 @@ def print_results(findings: Findings, folder: Path) -> None:
     tests = conclusions(findings.ranks) if findings.ranks else []
     sheets = [replace(main, remarks=[*main.remarks, *tests]), ablation_sheet(findings)]
     sheets += [sensitivity_sheet(findings, each) for each in findings.sensitivities]
-    parts = [part for sheet in sheets if sheet for part in _fitted(sheet, console.width)]
+    width = max(console.width, _WIDEST_WHOLE)
+    parts = [part for sheet in sheets if sheet for part in _fitted(sheet, width)]
     print_sheets(console, parts, [NOT_SELECTED_NOTE, NO_SPREAD_NOTE, *common_notes(findings)])
     unequal = [each.sentence for each in (*findings.unequal, *findings.unequal_ablations)]
     _print_list(console, "Not treated alike", unequal)
@@ -50,7 +54,7 @@ def print_results(findings: Findings, folder: Path) -> None:
 
 
 def _fitted(sheet: Sheet, width: int) -> Iterator[Sheet]:
-    """In blocks of columns, if it is far wider than the terminal. The last has the notes."""
+    """In blocks of columns, if it is wider than that. The last has the notes."""
 
     def needed(columns: Sequence[Column]) -> int:
         texts = ([*each.heading.split(), *(e.text for e in each.entries)] for each in columns)
@@ -59,22 +63,24 @@ def _fitted(sheet: Sheet, width: int) -> Iterator[Sheet]:
     keys = [column for column in sheet.columns if column.is_key]
     block: list[Column] = []
     title = sheet.title
-    if needed(sheet.columns) > 1.5 * width:
-        for column in sheet.columns[len(keys) :]:
-            if block and needed([*keys, *block, column]) > width:
-                yield Sheet([*keys, *block], sheet.name, title)
-                block, title = [], f"{sheet.title}, continued"
-            block.append(column)
-    yield replace(sheet, columns=[*keys, *block] if block else sheet.columns, title=title)
+    for column in sheet.columns[len(keys) :]:
+        if block and needed([*keys, *block, column]) > width:
+            yield Sheet([*keys, *block], sheet.name, title)
+            block, title = [], f"{sheet.title}, continued"
+        block.append(column)
+    yield replace(sheet, columns=[*keys, *block], title=title)
 
 
 def _remarks(findings: Findings) -> list[str]:
-    """A failed trial costs a method part of its budget, which its score does not show."""
-    return [
-        f"{result.cell.label}: {failed} of {count_of(details.trials.total(), 'trial')} failed."
-        for result in findings.having("completed")
-        if (details := result.details) and (failed := details.trials["failed"])
-    ]
+    """What the scores do not show, each once, after the cells that it is about."""
+    pairs = []
+    for result in findings.having("completed"):
+        if details := result.details:
+            pairs += [(result.cell.label, remark) for remark in details.remarks]
+            if failed := details.trials["failed"]:
+                trials = count_of(details.trials.total(), "trial")
+                pairs.append((result.cell.label, f"{failed} of {trials} failed."))
+    return [f"{some(labels, 'cell')}: {remark}" for remark, labels in grouped(pairs).items()]
 
 
 def _progress(result: Result) -> str:
