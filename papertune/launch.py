@@ -33,7 +33,7 @@ from papertune.runner.winners import save_winners
 from papertune.search.live.budget import check_budget
 from papertune.search.resolve import resolve
 from papertune.spec.errors import InputError
-from papertune.spec.flags.controls import Controls, OnChange
+from papertune.spec.flags.controls import Controls
 from papertune.spec.flags.options import Options
 from papertune.spec.flags.resources import Node, Shares, share_out, threads_for
 from papertune.spec.job import Job
@@ -91,16 +91,17 @@ class Command:
     """A job with its flags, checked. Nothing is written until it runs.
 
     Args:
-        on_change: in place of what the job and its flags say.
+        experiment: the folder of the experiment that it is a cell of. A change then sets its
+            trials aside, unless they are to be kept.
     """
 
-    def __init__(self, job: Job, options: Options, on_change: OnChange | None = None) -> None:
-        self.job, self.options = job, options
+    def __init__(self, job: Job, options: Options, experiment: Path | None = None) -> None:
+        self.job, self.options, self._experiment = job, options, experiment
         self.is_to_submit = slurm.must_submit(options.slurm)
         self._program = job.objective.command if isinstance(job.objective, ProgramObjective) else ()
         self.folder = Folder(Path(options.out or Path("runs", _folder_name(job))))
         controls = Controls.of(job, options)
-        on_change = on_change or controls.on_change
+        on_change = "renew" if experiment and controls.on_change != "keep" else controls.on_change
         if on_change == "rerun" and slurm.has_begun(self.folder):
             on_change = "refuse"
         time_left = controls.time_budget - slurm.seconds_before()
@@ -200,7 +201,8 @@ class Command:
         observed, on_change = None, self.controls.on_change
         if self._program or self.manifest.fingerprint:
             scripts = [] if self._program else scripts_of(self.job.objective)
-            observed = Observed(self.folder.path, scripts, stops=on_change != "keep")
+            stops = on_change != "keep"
+            observed = Observed(self.folder.path, scripts, stops=stops, experiment=self._experiment)
         reread = partial(read_again, self.job, self.folder)
         return continuation(self.folder, self.manifest, on_change, observed, reread)
 

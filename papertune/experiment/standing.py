@@ -15,7 +15,6 @@ from papertune.spec.errors import InputError
 from papertune.spec.flags.resources import Node, Shares
 from papertune.spec.spaces.params import Params
 from papertune.store.changes.set_aside import set_aside
-from papertune.store.folder import DESIGN
 from papertune.store.manifest import Invocation, as_stored
 from papertune.store.provenance import describe_invocation
 
@@ -84,8 +83,6 @@ class Standing:
     def begin_following(self, planned: Planned, winner: Params) -> bool:
         """Say whether the cell has trials to run."""
         planned.follow(winner)
-        if observed := planned.start.observed:
-            observed.has_begun_with(self._folder / DESIGN)
         self.counts[planned] = self._count(planned)
         self._begin(planned)
         return not self.counts[planned].is_settled

@@ -17,7 +17,7 @@ def test_without_the_studies_the_engine_keeps_its_commands(monkeypatch, capsys):
     monkeypatch.setattr(metadata, "entry_points", lambda group: [])
     assert main(["--help"]) == 0
     listed = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line[:2] == "  "]
-    assert listed == ["sweep", "status", "logs", "report", "command", "compare"]
+    assert listed == ["sweep", "experiment", "status", "logs", "report", "command", "compare"]
     assert main(["esn-grid"]) == 2
     assert "unknown command 'esn-grid'. See papertune --help." in capsys.readouterr().err
 

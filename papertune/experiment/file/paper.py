@@ -27,7 +27,6 @@ from papertune.experiment.file.variants import (
 from papertune.experiment.planned import Paper, Planned
 from papertune.launch import Command
 from papertune.spec.errors import InputError, unknown
-from papertune.spec.flags.controls import OnChange
 from papertune.spec.flags.options import Options
 from papertune.spec.job import Job
 from papertune.spec.secrets import known_secrets
@@ -237,9 +236,9 @@ class _Reader:
 
     def _command(self, cell: Cell, job: Job, options: Options) -> Command:
         whole = self._whole
-        options = replace(options, out=self._out / cell.path, debug=whole.debug, slurm=whole.slurm)
-        on_change: OnChange = "keep" if whole.keep_trials else "renew"
-        return Command(replace(job, title=cell.label), options, on_change)
+        common = {name: getattr(whole, name) for name in ("debug", "keep_trials", "slurm")}
+        options = replace(options, out=self._out / cell.path, **common)
+        return Command(replace(job, title=cell.label), options, self._out)
 
     def _on(self, dataset: Dataset) -> str:
         return f"on {dataset.name}: " if len(self._datasets) > 1 else ""

@@ -27,6 +27,7 @@ from papertune.spec.secret_names import is_secret
 from papertune.spec.secrets import known_secrets
 from papertune.store.changes.fingerprint import digest, file_hash, is_users_file
 from papertune.store.files import remove_folder, write_whole
+from papertune.store.folder import DESIGN
 
 Note = tuple[str, str]
 _BYTES_TO_HASH = 500_000_000  # in one command; further data is known by its size and date
@@ -58,16 +59,20 @@ class Observed:
     """What a run has read, but for the `scripts` that its fingerprint stands for.
 
     If it `stops`, an edit that reaches the running trials ends the run. Nothing is written until
-    `begin`, which needs the folder's lock.
+    `begin`, which needs the folder's lock. A cell of an `experiment` may begin late, with the
+    copies of the user's files that were taken when the experiment's design was written.
     """
 
-    def __init__(self, run: Path, scripts: Sequence[str], *, stops: bool) -> None:
+    def __init__(
+        self, run: Path, scripts: Sequence[str], *, stops: bool, experiment: Path | None = None
+    ) -> None:
         self._run, self._start = run.resolve(), os.path.join(Path.cwd(), "")
         self._file, self._journals = self._run / "observed.jsonl", self._run / "journals"
         self._scripts, self._stops, self._variables = scripts, stops, dict(os.environ)
         self._home = os.path.join(Path(scripts[0]).parent if scripts else self._start, "")
         self._bytes_left, self._began = _BYTES_TO_HASH, max([0, *_stamp(f"{self._journals}/0")])
-        self._first_file = self._journals / "0"
+        self._own = experiment.resolve() if experiment else self._run
+        self._first_file = self._own / DESIGN if experiment else self._journals / "0"
         self._seen: dict[str, Seen] = {}
         self._unsaved: list[Seen] = []
         self._written: set[str] = set()
@@ -78,10 +83,6 @@ class Observed:
         self._learn(self._running_notes())  # of a command that was killed
         self._changed = {key: how for key in self._seen if (how := self._change_of(key))}
         self.changes = [f"{self._seen[key].name} {how}" for key, how in self._changed.items()]
-
-    def has_begun_with(self, file: Path) -> None:
-        """The trials' copies of the user's files are as old as this one. Call `begin` next."""
-        self._first_file = file
 
     def begin(self, mentioned: Sequence[Note], *, afresh: bool) -> None:
         """Accept things as they are now, along with what the trials' command mentions."""
@@ -174,7 +175,7 @@ class Observed:
         """Not so the run folder, a library, or what lies in ~/.cache, .git and their like."""
         inner = path.removeprefix(self._start).removeprefix(self._home)
         is_hidden = re.search(r"(^|/)\.[^/]+/", inner) or inner.startswith(_HIDDEN_AT_HOME)
-        is_apart = is_hidden or f"{path}/".startswith(f"{self._run}/") or path.endswith(".pyc")
+        is_apart = is_hidden or f"{path}/".startswith(f"{self._own}/") or path.endswith(".pyc")
         if is_apart or not path.endswith(".py"):
             return not is_apart
         return is_users_file(path) and os.path.realpath(path) not in self._scripts
