@@ -74,7 +74,7 @@ class Cells:
 
     @property
     def curves(self) -> Path:
-        return self.folder.path
+        return self.folder.path / "runs"
 
     @property
     def sessions(self) -> Sequence[Session]:

@@ -256,3 +256,19 @@ def test_watching_does_not_break_a_compiled_function_that_reads_a_variable():
     job = Job(name="own", space={"x": [1]}, objective=objective, metrics=[Metric("loss", "min")])
     [record] = run_without_ray(job, Path("run").resolve(), confirm=0)
     assert record.metrics == {"loss": 2}
+
+
+def test_an_indexer_that_follows_every_link_and_a_folder_that_leads_back_to_itself():
+    """The program stands in for the indexer, and for someone else who writes next door."""
+    script = """cat "data/$1" >/dev/null; ls -L "$PAPERTUNE_MIRROR" .. >/dev/null 2>&1
+    echo new >> "$(dirname "$(readlink -f data)")/../$(echo next)door/log"; echo loss=1"""
+    write(Path(), {"train.sh": script, "data/1": "1", "../nextdoor/log": ""})
+    for name in ("here", "there"):
+        Path("data", name).symlink_to(".")
+
+    def run():
+        return sweep("sh", "train.sh", "{x}")
+
+    assert [record.status for record in run()] == ["completed"]
+    assert after(run, {"../nextdoor/log": "2"}) == ""
+    assert after(run, {"data/1": "22"}) == "data/1 has changed"

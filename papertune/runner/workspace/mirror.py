@@ -11,7 +11,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from papertune.runner.workspace.snapshot import BYTECODE, Alias, Copy, Entry, Folder, Link, Snapshot
+from papertune.runner.workspace.snapshot import (
+    BYTECODE,
+    Alias,
+    Copy,
+    Entry,
+    Folder,
+    Link,
+    Snapshot,
+    is_of_the_system,
+)
 
 _Stamp = tuple[str, tuple[int, int, int]]
 """An entry's place, and its inode, mtime and ctime when it was as it should be."""
@@ -88,6 +97,17 @@ class Mirror:
                 found.altered.append(path)
                 gone.add(path)
         return found
+
+    def used(self, difference: Difference) -> list[Path]:
+        """What the trial has accessed, as far as that can be told.
+
+        No trial reaches /lib by a relative path. So if such a link was followed, something has gone
+        through the whole mirror, as an indexer does; and then only the links to inputs count.
+        """
+        if not any(map(is_of_the_system, difference.accessed)):
+            return difference.accessed
+        entries = ((path, self.entries[path]) for path in difference.accessed)
+        return [path for path, entry in entries if not isinstance(entry, Link) or entry.is_input]
 
     def written(self, difference: Difference) -> Iterator[Path]:
         """The files and links that the trial has left, new or changed."""

@@ -83,7 +83,7 @@ class Room:
     def _links_followed(self, difference: Difference) -> list[tuple[Path, Link]]:
         """Where the disk does not tell, all the likely ones."""
         entries, sees_access = self.mirror.entries, self.mirror.sees_access
-        paths = [*difference.accessed, *difference.altered] if sees_access else entries
+        paths = [*self.mirror.used(difference), *difference.altered] if sees_access else entries
         return [
             (path, link)
             for path in paths

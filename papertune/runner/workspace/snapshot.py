@@ -108,7 +108,11 @@ def belongs_to_a_tool(path: Path) -> bool:
     name = path.name
     if name.startswith(".") and path.parent == Path.home().resolve():
         return True
-    return name in _TOOLS or name in _TOOL_CACHES or (name in _SYSTEM and len(path.parts) == 2)
+    return name in _TOOLS or name in _TOOL_CACHES or is_of_the_system(path)
+
+
+def is_of_the_system(path: Path) -> bool:
+    return path.name in _SYSTEM and len(path.parts) == 2
 
 
 def is_environment_or_run(names: Collection[str]) -> bool:

@@ -40,7 +40,7 @@ class Visit:
         difference = mirror.compare()
         if is_final:
             self.difference = difference
-        for path in difference.accessed:
+        for path in mirror.used(difference):
             entry = mirror.entries[path]
             if isinstance(entry, Link) and mirror.targets.get(path, path).is_dir():
                 if not (path / "bin/python").exists():

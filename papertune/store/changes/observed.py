@@ -182,9 +182,9 @@ class Observed:
 
     def _search(self, kind: str, name: str) -> Iterator[str]:
         """The files of a pattern; or those in a folder that, by their access times, may be read."""
-        folder, pattern = os.path.split(name) if kind == "like" else (name, "**")
+        folder, pattern = os.path.split(name) if kind == "like" else (name, "")
         root = self._key(folder)
-        for inner in glob.iglob(pattern, root_dir=root, recursive=True):
+        for inner in glob.iglob(pattern, root_dir=root) if pattern else _files_under(root):
             if (old := self._seen.get(path := f"{root}/{inner}")) and not old.is_made:
                 continue
             with suppress(OSError):
@@ -246,6 +246,17 @@ class Observed:
     def _add(self, seen: Seen) -> None:
         self._seen[self._key(seen.name)] = seen
         self._unsaved.append(seen)
+
+
+def _files_under(root: str) -> Iterator[str]:
+    """By their paths within it, but for hidden ones. A link may lead back to a folder above it."""
+    visited = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in visited
+        visited.add(real)
+        folders[:] = [name for name in sorted(folders) if is_new and name[0] != "."]
+        within = f"{folder}/"[len(root) :].lstrip("/")
+        yield from (within + name for name in files if is_new and name[0] != ".")
 
 
 def _written_in(notes: list[Note]) -> set[str]:
