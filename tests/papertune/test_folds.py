@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import optuna
@@ -346,3 +347,31 @@ def test_a_sweeps_line_prints_the_scores_whose_mean_won(tmp_path, capsys):
     assert printed(fold=2, out=tmp_path / "one") == [10.2]
     with pytest.raises(InputError, match="its folds are 0 to 2"):
         printed(fold=3)
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_a_budget_of_time_keeps_back_every_fold_of_the_confirmation(workers, monkeypatch):
+    """On a simulated clock. A trial of a large x takes longer, and may be given up."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("papertune.search.live.budget.time", clock)
+    job, options = (
+        job_of(space=RANGED, confirm=2),
+        Options(**SEARCHES["budget"] | {"budget": "10m"}),
+    )
+    ledger = Ledger(Continuation(resolve(job, options).manifest, {}).contents)
+    queue, running = TrialQueue(job, ledger, purse=purse_for(ledger, 0, workers)), []
+    while not queue.is_done:
+        while len(running) < workers and (task := queue.take()):
+            needed, allowed = 10 + 2 * task.params["x"], queue.seconds_allowed(task, clock.now)
+            running.append((clock.now + min(needed, allowed), task.id, task, needed, allowed))
+        running.sort()
+        clock.now, _, task, needed, allowed = running.pop(0)
+        if needed > allowed:
+            queue.give_up(task)
+        else:
+            metrics = {"loss": loss_of(task.params["x"], *task.slot)}
+            queue.finish(replace(task.record("completed"), metrics=metrics, seconds=needed))
+    plan = ledger.plan()
+    assert not plan.waiting
+    assert plan.groups[0].confirmation.status == "completed"
+    assert 480 < clock.now <= 620

@@ -156,8 +156,15 @@ class TrialQueue:
         return all(search.tally.leaders for search in self._searches_of(task.id))
 
     def give_up(self, task: Task) -> None:
-        """The trial has had its time. It gets no record, and goes on if the budget is raised."""
-        self._withdraw(self._held_of(self.ledger.config_of(task.params)))
+        """The trial has had its time. It gets no record, and goes on if the budget is raised.
+
+        Its configuration can have no score until then, so none of its other trials starts.
+        """
+        config = self.ledger.config_of(task.params)
+        own = {trial_id(config.params, *slot) for slot in config.missing}
+        cleared = [each.id for each in self._under_way if each.id in own]
+        self._under_way = deque(each for each in self._under_way if each.id not in own)
+        self._withdraw([*cleared, *self._waiting.drop(own), *self._held_of(config)])
         for section in self._sections_of.pop(task.id):
             section.open_ids.remove(task.id)
             if section.search:

@@ -37,12 +37,14 @@ class WaitingLine:
         self._families.move_to_end(family)
         return self._take_from(family, has_relatives=len(self._families[family]) > 1)
 
-    def drop(self, trial_ids: Collection[str]) -> None:
+    def drop(self, trial_ids: Collection[str]) -> list[str]:
+        """Returns those of them that were waiting."""
         tasks = [task for family in self._families.values() for task in family]
         self._families.clear()
         for task in tasks:
             if task.id not in trial_ids:
                 self.add(task)
+        return [task.id for task in tasks if task.id in trial_ids]
 
     def deal(self, owner_of: Callable[[Task], Hashable]) -> None:
         """Let the owners of the trials take turns."""
