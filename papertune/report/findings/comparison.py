@@ -165,7 +165,7 @@ def _other_data(contenders: Sequence[Contender]) -> list[str]:
             own = {name: sha for name, sha in own.items() if name in ("data", "vectors")}
         if "the data" in manifest.fingerprint:
             own["the job's data"] = manifest.fingerprint["the data"]
-        own["--limit"] = manifest.fixed.get("limit")
+        own["--limit"], own["--folds"] = manifest.fixed.get("limit"), manifest.folds
         for name, value in own.items():
             hashes.setdefault(name, set()).add(value)
     return [name for name, values in hashes.items() if len(values) > 1]

@@ -124,3 +124,14 @@ def test_paths_start_beside_the_file(project, without_ray, monkeypatch):
     monkeypatch.chdir(project.parent)
     assert main(["experiment", "project/paper.toml"]) == 0
     assert means(out="runs/paper")["a", "far"] == pytest.approx(1.005)
+
+
+def test_folds_reach_the_ablations_and_count_as_no_seeds(project, without_ray):
+    paper = PAPER.partition("[methods.b]")[0] + VARIANTS.partition("[ablations.retuned]")[0]
+    Path("a.sh").write_text(
+        PROGRAM.replace("-v y=", '-v fold="$5" -v y=').replace("+ y", "+ y + fold")
+    )
+    run("folds = 3\n" + paper.replace("{seed}", "{seed} {fold}"))
+    assert means()["a", "near"] == pytest.approx(2.005)
+    assert means("ablations", "name")["with y", "near"] == pytest.approx(4.505)
+    assert {cell["n"] for cell in open_experiment(Path("out")).summary()["cells"]} == {2}
