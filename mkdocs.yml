@@ -58,6 +58,7 @@ nav:
       - files.md
       - spaces.md
       - searches.md
+      - folds.md
       - reports.md
       - statistics.md
       - data.md

@@ -59,7 +59,8 @@ def _with_one_sample():
 
 @pytest.mark.slow
 def test_cross_validation_with_a_front(tmp_path):
-    run_without_ray(job_in("cross_validation.py"), tmp_path, pareto="cv_accuracy,leaves", confirm=1)
+    job = job_in("cross_validation.py")
+    run_without_ray(job, tmp_path, pareto="cv_accuracy,leaves", confirm=1, folds=2)
     front = open_run(tmp_path).summary()["groups"][0]["front"]
     assert len(front) > 1
     for point in front:
