@@ -260,7 +260,7 @@ def test_watching_does_not_break_a_compiled_function_that_reads_a_variable():
 
 def test_an_indexer_that_follows_every_link_and_a_folder_that_leads_back_to_itself():
     """The program stands in for the indexer, and for someone else who writes next door."""
-    script = """cat "data/$1" >/dev/null; ls -L "$PAPERTUNE_MIRROR" .. >/dev/null 2>&1
+    script = """cat "data/$1" >/dev/null; ls -lL "$PAPERTUNE_MIRROR" .. >/dev/null 2>&1
     echo new >> "$(dirname "$(readlink -f data)")/../$(echo next)door/log"; echo loss=1"""
     write(Path(), {"train.sh": script, "data/1": "1", "../nextdoor/log": ""})
     for name in ("here", "there"):

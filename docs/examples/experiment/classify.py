@@ -17,8 +17,8 @@ args = parser.parse_args()
 # The test examples are always the same. The seed parts the rest into training and validation.
 split = model_selection.train_test_split
 x, y = getattr(datasets, f"load_{args.data}")(return_X_y=True)
-x, x_test, y, y_test = split(x, y, test_size=0.3, stratify=y, random_state=0)
-x, x_val, y, y_val = split(x, y, test_size=0.4, stratify=y, random_state=args.seed)
+x, x_test, y, y_test = split(x, y, test_size=0.5, stratify=y, random_state=0)
+x, x_val, y, y_val = split(x, y, test_size=0.5, stratify=y, random_state=args.seed)
 if args.scale:
     scaler = preprocessing.StandardScaler().fit(x)
     x, x_val, x_test = map(scaler.transform, (x, x_val, x_test))
