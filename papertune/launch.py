@@ -28,6 +28,7 @@ from papertune.runner.rereading import read_again
 from papertune.runner.run import open_session, run_alone
 from papertune.runner.scratch import clear_abandoned
 from papertune.runner.session import Limits
+from papertune.runner.sharing.cards import Cards
 from papertune.runner.signals import interruptible
 from papertune.runner.winners import save_winners
 from papertune.search.live.budget import check_budget
@@ -170,8 +171,9 @@ class Command:
         start = self.begin(start, describe_invocation(self.job.objective, nodes, shares))
         line = Line(make_console(), is_live=not self.controls.debug)
         try:
+            cards, limits = Cards(nodes, backend.clock), self._limits
             session = open_session(
-                self.job, self.folder, start, backend, shares, self._limits, self.controls, line
+                self.job, self.folder, start, backend, cards, shares, limits, self.controls, line
             )
             run_alone(self.job, session, backend, self.controls.shared, line)
         finally:

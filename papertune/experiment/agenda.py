@@ -16,6 +16,7 @@ from papertune.runner.backend import Backend
 from papertune.runner.listener import Listener
 from papertune.runner.run import open_session
 from papertune.runner.session import Limits, Session
+from papertune.runner.sharing.cards import Cards
 from papertune.runner.workspace import Workspace
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
@@ -59,7 +60,8 @@ class Cells:
         self.name, self.folder, self.workspace = "experiment", folder, workspace
         self._standing, self._backend, self._overall = standing, backend, overall
         self._waiting = standing.to_run()
-        self._cpus, self._gpus = sum(n.cpus for n in nodes), sum(n.gpus for n in nodes)
+        self._cpus, self._cards = sum(node.cpus for node in nodes), Cards(nodes, backend.clock)
+        self._cards.trials = overall.remaining
         cap = options.concurrency or math.inf
         time_left = seconds_in("--time-budget", options.time_budget) - slurm.seconds_before()
         self._deadline = standing.began + time_left
@@ -79,10 +81,6 @@ class Cells:
     @property
     def sessions(self) -> Sequence[Session]:
         return [each.session for each in self._open]
-
-    @property
-    def remaining(self) -> int:
-        return self._overall.remaining
 
     @property
     def is_out_of_time(self) -> bool:
@@ -198,10 +196,12 @@ class Cells:
                 command.folder,
                 planned.start,
                 self._backend,
+                self._cards,
                 shares,
                 limits,
                 command.controls,
                 self._overall.of(planned),
+                cell.method,
             )
             held.callback(session.close)
             firsts = {"(method)": cell.method, "(data set)": cell.dataset}
@@ -247,10 +247,11 @@ class Cells:
         shares = self._standing.shares(planned)
         own = [e.session for e in self._open if e.planned.cell.method == planned.cell.method]
         all_shares = [shares, *(session.shares for session in running)]
+        gpus = self._cards.share_for(shares, planned.cell.method)
         return (
             sum(session in own for session in running) < shares.concurrency
             and sum(each.cpus for each in all_shares) <= self._cpus + 1e-9
-            and sum(each.gpus for each in all_shares) <= self._gpus + 1e-9
+            and (not gpus or (self._cards.has_room(gpus) and not self._cards.is_clearing))
         )
 
     def _can_wait(self, session: Session) -> bool:

@@ -1,5 +1,6 @@
 """What the runner needs of something that runs trials, and what that is given to run."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,10 +32,6 @@ class Agenda(Protocol):
     @property
     def sessions(self) -> Sequence[Session]:
         """Those that have begun, and have not been put away."""
-
-    @property
-    def remaining(self) -> int:
-        """About how many trials are still to end."""
 
     @property
     def most_at_once(self) -> int:
@@ -81,10 +78,6 @@ class OneRun:
         return [self.session]
 
     @property
-    def remaining(self) -> int:
-        return self.session.queue.remaining
-
-    @property
     def most_at_once(self) -> int:
         return self.session.shares.concurrency
 
@@ -125,6 +118,10 @@ class OneRun:
 class Backend(Protocol):
     def asha(self, schedule: Schedule) -> Asha:
         return Asha(schedule)
+
+    def clock(self) -> float:
+        """In seconds, by which trials that share a GPU are timed."""
+        return time.monotonic()
 
     def run(self, agenda: Agenda) -> None:
         """Take trials from the agenda and bring back their outcomes, until it `is_over`.

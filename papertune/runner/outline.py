@@ -22,8 +22,10 @@ from papertune.spec.schedule import Schedule
 from papertune.spec.spaces.axes import show_values
 from papertune.spec.spaces.params import matches
 from papertune.store.changes.continuing import Continuation
+from papertune.store.folder import Folder
 from papertune.store.labels import seed_noun
 from papertune.store.manifest import Manifest
+from papertune.store.sharing import Verdict, read_packing
 
 
 def outline_lines(
@@ -50,9 +52,9 @@ def outline_lines(
     if schedule := manifest.schedule:
         final = f", and {manifest.final_epochs} after the search" if manifest.final_epochs else ""
         lines.append(f"Epochs: {schedule.epochs}{final}; {_stopping(schedule)}")
-    lines.append(
-        f"Concurrency: {concurrency_text(shares) if shares else 'what the cluster allows'}"
-    )
+    packing = read_packing(Folder(folder).sharing) if folder and start.records else None
+    allowed = concurrency_text(shares, packing.verdict if packing else None) if shares else None
+    lines.append(f"Concurrency: {allowed or 'what the cluster allows'}")
     if limits := _limits(manifest):
         lines.append(f"The search ends {' or '.join(limits)}")
     if manifest.search and not manifest.is_open_ended:
@@ -93,9 +95,16 @@ def _dropping(manifest: Manifest) -> str:
     return "no configuration is dropped"
 
 
-def concurrency_text(shares: Shares) -> str:
-    gpus = f" and {shares.gpus:g} GPU" if shares.gpus else ""
-    return f"{shares.concurrency} at a time, {shares.cpus:g} CPU{gpus} each"
+def concurrency_text(shares: Shares, measured: Verdict | None = None) -> str:
+    at_a_time = f"{shares.concurrency} at a time, {shares.cpus:g} CPU"
+    if not shares.gpus:
+        return f"{at_a_time} each{'; there is no GPU to share' if shares.is_auto else ''}"
+    if not shares.is_auto:
+        return f"{at_a_time} and {shares.gpus:g} GPU each"
+    found = "starting from a whole card"
+    if measured:
+        found = f"so far 1/{measured.on_a_card}, for {measured.gain:.1f} times the trials an hour"
+    return f"up to {at_a_time} each. The share of a GPU is measured: {found}"
 
 
 def _search_lines(manifest: Manifest, fresh: Plan, expected: int) -> list[str]:

@@ -92,7 +92,7 @@ class Progress:
         self, queue: TrialQueue, labels: TrialLabels, display: Display, shares: Shares, folder: Path
     ) -> None:
         self._queue, self._labels, self._display = queue, labels, display
-        self._shares, self._folder = shares, folder
+        self._shares, self._folder, self.concurrency = shares, folder, shares.concurrency
         self._first_start: float | None = None
         self._trial_seconds = 0.0
         self._last_line = 0.0
@@ -169,7 +169,7 @@ class Progress:
 
     def _seconds_left(self) -> float:
         """Each section's remaining trials at its own pace, and the overhead seen so far."""
-        queue, concurrency = self._queue, self._shares.concurrency
+        queue, concurrency = self._queue, self.concurrency
         mean = self._trial_seconds / queue.finished
         compute = sum(
             section.remaining * (section.seconds / section.finished if section.finished else mean)

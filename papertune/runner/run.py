@@ -7,6 +7,8 @@ from papertune.runner.listener import Listener
 from papertune.runner.progress import Display, Line, Progress
 from papertune.runner.recorder import Recorder
 from papertune.runner.session import Limits, Session
+from papertune.runner.sharing.cards import Cards
+from papertune.runner.sharing.usher import Usher
 from papertune.runner.trial.execute import Work
 from papertune.runner.winners import winners_to_retrain
 from papertune.runner.workspace import open_workspace
@@ -30,12 +32,18 @@ def open_session(
     folder: Folder,
     start: Continuation,
     backend: Backend,
+    cards: Cards,
     shares: Shares,
     limits: Limits,
     controls: Controls,
     display: Display,
+    method: str = "",
 ) -> Session:
-    """For the trials that are missing or have failed. The folder's lock must be held."""
+    """For the trials that are missing or have failed. The folder's lock must be held.
+
+    Args:
+        method: in an experiment, the name of the cell's.
+    """
     manifest, records = start.manifest, start.records
     log, checkpoints = Appender(folder.decisions.absolute()), Checkpoints(folder)
     ledger = Ledger(
@@ -56,7 +64,6 @@ def open_session(
         space=manifest.space,
         metrics=job.metrics,
         has_epochs=schedule is not None,
-        gpus=shares.gpus,
         cache_mb=job.cache_mb,
         threads=shares.threads,
         has_own_saver=bool(job.save_model),
@@ -68,6 +75,7 @@ def open_session(
         recorder,
         progress,
         Listener(job.on_trial_end, manifest.space, progress.say),
+        Usher(cards, shares, queue, progress, folder, method),
         limits,
         to_retrain=lambda: winners_to_retrain(folder, ledger.plan()),
     )

@@ -7,10 +7,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
+from papertune.runner.sharing.cards import Place
+from papertune.runner.sharing.usher import Usher
 from papertune.runner.trial.execute import Outcome, Work
 from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
@@ -18,7 +21,7 @@ from papertune.spec.errors import InputError
 from papertune.spec.flags.resources import Shares
 from papertune.spec.reading import Point
 from papertune.store.logs import MOST_BYTES_WHILE_RUNNING, trim_log
-from papertune.store.records import REFUSED, UNREADABLE, Record, extend_curve
+from papertune.store.records import REFUSED, TIMEOUT, UNREADABLE, Record, extend_curve
 
 RETRIES = 2
 """Of a trial whose worker or node was lost."""
@@ -72,12 +75,13 @@ class Session:
         recorder: Recorder,
         progress: Progress,
         listener: Listener,
+        usher: Usher,
         limits: Limits,
         to_retrain: Callable[[], list[Record]],
     ) -> None:
         self.work, self.shares = work, shares
         self.queue, self.recorder, self.progress = queue, recorder, progress
-        self.listener = listener
+        self.listener, self._usher = listener, usher
         self._limits, self._to_retrain = limits, to_retrain
         self._lock = threading.RLock()
         self._handed_out: dict[str, _HandedOut] = {}
@@ -97,7 +101,8 @@ class Session:
         with self._lock:
             if self.queue.is_done and self._retrained is None and not self._is_closed:
                 self._plan_retraining()
-            return self.queue.is_done and not self._extra and not self._handed_out
+            is_idle = not self._extra and not self._handed_out and not self._usher.has_waiting
+            return self.queue.is_done and is_idle
 
     @property
     def is_learning(self) -> bool:
@@ -136,6 +141,8 @@ class Session:
         """From now on nothing is written, whatever a backend's thread may still do."""
         with self._lock:
             self._is_closed = True
+            for trial in self._handed_out.values():
+                self._usher.release(trial.task)
 
     def seconds_allowed(self, task: Task) -> float:
         """For a trial that starts now."""
@@ -147,10 +154,10 @@ class Session:
         """The next trial, if there is one yet."""
         with self._guarded():
             while not self.is_over and not self._is_held_back():
-                task = self._extra.popleft() if self._extra else self.queue.take()
+                task = self._usher.admit(self._next)
                 self._announce_stops()
                 if task is None:
-                    if self._handed_out or not self.queue.is_done:
+                    if self._retrained is not None or not self.queue.is_done:
                         break  # otherwise a winner may still need retraining
                 elif prepared := self._hand_out(task):
                     return prepared
@@ -160,21 +167,26 @@ class Session:
         """A trial for the worker that has just run this one, if any can use what it has cached."""
         with self._guarded():
             may_go_on = not self.must_stop and not self._is_held_back()
-            if may_go_on and (task := self.queue.take_relative(finished)):
+            relative = partial(self.queue.take_relative, finished)
+            if may_go_on and (task := self._usher.admit(relative, after=finished)):
                 return self._hand_out(task)
         return None
 
-    def note_start(self, task: Task, node: Callable[[], str] = socket.gethostname) -> None:
+    def note_start(
+        self, task: Task, node: Callable[[], str] = socket.gethostname, place: Place | None = None
+    ) -> None:
         """`node` is asked where the trial ran only if no outcome comes to say so."""
         with self._guarded():
             if trial := self._handed_out.get(task.id):
                 trial.started_at, trial.node = time.monotonic(), node
+                self._usher.note_place(task, place or Place())
 
     def note_wait(self, task: Task) -> None:
         """The trial waits for another, which is not counted against its time."""
         with self._guarded():
             if trial := self._handed_out.get(task.id):
                 trial.started_at = None
+                self._usher.note_place(task, None)
 
     def note_epoch(self, record: Record) -> bool:
         """Take a running trial's record so far, and say whether the trial stops here.
@@ -190,6 +202,7 @@ class Session:
                 return False
             self.recorder.write_epoch(record)
             self.progress.note_epoch(trial.task, record.epochs)
+            self._usher.note_epoch(trial.task, record)
             self._warn_if_slow(trial, record)
             extend_curve(trial.curve, record.curve)
             if not self._is_winding_down and self.queue.halts(trial.task, record.curve):
@@ -239,6 +252,9 @@ class Session:
                     trim_log(trial.task.log, above=MOST_BYTES_WHILE_RUNNING)
             self.progress.note_running(running)
 
+    def _next(self) -> Task | None:
+        return self._extra.popleft() if self._extra else self.queue.take()
+
     def _note_warning(self, record: Record) -> None:
         if not self._is_winding_down:
             self.progress.say(
@@ -286,7 +302,10 @@ class Session:
 
     def _record(self, task: Task, outcome: Outcome) -> None:
         trial = self._handed_out.pop(task.id)
-        record = outcome.record
+        if not (settled := self._usher.settle(task, outcome)):
+            self._end_if_refused(outcome.record)
+            return
+        outcome, record = settled, settled.record
         if not record.node:
             record = replace(record, node=trial.node())
             outcome = replace(outcome, record=record)
@@ -309,6 +328,8 @@ class Session:
             self.listener.add(record)
         self._announce_stops()
         self.progress.note_finished(task, record)
+        if self.queue.is_done:
+            self._usher.conclude()
 
     def _record_if_overdue(self, trial: _HandedOut) -> Record | None:
         now, limit = time.monotonic(), self._limits.trial_timeout
@@ -321,7 +342,7 @@ class Session:
         if seconds < limit:
             return None
         cause = f"It timed out: --trial-timeout allows {limit:g} s."
-        record = trial.task.record("failed", cause, fault="timeout")
+        record = trial.task.record("failed", cause, fault=TIMEOUT)
         return replace(record, started=round(time.time() - seconds, 3), seconds=round(seconds, 4))
 
     def _gives_up(self, trial: _HandedOut) -> bool:
@@ -333,6 +354,7 @@ class Session:
             return False
         if self.queue.has_leader(trial.task):
             del self._handed_out[trial.task.id]
+            self._usher.release(trial.task)
             self.queue.give_up(trial.task)
         else:
             self.abort(self.queue.purse.too_small(seconds))
@@ -366,6 +388,7 @@ class Session:
 
     def _put_back(self, task: Task) -> None:
         del self._handed_out[task.id]
+        self._usher.release(task)
         self._extra.append(task)
 
     def _fail(self, task: Task, error: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.exhibits import Exhibit
+from papertune.spec.flags.resources import GpuShare, check_gpu_share
 from papertune.spec.metrics import Metric
 from papertune.spec.schedule import SchedulerName
 from papertune.spec.scheduler import Scheduler
@@ -156,7 +157,7 @@ class Job:
     confirm: int = 5
     folds: int | None = None
     epochs: int | None = None
-    gpus_per_trial: float = 0
+    gpus_per_trial: GpuShare = 0
     evaluate: Mapping[str, Sequence[Setting]] = field(default_factory=dict)
     exhibits: Sequence[Exhibit] = ()
     notes: Sequence[str] = ()
@@ -205,6 +206,7 @@ class Job:
             raise InputError("objective is one of Tune's Trainables; pass from_tune(it)")
         if not callable(self.objective):
             raise InputError(f"objective takes a function of a trial, not {self.objective!r}")
+        check_gpu_share("gpus_per_trial", self.gpus_per_trial)
         if isinstance(self.shares_work, str):
             raise InputError(f'shares_work takes a list, as in shares_work=["{self.shares_work}"]')
         is_sampler = hasattr(self.sampler, "sample_relative") and not isinstance(self.sampler, type)

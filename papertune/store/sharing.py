@@ -19,13 +19,15 @@ class Stretch:
     """A part of one trial's time: some epochs in about the same company, or all but its epochs.
 
     Attributes:
+        cell: in an experiment, where a method's cells are measured together; else empty.
         epochs: 0 for the rest, which is from its start to its first report, and after its last.
         company: the mean number of trials on its card meanwhile, itself included.
         is_cold: it is the rest of a worker's first trial, which also loads libraries and data.
     """
 
+    cell: str = ""
+    trial_id: str
     params: StoredParams
-    seed: int
     epochs: float
     seconds: float
     company: float

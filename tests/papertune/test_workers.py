@@ -89,8 +89,8 @@ def test_a_switch_that_a_module_sets_at_its_import_stays_as_the_module_does(tmp_
 
 def outcome_of(objective, gpus, tmp_path):
     job = job_of(objective)
-    work = Work(objective, None, job.space, job.metrics, None, gpus, 0)
-    task = Task({"x": 0}, Slot(0), "search", checkpoint_dir=tmp_path / "checkpoint")
+    work = Work(objective, None, job.space, job.metrics, None, 0)
+    task = Task({"x": 0}, Slot(0), "search", checkpoint_dir=tmp_path / "checkpoint", gpus=gpus)
     return Attempt(work, task, lambda _: False).run()
 
 

@@ -84,9 +84,7 @@ class TuneBackend(Backend):
                 self._has_started = True
                 self._vitals = Vitals(agenda.say, is_own=is_own)
                 try:
-                    run_experiment(
-                        agenda, self._nodes, scratch, code_is_shipped=self._code_is_shipped
-                    )
+                    run_experiment(agenda, scratch, code_is_shipped=self._code_is_shipped)
                 finally:
                     self._vitals = None
         except BaseException as error:

@@ -5,13 +5,12 @@ import pickle
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import ray
 from ray import tune
@@ -26,9 +25,10 @@ from papertune.runner.ray.supplies import Supplies
 from papertune.runner.ray.worker import TrialWorker, Waiting, WantsFiles, pack
 from papertune.runner.ray.worker_setup import WorkerSetup
 from papertune.runner.session import Session
+from papertune.runner.sharing.cards import Place
 from papertune.runner.trial.execute import Outcome
 from papertune.search.task import Task
-from papertune.spec.flags.resources import Node
+from papertune.store.records import OUT_OF_MEMORY
 
 # The run folder's record replaces Tune's own logs and experiment state.
 _TUNE_SETTINGS = {
@@ -43,9 +43,7 @@ _RESTARTS = 3
 """Of Tune itself, whose loop can raise when a worker dies at an awkward moment."""
 
 
-def run_experiment(
-    agenda: Agenda, nodes: Sequence[Node], storage: Path, *, code_is_shipped: bool
-) -> None:
+def run_experiment(agenda: Agenda, storage: Path, *, code_is_shipped: bool) -> None:
     """Run the agenda's trials on the Ray that is connected, until the agenda is over."""
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     settings = _TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(agenda.most_at_once)}
@@ -53,7 +51,7 @@ def run_experiment(
         setup = WorkerSetup.of(agenda.workspace, disk_probe, code_is_shipped=code_is_shipped)
         trainable: Any = tune.with_parameters(TrialWorker, setup=setup)
         trainable.__name__ = trainable.__qualname__ = re.sub(r"\W", "_", agenda.name)
-        supplies = Supplies(nodes, agenda.remaining)
+        supplies = Supplies()
         for restarts_left in reversed(range(_RESTARTS + 1)):
             trials = _Trials(agenda, supplies)
             try:
@@ -94,13 +92,18 @@ class _Trials(tune.Callback, tune.Stopper):
         self._added: dict[str, TuneTrial] = {}
         self._workers: dict[str, Any] = {}
         self._nodes: WeakKeyDictionary[Any, ray.ObjectRef[str]] = WeakKeyDictionary()
+        self._cards: WeakKeyDictionary[Any, ray.ObjectRef[str]] = WeakKeyDictionary()
+        self._warm: WeakSet[Any] = WeakSet()
         self._out_of_memory: Counter[tuple[Session, str]] = Counter()
 
     def suggest(self, tune_id: str) -> Any:
         self.reconcile()
         if taken := self._agenda.take([session for session, _ in self._tasks.values()]):
             self._tasks[tune_id] = session, task = taken
-            return {"task": pack(task), "resources": pack(self._supplies.resources_for(session))}
+            return {
+                "task": pack(task),
+                "resources": pack(self._supplies.resources_for(session, task)),
+            }
         return Searcher.FINISHED if self._agenda.is_over else None
 
     def add(self, trial: TuneTrial) -> None:
@@ -113,6 +116,7 @@ class _Trials(tune.Callback, tune.Stopper):
             self._workers[trial.trial_id] = worker
             self._note_start(trial.trial_id)
             if self._supplies.send_work(session, worker):
+                self._warm.discard(worker)
                 session.note_wait(task)
         else:  # its session stopped while it waited for a worker
             ray.kill(worker)
@@ -137,6 +141,7 @@ class _Trials(tune.Callback, tune.Stopper):
                 worker.stop_trial.remote(session.queue.is_pausing(task))
             return False
         session.finish(news)
+        self._warm.add(worker)
         relative = None if news.spoils_process else session.take_relative(task)
         if not relative:
             self._forget(tune_id, ends_worker=news.spoils_process)
@@ -174,7 +179,7 @@ class _Trials(tune.Callback, tune.Stopper):
         cause, lacked_memory = cause_of_loss(trial)
         self._out_of_memory[session, task.id] += lacked_memory
         if lacked_memory and self._out_of_memory[session, task.id] > 1:
-            record = task.record("failed", cause, fault="out of memory")
+            record = task.record("failed", cause, fault=OUT_OF_MEMORY)
             session.finish(Outcome(replace(record, started=round(time.time(), 3))))
         else:
             session.lose(task, cause)
@@ -187,7 +192,9 @@ class _Trials(tune.Callback, tune.Stopper):
         worker.train = worker.train.options(name=label)
         if worker not in self._nodes:  # asked before its first step, which may never end
             self._nodes[worker] = worker.node_name.remote()
-        session.note_start(task, partial(_node_if_known, self._nodes[worker]))
+            self._cards[worker] = worker.card_name.remote()
+        place = Place(partial(_if_known, self._cards[worker]), is_cold=worker not in self._warm)
+        session.note_start(task, partial(_if_known, self._nodes[worker]), place)
 
     def _forget(self, tune_id: str, *, ends_worker: bool) -> None:
         del self._tasks[tune_id]
@@ -198,8 +205,8 @@ class _Trials(tune.Callback, tune.Stopper):
                 ray.kill(worker)
 
 
-def _node_if_known(answer: "ray.ObjectRef[str]") -> str:
-    """Empty if the worker died before it could say."""
+def _if_known(answer: "ray.ObjectRef[str]") -> str:
+    """Empty if the worker has not said, or died before it could."""
     with suppress(ray.exceptions.RayError):
         return ray.get(answer, timeout=0)
     return ""

@@ -1,6 +1,5 @@
 """What each session's trials get from Ray: their resources, and their work on a worker."""
 
-from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,30 +7,22 @@ import ray
 
 from papertune.runner.ray.payload import Payload
 from papertune.runner.session import Session
-from papertune.spec.flags.resources import Node, gpus_to_reserve
+from papertune.search.task import Task
 
 
 class Supplies:
-    """
-    Args:
-        trials: about how many there are to run.
-    """
-
-    def __init__(self, nodes: Sequence[Node], trials: int) -> None:
-        self._nodes, self._trials = nodes, trials
+    def __init__(self) -> None:
         self._codes: dict[str, int] = {"": 0}
         self._payloads: WeakKeyDictionary[Session, ray.ObjectRef[Payload]] = WeakKeyDictionary()
         self._sent: WeakKeyDictionary[Any, ray.ObjectRef[Payload]] = WeakKeyDictionary()
 
-    def resources_for(self, session: Session) -> dict[str, float]:
+    def resources_for(self, session: Session, task: Task) -> dict[str, float]:
         """Tune gives a worker only trials that ask for the same resources.
 
         So each code asks for a few bytes of memory more than the last, and has its own workers.
         """
-        shares = session.shares
-        gpus = gpus_to_reserve(self._nodes, shares, min(shares.concurrency, self._trials))
         mark = self._codes.setdefault(session.work.code, len(self._codes))
-        return {"CPU": shares.cpus, "GPU": gpus, "memory": mark}
+        return {"CPU": session.shares.cpus, "GPU": task.reserved_gpus, "memory": mark}
 
     def send_work(self, session: Session, worker: Any) -> bool:
         """Say whether the worker lacked it, and so must load it before the trial begins."""

@@ -76,6 +76,9 @@ class TrialWorker(tune.Trainable):
     def node_name(self) -> str:
         return self._node
 
+    def card_name(self) -> str:
+        return f"{self._node} {ray.get_gpu_ids()}"
+
     def take_work(self, payload: "list[ray.ObjectRef[Payload]]") -> None:
         """For the trials that follow. In a list, or Ray would load it before this is called."""
         self._to_load = payload

@@ -49,7 +49,6 @@ class Work:
     space: Space
     metrics: Sequence[Metric]
     has_epochs: bool
-    gpus: float
     cache_mb: float
     threads: int = 1
     has_own_saver: bool = False
@@ -160,7 +159,7 @@ class Attempt:
 
     def _call(self) -> Metrics | None:
         params = self._work.space.as_declared(self._task.params)
-        gpus, is_program = self._work.gpus, self._is_program
+        gpus, is_program = self._task.gpus, self._is_program
         with (
             device_for(gpus, is_program=is_program) as self._device,
             gauged(gpus, is_program=is_program) as self._gauge,

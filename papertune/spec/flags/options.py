@@ -9,6 +9,7 @@ import tyro
 
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.flags.durations import seconds_in
+from papertune.spec.flags.resources import GpuShare, check_gpu_share
 from papertune.spec.schedule import SchedulerName
 from papertune.spec.seeds import FIRST_FRESH_SEED
 
@@ -74,8 +75,8 @@ class Options:
     """Use a seeded sample of N examples."""
     cpus_per_trial: Annotated[float, tyro.conf.arg(metavar="X")] = 1
     """CPUs for each trial, and so its threads. A fraction runs several trials on a CPU."""
-    gpus_per_trial: Annotated[float | None, tyro.conf.arg(metavar="X")] = None
-    """GPUs for each trial; 0.25 packs four on a card. Neural jobs use a GPU if there is one."""
+    gpus_per_trial: Annotated[GpuShare | None, tyro.conf.arg(metavar="X|auto")] = None
+    """GPUs for each trial: 0.25 packs four on a card, and auto measures how many pay."""
     address: Annotated[str | None, tyro.conf.arg(metavar="ADDR")] = None
     """Run on this Ray cluster (HOST:PORT, or auto), rather than start Ray here."""
     slurm: Annotated[str | None, tyro.conf.arg(metavar='"SBATCH OPTIONS"')] = None
@@ -128,7 +129,6 @@ class Options:
             ("--grace", self.grace, 1, MOST_EPOCHS),
             ("--epochs", self.epochs, 1, MOST_EPOCHS),
             ("--limit", self.limit, 1, math.inf),
-            ("--gpus-per-trial", self.gpus_per_trial or None, 0.01, math.inf),
             ("--cpus-per-trial", self.cpus_per_trial, 0.1, math.inf),
         ):
             if isinstance(value, str):
@@ -136,6 +136,7 @@ class Options:
             if value is not None and not low <= value <= high:
                 legal = f"at least {low}" if high == math.inf else f"from {low} to {high}"
                 raise InputError(f"{flag} {value} is out of range: it must be {legal}")
+        check_gpu_share("--gpus-per-trial", self.gpus_per_trial)
         if self.scheduler not in (None, *get_args(SchedulerName)):
             raise unknown("--scheduler", str(self.scheduler), get_args(SchedulerName))
         if isinstance(self.set, str | dict):

@@ -1,0 +1,1 @@
+"""The checks and the benchmark that need a real GPU."""
