@@ -1,10 +1,11 @@
 """Whether a search that needs three of SLURM's time limits ends as an uninterrupted one does.
 
-    python -m benchmarks.slurm
+    python -m benchmarks.slurm [MINUTES] [FLAG...]
 
 It starts a SLURM of its own on loopback, as the tests do, and submits the same search twice to one
-node: with a limit of one minute, and with none. The second job stays until the first has ended, so
-its Ray is beside each of the first's. Trials sleep, on generated curves that cross.
+node: with that limit, by default 1, and with none. The second job stays until the first has ended, so
+its Ray is beside each of the first's. Trials sleep, on generated curves that cross: an epoch takes
+as many seconds as the limit has minutes. The flags go to both jobs.
 """
 
 import re
@@ -17,6 +18,7 @@ from pathlib import Path
 from benchmarks.kills import outcome
 from tests.papertune.slurm_site import running_slurm, say, shown, wait_until
 
+LIMIT = sys.argv[1] if sys.argv[1:] else "1"
 SCRIPT = """
 import math, os, pathlib, random, time
 import papertune
@@ -27,7 +29,7 @@ def objective(trial):
     while trial.may_test and os.environ["WAIT"] and not os.path.exists(os.environ["WAIT"]):
         time.sleep(0.2)
     for epoch in range(int(saved.read_text()) + 1 if saved.exists() else 1, trial.epochs + 1):
-        time.sleep(1)
+        time.sleep(int(os.environ["EPOCH"]))
         noise = random.Random(f"{x} {rate} {trial.seed} {epoch}").gauss(0, 0.01)
         loss = (x - 0.62) ** 2 + 0.2 * rate + math.exp(-rate * epoch) + noise
         trial.report(epoch, {"loss": loss})
@@ -43,9 +45,9 @@ raise SystemExit(papertune.main(job))
 
 
 def submit(folder, name, options, wait=""):
-    command = ["env", f"WAIT={wait}", sys.executable, "job.py", "--out", name, "--slurm", options]
-    printed = subprocess.check_output([*command, "--search=optuna", "--trials=20"], cwd=folder)
-    return re.search(r"scancel (\d+)", printed.decode())[1]
+    command = ["env", f"WAIT={wait}", f"EPOCH={LIMIT}", sys.executable, "job.py", "--out", name]
+    command += ["--search=optuna", "--trials=20", "--slurm", options, *sys.argv[2:]]
+    return re.search(r"scancel (\d+)", subprocess.check_output(command, cwd=folder, text=True))[1]
 
 
 def wait_for(job):
@@ -58,7 +60,7 @@ if __name__ == "__main__":
         folder.mkdir()
         (folder / "job.py").write_text(SCRIPT)
         jobs = {"whole": submit(folder, "whole", "", wait=Path(place, "ended"))}
-        jobs["limited"] = submit(folder, "limited", "--time=1")
+        jobs["limited"] = submit(folder, "limited", f"--time={LIMIT}")
         wait_for(jobs["limited"])
         minutes, beside = (time.monotonic() - began) / 60, shown(jobs["whole"], "State")
         Path(place, "ended").touch()

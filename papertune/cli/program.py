@@ -119,7 +119,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
     except BrokenPipeError:
         return 141
     except OSError as error:
-        message = f"error: {error}."
+        message = f"error: {str(error).removesuffix('.')}."
         if error.errno in _NO_ROOM:
             message += " Make room, and run the same command to continue."
         _complain(message)

@@ -13,6 +13,7 @@ from papertune.runner.machine import is_one_task, this_machine
 from papertune.runner.ray.local import is_kept_to_one_node, local_ray, running_nodes, way_to_join
 from papertune.runner.scratch import end_processes, scratch_folder
 from papertune.slurm.client import OWN_PROGRAM, call, without_allocation
+from papertune.slurm.stretches import noting_lost_ray
 from papertune.spec.errors import InputError
 
 _SECONDS_TO_JOIN = 300
@@ -21,7 +22,7 @@ _SECONDS_TO_LEAVE = 5
 
 @contextmanager
 def ray_across_nodes(*, threads: int, dashboard: bool) -> Iterator[None]:
-    """Does nothing outside an allocation, in one of a single node, or if Ray is running.
+    """Starts nothing outside an allocation, in one of a single node, or if Ray is running.
 
     Raises:
         InputError: the shell holds an allocation that this machine is no part of.
@@ -31,7 +32,7 @@ def ray_across_nodes(*, threads: int, dashboard: bool) -> Iterator[None]:
     if others and (obstacle := _obstacle()):
         make_console().print(f"Only this node of the allocation is used, since {obstacle}.")
         others = []
-    with ExitStack() as held:
+    with noting_lost_ray(), ExitStack() as held:
         if others:
             scratch = held.enter_context(scratch_folder())
             held.callback(end_processes, scratch)

@@ -5,6 +5,8 @@ running, and the command only while it is.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +24,14 @@ class Stretches:
 
     Attributes:
         seconds: their sum.
-        fruitless: how many of the latest reached the time limit without progress.
+        fruitless: how many of the latest were without progress. Preempted ones do not count.
+        has_lost_ray: the last ended because Ray died, or did not start.
         reached: for each run folder that the job has begun, its most trials and most epochs yet.
     """
 
     seconds: float = 0
     fruitless: int = 0
+    has_lost_ray: bool = False
     reached: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
@@ -64,9 +68,26 @@ def has_begun(folder: Folder) -> bool:
 def note_begun(folder: Folder) -> None:
     """Call it once the folder is ready for trials. Outside a job it does nothing."""
     if is_submitted():
-        stretches = _so_far()
-        stretches.reached.setdefault(str(folder.path.resolve()), _reached(folder))
-        stretches.write(Path(os.environ[VARIABLE]))
+        with _changed() as stretches:
+            stretches.reached.setdefault(str(folder.path.resolve()), _reached(folder))
+
+
+@contextmanager
+def noting_lost_ray() -> Iterator[None]:
+    """Ray gives its processes 15 s to start, which a busy file server may not allow them."""
+    try:
+        yield
+    except ConnectionError:
+        if is_submitted():
+            with _changed() as stretches:
+                stretches.has_lost_ray = True
+        raise
+
+
+@contextmanager
+def _changed() -> Iterator[Stretches]:
+    yield (stretches := _so_far())
+    stretches.write(Path(os.environ[VARIABLE]))
 
 
 def _so_far() -> Stretches:

@@ -16,16 +16,17 @@ from papertune.slurm.client import SlurmError, call, fields_of
 from papertune.slurm.stretches import VARIABLE, Stretches
 
 MOST_FRUITLESS = 2
-"""Time limits in a row without progress. One may go on a download, or on filling a cache."""
+"""Starts in a row without progress. One may go on a download, or on filling a cache."""
 
 _SECONDS_TO_STOP = 20
 _TRIES_TO_ASK = 3
 
 
 class Cut(Enum):
-    """Why SLURM has stopped the command, if the job is to go on."""
+    """Why the command was stopped, if the job is to go on."""
 
     TIME_LIMIT = "at its time limit"
+    LOST_RAY = "for want of Ray"
     PREEMPTION = "for preemption"
     REQUEUE = "by SLURM, which has requeued it"
 
@@ -38,26 +39,29 @@ def supervise(folder: Path, command: Sequence[str]) -> int:
         Stretches().write(path)
     _say(job, f"{'continues' if restarts else 'starts'} on {os.environ['SLURM_JOB_NODELIST']}.")
     status, was_warned = _run(command, path)
-    cut = _cut(job, restarts, was_warned=was_warned) if status else None
+    stretches = Stretches.read(path)
+    own = Cut.TIME_LIMIT if was_warned else Cut.LOST_RAY if stretches.has_lost_ray else None
+    cut = _cut(job, restarts, own) if status else None
     if cut is None:
         _say(job, f"ends with status {status}.")
         return status
 
-    stretches = Stretches.read(path)
+    stretches.has_lost_ray = False
     stretches.seconds += time.monotonic() - began
     if stretches.note_progress():
         stretches.fruitless = 0
-    elif cut is Cut.TIME_LIMIT:
+    elif cut in (Cut.TIME_LIMIT, Cut.LOST_RAY):
         stretches.fruitless += 1
     stretches.write(path)
     _say(job, f"was stopped {cut.value}.")
     if cut is Cut.REQUEUE:
         return status
     if stretches.fruitless >= MOST_FRUITLESS:
+        advice = " Raise --time, or have trials continue from a checkpoint."
         _say(
             job,
-            f"is not requeued: in {MOST_FRUITLESS} time limits in a row no trial has ended or got "
-            "further. Raise --time, or have trials continue from a checkpoint.",
+            f"is not requeued: in {MOST_FRUITLESS} starts in a row no trial has ended or got "
+            f"further.{advice if cut is Cut.TIME_LIMIT else ''}",
         )
         return 1
     try:
@@ -86,8 +90,12 @@ def _run(command: Sequence[str], path: Path) -> tuple[int, bool]:
     return (status if status >= 0 else 128 - status), signal.SIGUSR1 in received
 
 
-def _cut(job: str, restarts: int, *, was_warned: bool) -> Cut | None:
-    """None if the command has failed by itself, or the job is cancelled."""
+def _cut(job: str, restarts: int, own: Cut | None) -> Cut | None:
+    """None if the command has failed by itself, or the job is cancelled.
+
+    Args:
+        own: the cause, if SLURM has not touched the job.
+    """
     for _ in range(_TRIES_TO_ASK):  # a busy controller drops questions
         try:
             shown = fields_of(job, ["State", "Reason", "RestartCnt", "PreemptTime", "EndTime"])
@@ -99,10 +107,8 @@ def _cut(job: str, restarts: int, *, was_warned: bool) -> Cut | None:
     state, reason, count, preempted, end = shown
     if int(count) > restarts:
         return Cut.REQUEUE
-    if state == "RUNNING":
-        if preempted.isdecimal():  # it is in its time of grace
-            return Cut.PREEMPTION
-        return Cut.TIME_LIMIT if was_warned else None
+    if state == "RUNNING":  # a preempted job may have a time of grace
+        return Cut.PREEMPTION if preempted.isdecimal() else own
     if reason == "TimeLimit":
         return Cut.TIME_LIMIT
     # A job that is cancelled in its time of grace ends later than it was preempted.

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -276,27 +277,31 @@ def test_a_value_that_the_login_node_gives_otherwise_is_left_to_the_job(
 )
 def test_slurm_is_asked_why_the_job_was_stopped(monkeypatch, fields, was_warned, cut):
     monkeypatch.setattr(supervisor, "fields_of", lambda *_: fields.split())
-    assert supervisor._cut("7", 0, was_warned=was_warned) is cut
+    assert supervisor._cut("7", 0, Cut.TIME_LIMIT if was_warned else None) is cut
 
 
-def test_a_job_is_requeued_until_two_time_limits_bring_nothing(in_job, tmp_path, monkeypatch):
+def test_a_job_is_requeued_until_two_starts_bring_nothing(in_job, tmp_path, monkeypatch):
     requeued, trials = [], [1, 0, 1, 0, 0]
 
     def run(*_):
         if count := trials.pop(0):
             run_without_ray(toy_job(), tmp_path / "run", stop_after=count)
-        return 130, True
+            return 130, True
+        with suppress(ConnectionError), nodes.ray_across_nodes(threads=1, dashboard=False):
+            raise ConnectionError("Ray could not start")
+        return 1, False
 
     monkeypatch.setattr(supervisor, "_run", run)
-    monkeypatch.setattr(supervisor, "_cut", lambda *_, **__: Cut.TIME_LIMIT)
+    monkeypatch.setattr(supervisor, "_cut", lambda job, restarts, own: own)
     monkeypatch.setattr(supervisor, "call", lambda *command: requeued.append(command))
     monkeypatch.setenv("SLURM_JOB_ID", "7")
-    monkeypatch.setenv("SLURM_JOB_NODELIST", "first")
+    for name in ("SLURM_JOB_NODELIST", "SLURMD_NODENAME"):
+        monkeypatch.setenv(name, "first")
     statuses = []
     for restarts in range(5):
         monkeypatch.setenv("SLURM_RESTART_COUNT", str(restarts))
         statuses.append(supervisor.supervise(tmp_path, []))
-    assert statuses == [130, 130, 130, 130, 1]
+    assert statuses == [130, 1, 130, 1, 1]
     assert requeued == 4 * [("scontrol", "requeue", "7")]
 
 

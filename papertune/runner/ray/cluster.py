@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from papertune.runner.environment import environment
 from papertune.runner.machine import this_machine
-from papertune.runner.ray.local import QUIET_SWITCHES, prepare_processes, running_nodes
+from papertune.runner.ray.local import QUIET_SWITCHES, free_port, prepare_processes, running_nodes
 from papertune.runner.ray.shipping import stage_code
 from papertune.runner.scratch import clear_abandoned, end_processes, scratch_folder
 from papertune.runner.signals import on_stop_signals
@@ -60,7 +60,8 @@ def serve_as_node(address: str, *, threads: int) -> int:
         command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", "--block"]
         command += [f"--address={address}", f"--temp-dir={scratch / 'r'}"]
         command += [f"--num-cpus={machine.cpus}", f"--num-gpus={machine.gpus}"]
-        command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
+        command += ["--min-worker-port=0", "--max-worker-port=0"]
+        command += [f"--dashboard-agent-listen-port={free_port()}"]
         variables = os.environ | QUIET_SWITCHES | prepare_processes(scratch, threads)
         quiet = subprocess.DEVNULL  # its output advises `ray stop`
         node = subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet)

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import site
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -117,6 +118,12 @@ def prepare_processes(scratch: Path, threads: int) -> dict[str, str]:
     return private_home | marked | thread_variables(threads) | _CLEAN_UP | _NO_SPARE_WORKERS
 
 
+def free_port() -> int:
+    """For a node's agent. Given 0 it picks one, and the raylet dies if that takes it 15 s."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
 def way_to_join() -> tuple[str, str]:
     """The address and the token of the Ray that `local_ray` has started."""
     import ray
@@ -178,7 +185,7 @@ def _on_free_ports() -> Iterator[None]:
     """These have fixed numbers, which another job on the node may hold. Ray picks the others."""
     from ray._private import parameter
 
-    any_port = partial(parameter.RayParams, dashboard_agent_listen_port=0)
+    any_port = partial(parameter.RayParams, dashboard_agent_listen_port=free_port())
     with environment(_ANY_METRICS_PORTS), patch.object(parameter, "RayParams", any_port):
         yield
 
