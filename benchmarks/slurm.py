@@ -3,9 +3,9 @@
     python -m benchmarks.slurm [MINUTES] [FLAG...]
 
 It starts a SLURM of its own on loopback, as the tests do, and submits the same search twice to one
-node: with that limit, by default 1, and with none. The second job stays until the first has ended, so
-its Ray is beside each of the first's. Trials sleep, on generated curves that cross: an epoch takes
-as many seconds as the limit has minutes. The flags go to both jobs.
+node: with that limit, by default 1, and with none. The second job stays until the first has ended,
+so its Ray is beside each of the first's. Trials sleep, on generated curves that cross: an epoch
+takes as many seconds as the limit has minutes. The flags go to both jobs.
 """
 
 import re
