@@ -135,3 +135,9 @@ def test_folds_reach_the_ablations_and_count_as_no_seeds(project, without_ray):
     assert means()["a", "near"] == pytest.approx(2.005)
     assert means("ablations", "name")["with y", "near"] == pytest.approx(4.505)
     assert {cell["n"] for cell in open_experiment(Path("out")).summary()["cells"]} == {2}
+
+
+def test_debug_runs_without_ray_and_keeps_nothing(project, capfd):
+    assert len(run(PAPER.partition("[methods.b]")[0], "--debug")) == 8
+    assert "1.005" in capfd.readouterr().out
+    assert not Path("out").exists()
