@@ -90,7 +90,7 @@ class Paper:
 
 
 def whole_paper(path, methods, datasets):
-    """With all that an experiment can have, and one cell that has failed."""
+    """With all that an experiment can have, and on a second data set a cell that has failed."""
     paper = Paper(path, notes=["The scores are generated."])
     paper.published.append(
         Quoted(name="GAT", source="Veličković et al. 2018", means={datasets[0]: 0.83})
@@ -108,7 +108,8 @@ def whole_paper(path, methods, datasets):
                 paper.follow(first, dataset, job, moved)
     retuned = {"kind": "ablation", "name": "one layer", "changes": [{"layers": 1}]}
     paper.add(first, datasets[0], job_at(0.8), {"set": ["layers=1"]}, **retuned)
-    paper.add(first, datasets[-1], problem="train.py: no such file", **retuned)
+    if datasets[1:]:
+        paper.add(first, datasets[-1], problem="train.py: no such file", **retuned)
     return path
 
 
