@@ -132,8 +132,8 @@ def test_a_column_has_one_unit_and_a_doubtful_one_is_said(paper):
         paper.add("job", dataset, scoring(lambda _: 0.8), ONE_POINT)
     sheet = main_sheet(findings_of(paper))
     assert [row[1:3] for row in rows_of(sheet)] == [
-        ["70.00 ± 0.00", "70 ± 0"],
-        ["80.00 ± 0.00", "0.8 ± 0"],
+        ["70.00 ± 0.00", "70.000 ± 0.000"],
+        ["80.00 ± 0.00", "0.800 ± 0.000"],
     ]
     assert "Check the units on mixed: the scores of program look like" in sheet.caption
     assert open_experiment(paper.path).summary()["cells"][1]["mean"] == pytest.approx(0.8)
@@ -214,6 +214,17 @@ def test_with_folds_a_seeds_score_is_its_mean_over_them(paper):
     assert summary["cells"][0]["scores"] == pytest.approx([0.05, 0.06, 0.07])
     assert summary["not_alike"] == ["Folds: 2 for a; none for b."]
     assert summary["notes"] == ["For a: A seed's score is its mean over 2 folds."]
+
+
+def test_scores_that_the_winner_was_chosen_on_are_called_optimistic(paper):
+    job, fields = job_at(0.8), {"metric": "val_accuracy", "is_on_test": False}
+    paper.add("a", "d", job, ONE_POINT, **fields)
+    paper.follow("a", "d", job, [{"layers": 2}], "same")
+    findings = findings_of(paper)
+    captions = [main_sheet(findings).caption, ablation_sheet(findings).caption]
+    for text in (*captions, appendix_latex(findings)):
+        assert "Validation scores are optimistic" in text
+        assert "Nothing was selected" not in text
 
 
 def test_no_secret_and_no_path_is_published(paper, monkeypatch):

@@ -15,7 +15,9 @@ from papertune.experiment.report.findings import Findings
 from papertune.experiment.report.treatment import HARDWARE, grouped
 from papertune.experiment.report.wording import (
     ablation_sentence,
+    changes_note,
     conclusions,
+    optimism_note,
     progress_sentence,
     ranks_notes,
 )
@@ -54,15 +56,13 @@ def introduction(findings: Findings) -> str:
         "each data set's validation data alone. Its chosen configuration was then trained again, "
         "and the tables give the scores of those trainings."
     ]
-    if others := [each.name for each in findings.datasets if not each.is_on_test]:
-        where = "" if len(others) == len(findings.datasets) else f" on {listed(others)}"
-        sentences.append(
-            f"The scores{where} are those of the selecting metric, and so are optimistic."
-        )
+    has_changes = any(result.cell.kind != "method" for result in findings.results)
+    if optimism_note(findings.datasets):
+        sentences.append((changes_note if has_changes else optimism_note)(findings.datasets))
+    elif has_changes:
+        sentences.append("Nothing was selected on the scores of ablations or of sensitivity.")
     if findings.ranks and findings.ranks.test:
         sentences += [*conclusions(findings.ranks), *ranks_notes(findings)]
-    if any(result.cell.kind != "method" for result in findings.results):
-        sentences.append("Nothing was selected on the scores of ablations or of sensitivity.")
     if len(findings.having("completed")) < len(findings.results):
         sentences.append(f"The experiment is incomplete. {progress_sentence(findings)}")
     return " ".join(sentences)

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from papertune.experiment.report.findings import Curve, Findings, Sensitivity
 from papertune.experiment.report.tables import sensitivity_labels
 from papertune.experiment.report.wording import (
-    NOT_SELECTED_NOTE,
+    changes_note,
     common_notes,
     conclusions,
     lower_is_better,
@@ -43,7 +43,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
         return None
     order, count = ranks.order, len(ranks.methods)
     runs = test.alike(order)
-    figure, [[panel]] = panels(1, 1, 0.62 + 0.15 * count + 0.075 * len(runs))
+    figure, [[panel]] = panels(1, 1, 0.62 + 0.15 * count + 0.075 * len(runs), is_wide=count > 10)
     top = -0.5 - 0.5 * len(runs)
     for place, method in enumerate(order):
         rank = ranks.means[method]
@@ -70,7 +70,7 @@ def ranks_picture(findings: Findings) -> Picture | None:
     labels = [f"{short[ranks.methods[each]]} ({ranks.means[each]:.2f})" for each in order]
     panel.set_yticks(range(count), labels)
     panel.set(xlim=(1, count), ylim=(count + 0.4 if distance else count - 0.5, top))
-    panel.set_xticks(range(1, count + 1) if count <= 10 else [1, *range(5, count + 1, 5)])
+    panel.set_xticks(range(1, count + 1) if count <= 20 else [1, *range(5, count + 1, 5)])
     panel.set_xlabel("mean rank (1 is the best)")
     panel.xaxis.set(ticks_position="top", label_position="top")
     panel.tick_params(axis="y", length=0, pad=4)
@@ -107,7 +107,7 @@ def sensitivity_pictures(findings: Findings, found: Sensitivity) -> Iterator[Pic
             seeds_note([each.methods[found.method] for each in datasets]),
             lower_is_better(datasets),
             _gaps_note(found),
-            NOT_SELECTED_NOTE,
+            changes_note(datasets),
             *common_notes(findings),
         ]
         part = (f"{name}-{number + 1}", f"{title}, continued") if number else (name, title)

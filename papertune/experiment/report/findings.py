@@ -1,8 +1,10 @@
 """What an experiment shows. Computed once; the tables, the page and the summary all word it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
 from papertune.experiment.design import Design, Quoted
 from papertune.experiment.report.cells import Result, Score, read_cells
@@ -11,7 +13,7 @@ from papertune.report.findings.marks import Ranking
 from papertune.report.paths import ShortPaths
 from papertune.report.redaction import secrets_among
 from papertune.report.wording import listed
-from papertune.spec.metrics import Metric
+from papertune.spec.metrics import Metric, Stat, format_number
 from papertune.spec.spaces.params import Value
 from papertune.stats.intervals import Estimate, difference_of
 from papertune.stats.ranks import RankTest, mean_ranks, rank_test
@@ -29,6 +31,7 @@ class Dataset:
 
     Attributes:
         metric: with the one unit in which all its scores are shown.
+        decimals: that they all have; None where each is better written alone.
         is_on_test: false if any method reports its selecting metric.
         methods: those that have a cell here, by name.
         ranking: their verdicts, in that order.
@@ -36,6 +39,7 @@ class Dataset:
 
     name: str
     metric: Metric
+    decimals: int | None
     is_on_test: bool
     methods: Mapping[str, Result]
     ranking: Ranking
@@ -44,6 +48,12 @@ class Dataset:
     def means(self) -> dict[str, float]:
         stats = {name: result.score.stat for name, result in self.methods.items()}
         return {name: stat.mean for name, stat in stats.items() if stat}
+
+    def show(self, value: float, sign: str = "") -> str:
+        """A score, an SD or a difference, as the tables print it."""
+        if self.decimals is None:
+            return format_number(value, percent=False, sign=sign)
+        return f"{value * self.metric.scale:{sign}z.{self.decimals}f}"
 
 
 @dataclass(frozen=True)
@@ -165,7 +175,24 @@ def _dataset(name: str, results: Sequence[Result], published: Sequence[Quoted]) 
     if len(scored) > 1:
         found = dict(zip(scored, verdicts(list(scored.values()), metric.goal), strict=True))
     is_on_test = all(result.cell.is_on_test for result in methods.values())
-    return Dataset(name, metric, is_on_test, methods, Ranking(list(map(found.get, methods))))
+    decimals = 2 if metric.percent else _decimals([Stat.of([*s.values()]) for s in scored.values()])
+    ranking = Ranking(list(map(found.get, methods)))
+    return Dataset(name, metric, decimals, is_on_test, methods, ranking)
+
+
+def _decimals(stats: Sequence[Stat]) -> int | None:
+    """The largest mean keeps four digits, the smallest three, and the median SD one.
+
+    >>> _decimals([Stat(96.667, None, 1), Stat(74, None, 1)]), _decimals([Stat(0.5, 2e-5, 3)])
+    (2, 5)
+    """
+    means, sds = [abs(s.mean) for s in stats if s.mean], [s.sd for s in stats if s.sd]
+    if not means or min(means) < 1e-4 or max(means) >= 1e9:
+        return None
+    kept = [(max(means), 4), (min(means), 3)]
+    if sds and median(sds) > 1e-6 * min(means):  # or else it is the scores' rounding
+        kept.append((median(sds), 1))
+    return max(0, *(digits - 1 - math.floor(math.log10(value)) for value, digits in kept))
 
 
 def _ranks(methods: Sequence[str], datasets: Sequence[Dataset]) -> Ranks | None:

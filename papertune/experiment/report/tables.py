@@ -8,12 +8,13 @@ from papertune.experiment.design import Quoted
 from papertune.experiment.report.cells import Result, Score
 from papertune.experiment.report.findings import Ablation, Dataset, Findings, Sensitivity
 from papertune.experiment.report.wording import (
-    NOT_SELECTED_NOTE,
     ablation_sentence,
+    changes_note,
     common_notes,
     conclusions,
     lower_is_better,
     metric_of,
+    optimism_note,
     ranks_notes,
     seeds_note,
     show_p,
@@ -21,7 +22,7 @@ from papertune.experiment.report.wording import (
 )
 from papertune.report.findings.marks import BEST_NOTE, mark_notes
 from papertune.report.tables.sheet import Column, Entry, Sheet, key, plain
-from papertune.report.wording import show_interval, show_stat
+from papertune.report.wording import TIE_MARK, show_stat
 from papertune.spec.metrics import Metric, Stat
 from papertune.spec.spaces.params import file_name, show
 
@@ -61,7 +62,7 @@ def main_sheet(findings: Findings) -> Sheet:
 
     results = [result for each in datasets for result in each.methods.values()]
     best = f"Bold: the best of its {'row' if is_turned else 'column'}."
-    notes = [seeds_note(results), lower_is_better(datasets)]
+    notes = [seeds_note(results), lower_is_better(datasets), optimism_note(datasets)]
     for note in mark_notes(each.ranking for each in datasets):
         notes.append(best if note == BEST_NOTE else note.replace("rows", "methods"))
     notes += [*ranks_notes(findings), _published_note(quoted)]
@@ -74,7 +75,7 @@ def _entries_on(dataset: Dataset, methods: Sequence[str], quoted: Sequence[Quote
     entries = []
     for method in methods:
         result = dataset.methods.get(method)
-        entry = _entry(result.score, metric, marks[method]) if result else Entry()
+        entry = _entry(result.score, dataset, marks[method]) if result else Entry()
         entries.append(_linked(entry, result))
     for each in quoted:
         if (mean := each.means.get(dataset.name)) is None:
@@ -134,10 +135,10 @@ def ablation_sheet(findings: Findings) -> Sheet | None:
     columns = [key("ablation", (each.result.cell.name for each in rows))]
     columns.append(key("data set", (each.name for each in datasets)))
     columns += [key("metric", metrics)] if metrics else []
-    own = [_linked(_entry(each.result.score, each.dataset.metric), each.result) for each in rows]
+    own = [_linked(_entry(each.result.score, each.dataset), each.result) for each in rows]
     gaps, intervals = zip(*map(_difference, rows), strict=True)
     columns += [
-        Column("in full", [_entry(each.method, each.dataset.metric) for each in rows]),
+        Column("in full", [_entry(each.method, each.dataset) for each in rows]),
         Column("ablated", own),
         Column("difference", gaps),
         Column("95% interval", intervals),
@@ -157,7 +158,7 @@ def ablation_sheet(findings: Findings) -> Sheet | None:
         notes.append("Unknown: one seed, or seeds that all agree, cannot show a difference.")
     if any(score.is_the_winner for score in scores):
         notes.append("Unchanged: the winner already has these values, so its scores stand for it.")
-    notes += [_not_applicable_note(scores), NOT_SELECTED_NOTE]
+    notes += [_not_applicable_note(scores), changes_note(datasets)]
     notes += [unequal_note("A method and its ablation", findings.unequal_ablations)]
     starts = [
         at for at, each in enumerate(rows) if at and each is by_name[each.result.cell.name][0]
@@ -169,15 +170,15 @@ def ablation_sheet(findings: Findings) -> Sheet | None:
 
 
 def _difference(ablation: Ablation) -> tuple[Entry, Entry]:
-    gap, metric = ablation.difference, ablation.dataset.metric
+    gap, dataset = ablation.difference, ablation.dataset
     if not gap:
         return Entry(), Entry()
     if ablation.result.score.is_the_winner:
-        return Entry("0", 0), Entry("unchanged", mark="unchanged")
-    value = Entry.difference(gap.value * metric.scale, metric)
+        return Entry(dataset.show(0), 0), Entry("unchanged", mark="unchanged")
+    value = Entry(dataset.show(gap.value, "+"), gap.value * dataset.metric.scale)
     if not gap.interval:
         return value, Entry("unknown", mark="unknown")
-    interval = show_interval(gap.interval, metric, "+")
+    interval = " to ".join(dataset.show(end, "+") for end in gap.interval)
     return value, Entry.plain(interval if gap.is_paired else f"{interval} (unpaired)")
 
 
@@ -192,14 +193,14 @@ def sensitivity_sheet(findings: Findings, found: Sensitivity) -> Sheet:
         entries = []
         for curve in found.curves:
             score = curve.points.get(value)
-            entry = _entry(score, curve.dataset.metric) if score else Entry()
+            entry = _entry(score, curve.dataset) if score else Entry()
             if score and score.is_the_winner and score.by_seed:
                 entry = replace(entry, text=entry.text + _WINNER_MARK, mark="winner")
             entries.append(entry)
             scores += [score] if score else []
         columns.append(Column(show(value), entries, found.parameter))
     if any(curve.chosen not in (None, *found.values) for curve in found.curves):
-        winners = [_entry(each.methods[found.method].score, each.metric) for each in datasets]
+        winners = [_entry(each.methods[found.method].score, each) for each in datasets]
         columns.append(plain(found.parameter, (curve.chosen for curve in found.curves), "winner"))
         columns.append(Column("score", winners, "winner"))
     notes = [
@@ -209,7 +210,7 @@ def sensitivity_sheet(findings: Findings, found: Sensitivity) -> Sheet:
     ]
     if any(score.is_the_winner and score.by_seed for score in scores):
         notes.append(f"{_WINNER_MARK}: the winner's own value, so these are the winner's scores.")
-    notes += [_not_applicable_note(scores), NOT_SELECTED_NOTE, *common_notes(findings)]
+    notes += [_not_applicable_note(scores), changes_note(datasets), *common_notes(findings)]
     return Sheet(columns, name, title, list(filter(None, notes)))
 
 
@@ -232,9 +233,12 @@ def _title_and_metrics(datasets: Sequence[Dataset], title: str = "") -> tuple[st
     return f"{title}: {metrics[0]}" if title else metrics[0][0].upper() + metrics[0][1:], []
 
 
-def _entry(score: Score, metric: Metric, mark: str = "") -> Entry:
-    stat = score.stat
-    return Entry.measured(stat, metric, mark) if stat else Entry(score.status, mark=score.status)
+def _entry(score: Score, dataset: Dataset, mark: str = "") -> Entry:
+    if not (stat := score.stat):
+        return Entry(score.status, mark=score.status)
+    text = " ± ".join(dataset.show(each) for each in (stat.mean, stat.sd) if each is not None)
+    entry = Entry.measured(stat, dataset.metric, mark)
+    return replace(entry, text=text + (TIE_MARK if mark == "tie" else ""))
 
 
 def _linked(entry: Entry, result: Result | None) -> Entry:

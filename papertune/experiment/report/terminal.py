@@ -11,7 +11,6 @@ from papertune.console import count_of, make_console, printable
 from papertune.experiment.report.cells import Result
 from papertune.experiment.report.findings import Findings
 from papertune.experiment.report.tables import ablation_sheet, main_sheet, sensitivity_sheet
-from papertune.experiment.report.treatment import grouped
 from papertune.experiment.report.wording import (
     NOT_SELECTED_NOTE,
     common_notes,
@@ -72,15 +71,17 @@ def _fitted(sheet: Sheet, width: int) -> Iterator[Sheet]:
 
 
 def _remarks(findings: Findings) -> list[str]:
-    """What the scores do not show, each once, after the cells that it is about."""
-    pairs = []
+    """What the scores do not show, once for each method."""
+    where: dict[tuple[str, str], list[str]] = {}
     for result in findings.having("completed"):
         if details := result.details:
-            pairs += [(result.cell.label, remark) for remark in details.remarks]
+            cell, remarks = result.cell, list(details.remarks)
             if failed := details.trials["failed"]:
-                trials = count_of(details.trials.total(), "trial")
-                pairs.append((result.cell.label, f"{failed} of {trials} failed."))
-    return [f"{some(labels, 'cell')}: {remark}" for remark, labels in grouped(pairs).items()]
+                remarks.append(f"{failed} of {count_of(details.trials.total(), 'trial')} failed.")
+            what = cell.label.removesuffix(f" on {cell.dataset}")
+            for remark in remarks:
+                where.setdefault((what, remark), []).append(cell.dataset)
+    return [f"{what} on {some(on, 'data set')}: {remark}" for (what, remark), on in where.items()]
 
 
 def _progress(result: Result) -> str:

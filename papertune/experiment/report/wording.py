@@ -34,6 +34,18 @@ def lower_is_better(datasets: Sequence[Dataset]) -> str:
     return f"Lower is better on {listed(lower)}."
 
 
+def optimism_note(datasets: Sequence[Dataset]) -> str:
+    if all(each.is_on_test for each in datasets):
+        return ""
+    return "Validation scores are optimistic: the winners were chosen on the same data."
+
+
+def changes_note(datasets: Sequence[Dataset]) -> str:
+    """For the scores of ablations and of sensitivity."""
+    optimism = optimism_note(datasets)
+    return f"{optimism} That favours a winner over its changes." if optimism else NOT_SELECTED_NOTE
+
+
 def seeds_note(results: Sequence[Result]) -> str:
     counts = {len(score.by_seed) for result in results for score in result.scores} - {0}
     if counts <= {1}:

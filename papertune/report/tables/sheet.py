@@ -1,5 +1,6 @@
 """A table, laid out but not yet in any format."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -40,7 +41,7 @@ class Entry:
     @property
     def shows_no_spread(self) -> bool:
         """Its seeds agree, to the digits that it prints."""
-        return bool(self.n) and self.text.rstrip(TIE_MARK).endswith(("± 0", "± 0.00"))
+        return bool(self.n and re.search(r"± 0(\.0+)?$", self.text.rstrip(TIE_MARK)))
 
     @classmethod
     def plain(cls, value: Value | None) -> "Entry":
