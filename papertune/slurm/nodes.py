@@ -26,7 +26,7 @@ def ray_across_nodes(*, threads: int, dashboard: bool) -> Iterator[None]:
 
     Raises:
         InputError: the shell holds an allocation that this machine is no part of.
-        ConnectionError: a node has not joined.
+        ConnectionError: the head has not started, or a node has not joined.
     """
     others = [] if running_nodes() else other_nodes()
     if others and (obstacle := _obstacle()):
@@ -39,7 +39,11 @@ def ray_across_nodes(*, threads: int, dashboard: bool) -> Iterator[None]:
             head = local_ray(
                 this_machine(), scratch, threads=threads, dashboard=dashboard, is_head=True
             )
-            if page := held.enter_context(head):
+            try:
+                page = held.enter_context(head)
+            except Exception as error:  # Ray raises no narrower kind
+                raise ConnectionError(f"Ray could not start: {error}") from None
+            if page:
                 make_console().print(str(page))
             steps = held.enter_context(node_steps(others, *way_to_join(), threads))
             _wait_for(steps)

@@ -13,7 +13,6 @@ _UNUSABLE = {
     ("--wait", "-W"): "papertune returns once the job is submitted",
     ("--quiet", "-Q"): "papertune needs the job's number",
     ("--test-only", None): "give papertune --dry-run",
-    ("--help", "-h"): "see sbatch --help",
 }
 _RESTRICTED = {
     "--signal": (r"B:(SIG)?USR1@\d+", "B:USR1@SECONDS, on which the job stops and requeues"),

@@ -54,6 +54,8 @@ def submit(options: str | None, out: Path, *, dry_run: bool) -> None:
         if given.value("--dependency", "-d") is None:
             _check_unused(folder, jobs.read().splitlines(), given)
         job, _, cluster = _sbatch(command, script).rpartition("\n")[2].partition(";")
+        if not job.isdecimal():  # as after --help
+            raise InputError("--slurm: with these options sbatch submits nothing")
         named = [f"--clusters={cluster}"] if cluster else []
         print(f"Submitted SLURM job {job}.")
         may_requeue, name = fields_of(job, ["Requeue", "Name"], named)
