@@ -50,6 +50,7 @@ nav:
       - monitoring.md
       - debugging.md
       - continuing.md
+      - gpus.md
       - clusters.md
       - slurm.md
       - adding-a-study.md

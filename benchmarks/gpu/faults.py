@@ -72,7 +72,7 @@ def check_sweep(bench):
     trials = 2 if bench.is_rehearsal else 8
     for share in (0.25, "auto"):
         values = ",".join(map(str, range(trials)))
-        flags = {"confirm": 0, "gpus_per_trial": share}
+        flags = {"confirm": 0, "gpus_per_trial": share, "cpus_per_trial": 0.5}
         options = SweepOptions(metric=["loss:min"], set=[f"x={values}"], **flags)
         job = sweep_job(options, [sys.executable, str(PROGRAM), "{x}"])[0]
         run, records = bench.run(f"sweep-{share}", job, Options(shared=["."], **flags))

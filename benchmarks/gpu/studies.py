@@ -51,28 +51,37 @@ def check_study(name, bench):
         job = replace(module.make_job(own), evaluate={}, exhibits=[])
         run, records = bench.run(f"{name}-{label}", job, own)
         records.sort(key=lambda record: record.seed)
-        metric = selecting_metric(job.metrics, records[0].params).name
-        return run, records, [record.metrics[metric] for record in completed(records)]
+        return run, completed(records), selecting_metric(job.metrics, records[0].params).name
 
     quarter = 0 if bench.is_rehearsal else 0.25
-    on_cpu = train("cpu", 0)[2]
-    run, records, on_gpu = train("gpu", quarter)
+    on_cpu = train("cpu", 0)[1]
+    run, records, metric = train("gpu", quarter)
     again = train("gpu-again", quarter)[1]
 
-    error = ((statistics.variance(on_cpu) + statistics.variance(on_gpu)) / len(on_cpu)) ** 0.5
-    tolerance = max(STANDARD_ERRORS * error, LEAST_TOLERANCE)
-    cpu, gpu = statistics.fmean(on_cpu), statistics.fmean(on_gpu)
     devices = ", ".join(sorted({record.device for record in records}))
-    yield bench.verdict(
-        f"{name}: the CPU's score",
-        devices == "cuda" and abs(gpu - cpu) <= tolerance,
-        f"{gpu:.4f} on {devices} and {cpu:.4f} on the CPU, where {tolerance:.4f} is noise",
-    )
+    # The loss too, since a score that is still 0 on both would agree for nothing.
+    for label, read in (
+        (metric, lambda record: record.metrics[metric]),
+        ("training loss", lambda record: record.curve[-1]["train_loss"]),
+    ):
+        gpu, cpu, noise = _compared(list(map(read, records)), list(map(read, on_cpu)))
+        yield bench.verdict(
+            f"{name}: the CPU's {label}",
+            devices == "cuda" and abs(gpu - cpu) <= noise,
+            f"{gpu:.4f} on {devices} and {cpu:.4f} on the CPU, where {noise:.4f} is noise",
+        )
     same = sum(one.curve == other.curve for one, other in zip(records, again, strict=True))
     detail = f"{same} of {len(records)} seeds gave the same curve twice"
     yield bench.result(f"{name}: repeatability", "measured", detail)
     predictions = _predict_on_cpu(run, inputs or _verse_file(bench))
     yield bench.verdict(f"{name}: predict on a CPU", predictions > 0, f"{predictions} predictions")
+
+
+def _compared(ones, others):
+    """Their means, and the difference that the seeds could explain."""
+    error = ((statistics.variance(ones) + statistics.variance(others)) / len(ones)) ** 0.5
+    noise = max(STANDARD_ERRORS * error, LEAST_TOLERANCE)
+    return statistics.fmean(ones), statistics.fmean(others), noise
 
 
 def _verse_file(bench):

@@ -17,10 +17,12 @@ _WORTH_A_DOUBLING = 0.04
 
 _WORTH_A_CHANGE = 0.03
 _WORTH_A_TRY, _CHANCE_WORTH_A_TRY = 0.08, 0.25
-_FREE_CHANGES = 3
+
+# What is heard between two reviews is counted in epochs, of trials in about the present company.
 _ABOUT_AS_MANY = math.log(1.3)
 _EPOCHS_FOR_AN_END = 3
 _LONGEST_WAIT = 500
+_FREE_CHANGES = 3
 
 
 class Packer:

@@ -168,14 +168,15 @@ class Usher:
         return least > self._share or least == 1
 
     def _line_up(self, task: Task) -> None:
-        """Under a budget it does not wait, since it might then be left too little time."""
+        """Waiting could cost it its time under a budget, or an experiment its repeatability."""
         if not self._large:
-            self._patience = 0 if self._queue.manifest.budget else _ROUNDS_TO_WAIT * self._at_once
+            is_urgent = self._queue.manifest.budget or (self._method and self._queue.learns)
+            self._patience = 0 if is_urgent else _ROUNDS_TO_WAIT * self._at_once
         self._large.append(task)
 
     def _seated(self, task: Task) -> Task:
         share, is_large, reserved = self._holds(task), self._is_large(task), self._reserved()
-        # A trial that has a card to itself, of several, keeps it: Ray holds the others back.
+        # On one card a trial's part shrinks as others are let in. On several, Ray keeps it whole.
         holds = partial(self._holds, task) if self._cards.count == 1 else lambda: share
         self._seats[task.id] = seat = Seat(holds, is_large)
         self._cards.add(seat)
