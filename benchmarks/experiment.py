@@ -94,8 +94,9 @@ def kills(times="10"):
     draw, trials = random.Random(0), lines_in("whole")
     for count in sorted(draw.sample(range(1, trials - 3), int(times))):
         process = start("--out", "killed")
-        while lines_in("killed") < count and process.poll() is None:
-            time.sleep(0.05)
+        while lines_in("killed") < count:
+            assert process.poll() is None
+            time.sleep(0.1)
         time.sleep(draw.random())
         os.killpg(process.pid, signal.SIGKILL)
         assert process.wait() == -signal.SIGKILL

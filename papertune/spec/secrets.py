@@ -75,7 +75,7 @@ class Secrets:
 
     @classmethod
     def of(cls, arguments: Sequence[str], environment: Mapping[str, str]) -> "Secrets":
-        found = {}
+        found: dict[str, str] = {}
         for name, value in environment.items():
             found |= _in_variable(name, value)
         found = {v: name for v, name in found.items() if len(v) >= _SHORTEST_IN_ENVIRONMENT}
