@@ -27,7 +27,24 @@ _ABSOLUTE_PATH = re.compile(r"""(?<![^\s=,"'])/[^\s,"';]+""")
 def _typed_command() -> str:
     program = Path(sys.argv[0])
     start = ["python", os.path.relpath(program)] if program.suffix == ".py" else [program.name]
-    return masked_command([*start, *map(_without_absolute_paths, sys.argv[1:])])
+    return masked_command([*start, *map(_without_absolute_paths, _without_slurm(sys.argv[1:]))])
+
+
+def _without_slurm(arguments: Sequence[str]) -> list[str]:
+    """Its options name an account or an address, and change no result.
+
+    >>> _without_slurm(["--slurm", "--account=lab", "--slurm=-p lab", "--", "train", "--slurm"])
+    ['--', 'train', '--slurm']
+    """
+    kept, rest = [], iter(arguments)
+    for argument in rest:
+        if argument == "--":
+            kept += [argument, *rest]
+        elif argument == "--slurm":
+            next(rest, None)
+        elif not argument.startswith("--slurm="):
+            kept.append(argument)
+    return kept
 
 
 def _without_absolute_paths(argument: str) -> str:
