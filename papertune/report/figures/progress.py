@@ -117,6 +117,8 @@ def curves_picture(found: GroupFindings) -> Picture | None:
     legend_above(figure)
     scores = [[score for _, score in points] for each in lines.values() for points in each]
     notes = [thinning, leave_out_outliers(panel, scores, group.metric.goal), SEARCH_NOTE]
+    if found.snapshot.manifest.folds:
+        notes.insert(0, "Each is a configuration's first fold.")
     return finish(figure, *found.labels("curves", "Learning curves", notes))
 
 

@@ -126,6 +126,8 @@ def replays_of(manifest: Manifest, group: Group) -> dict[int, list[Outcome]]:
     schedule, metric = manifest.schedule, group.metric
     if not schedule or schedule.stops_early or schedule.epochs < 2 or manifest.pareto:
         return {}
+    if manifest.folds:  # the first fold's curves say too little of the mean
+        return {}
     configs = group.in_running_order(manifest.search_seed)
     scored = [(c, stat) for c in configs if (stat := c.stat(metric.name)) and c.finished[0].curve]
     if not group.winner or len(scored) < 2:

@@ -45,6 +45,9 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
     if len(set(group_of.values())) > 1:
         columns.append(_column("group", "about", [group_of.get(r.trial_id) for r in records]))
     columns += [_about(name, records) for name in ("stage", "status")]
+    if snapshot.manifest.folds:  # before the score, which is that of one fold
+        is_dropped = [record.trial_id in snapshot.plan.drops for record in records]
+        columns += [_column("dropped", "about", is_dropped), _about("fold", records)]
     scores = [_metric_column(snapshot, *each, records) for each in measured.items()]
     columns += scores[:1]
     for name in params:
@@ -54,11 +57,7 @@ def explorer_data(snapshot: Snapshot) -> dict[str, Any]:
             column |= asdict(scale_of(values, snapshot.manifest.space.axes.get(name)))
         columns.append(column)
     columns += scores[1:]
-    columns.append(_about("seed", records))
-    if snapshot.manifest.folds:
-        is_dropped = [record.trial_id in snapshot.plan.drops for record in records]
-        columns += [_about("fold", records), _column("dropped", "about", is_dropped)]
-    columns += [_about(name, records) for name in ("epochs", "seconds")]
+    columns += [_about(name, records) for name in ("seed", "epochs", "seconds")]
     if snapshot.nodes():
         columns.append(_about("node", records))
     _name_apart(columns)

@@ -170,7 +170,7 @@ def _replayed(found: GroupFindings, schedule: Schedule) -> Sheet:
         Column("score lost", [Entry.number(each, metric.percent) for each in lost], mixed),
     ]
     note = (
-        "ASHA's rule, applied to the first trials' full curves, one trial after another. This "
+        "ASHA's rule, applied to the first seed's full curves, one trial after another. This "
         f"run's grace period would be {schedule.grace}."
     )
     return Sheet(columns, *found.labels("asha-replay", "ASHA replayed", [note, SEARCH_NOTE]))
