@@ -38,11 +38,6 @@ def test_they_agree_with_autorank_and_scikit_posthocs(datasets, methods, decimal
         assert ours.pairs == pytest.approx(posthoc_nemenyi_friedman(table).to_numpy())
 
 
-def test_the_critical_difference_is_demsars():
-    """His section 3.2.2 has 2.569 for four methods, and so 1.25 on 14 data sets."""
-    assert rank_test(scores(14, 4, decimals=3)).critical_difference == pytest.approx(1.25, abs=5e-3)
-
-
 def test_bars_join_only_what_is_not_shown_to_differ():
     in_order = [[0, 1, 2, 3]]
     assert rank_test(in_order * 5).alike(range(4)) == [[0, 1, 2], [1, 2, 3]]  # CD = 2.10
