@@ -14,6 +14,7 @@ import optuna
 import pytest
 from scipy.stats import t as student
 
+import papertune
 from papertune import InputError, Job, Metric, Options, Real, Setting, from_tune, open_run
 from papertune.adapters.program.job import SweepOptions, sweep_job
 from papertune.cli.winner import command
@@ -375,3 +376,13 @@ def test_a_budget_of_time_keeps_back_every_fold_of_the_confirmation(workers, mon
     assert not plan.waiting
     assert plan.groups[0].confirmation.status == "completed"
     assert 480 < clock.now <= 620
+
+
+def test_on_ray(shared_ray, no_figures, tmp_path, monkeypatch):
+    def objective(trial):
+        return {"loss": trial.params["x"] + 100 * trial.fold}
+
+    monkeypatch.chdir(tmp_path)
+    run = papertune.run(job_of(objective=objective, folds=4), Options(out=tmp_path / "run"))
+    assert run.summary()["groups"][0]["search"]["loss"] == {"mean": 150, "sd": None, "n": 1}
+    assert run.trials().dropped.any()
