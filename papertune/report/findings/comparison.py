@@ -14,7 +14,7 @@ from papertune.report.findings.example_scores import (
     interval_over_examples,
 )
 from papertune.report.findings.group import GroupFindings
-from papertune.report.findings.marks import Ranking, rank_across, scores_of
+from papertune.report.findings.marks import Ranking, rank_across
 from papertune.search.configuration import Configuration
 from papertune.spec.errors import InputError, unknown
 from papertune.spec.metrics import Metric, Stat
@@ -99,7 +99,7 @@ class Comparison:
         ]
 
     def scores(self, contender: Contender) -> Scores:
-        return scores_of(contender.config, self.metric)
+        return contender.config.by_seed(self.metric.name)
 
     @cached_property
     def warnings(self) -> list[str]:

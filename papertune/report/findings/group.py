@@ -6,7 +6,6 @@ from functools import cache, cached_property
 
 from papertune.report.findings.confirmation import confirmed, held_out, mixed_epochs, shortfall
 from papertune.report.findings.example_scores import interval_over_examples
-from papertune.report.findings.marks import scores_of
 from papertune.report.findings.noise import Noise, noise_in
 from papertune.report.findings.parameters import Effects, Importance, effects_in, importance_in
 from papertune.report.findings.progress import edge_finding, next_step
@@ -101,7 +100,7 @@ class GroupFindings:
 
 
 def _over_seeds(config: Configuration, metric: Metric) -> str:
-    scores = list(scores_of(config, metric).values()) if config.stat(metric.name) else []
+    scores = list(config.by_seed(metric.name).values())
     interval = scores and mean_of(scores).interval
     return show_interval(interval, metric) if interval else ""
 

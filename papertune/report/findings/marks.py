@@ -12,7 +12,6 @@ from papertune.search.configuration import Configuration, ranked
 from papertune.search.group import Group
 from papertune.spec.metrics import Metric
 from papertune.stats.bootstrap import ExampleScores
-from papertune.stats.intervals import Scores
 from papertune.stats.verdicts import Verdict, verdicts
 
 LEADERS = 10
@@ -91,7 +90,7 @@ def rank_across(
         uses_examples |= gap is not None
         return gap.p if gap else None
 
-    scores = [scores_of(config, metric) for _, config in rivals.values()]
+    scores = [config.by_seed(metric.name) for _, config in rivals.values()]
     found = verdicts(scores, metric.goal, of=of, second_test=over_examples)
     by_place = dict(zip(places, found, strict=True))
     return Ranking([by_place.get(place) for place in range(len(rows))], uses_examples)
@@ -118,7 +117,3 @@ def mark_notes(rankings: Iterable[Ranking]) -> list[str]:
     if any("unknown" in ranking.verdicts for ranking in rankings):
         notes.append(NO_NOISE_NOTE)
     return notes
-
-
-def scores_of(config: Configuration, metric: Metric) -> Scores:
-    return config.by_seed(metric.name)
