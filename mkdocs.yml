@@ -6,6 +6,7 @@ hooks: [docs/hooks.py]
 exclude_docs: |
   /hooks.py
   /results/records/
+  /examples/experiment/runs/
   __pycache__/
 validation:
   omitted_files: warn

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import papertune
-from papertune.cli.commands import every_command
+from papertune.cli.commands import every_command, main
 from tests.papertune.toy import run_without_ray
 
 ROOT = Path(__file__).parents[1]
@@ -78,3 +78,12 @@ def test_the_study_writes_the_table_that_its_page_shows(tmp_path, no_figures):
     run_without_ray(runpy.run_path(script)["job"], tmp_path / "run")
     papertune.open_run(tmp_path / "run").write_report()
     assert (tmp_path / "run/tables/loss.md").read_text("utf-8") in text
+
+
+def test_the_tutorial_shows_the_examples_files_and_their_experiment_plans(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT / "docs/examples/experiment")
+    text = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    for name in ("paper.toml", "paper.tex"):
+        assert Path(name).read_text("utf-8") in text
+    assert main(["experiment", "paper.toml", "--dry-run", "--out", "absent"]) == 0
+    assert capsys.readouterr().out.partition("Concurrency")[0] in text

@@ -194,7 +194,7 @@ TRAIN = """
 cd "$2"; touch "running-$1"; trap 'rm "running-$1"' EXIT
 has_company() { [ "$(ls | grep -c running)" -gt 1 ]; }
 if [ "$1" = 2 ]; then
-    if has_company || mkdir tried; then echo "CUDA out of memory" >&2; exit 1; fi
+    if mkdir tried 2>/dev/null || has_company; then echo "CUDA out of memory" >&2; exit 1; fi
     echo "epoch 1 loss 0"; exit
 fi
 for epoch in $(seq 300); do

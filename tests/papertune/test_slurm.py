@@ -89,6 +89,7 @@ def test_a_sweep_is_submitted_once_and_continues_after_the_warning(
     (signals := tmp_path / "signals").mkdir()
     (signals / "secret").write_text(SECRET)
     monkeypatch.setenv("SIGNALS", str(signals))
+    monkeypatch.delenv("RAY_AUTH_TOKEN_PATH", raising=False)  # that of the tests' own Ray
     out, program = Path("50%j run"), ["sh", "train.sh", "{x}", "--hf-token", SECRET]
 
     typed(*SWEEP, "--out", str(out), "--slurm", "--partition=none", "--", *program)
