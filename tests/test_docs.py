@@ -43,7 +43,8 @@ def test_every_link_leads_somewhere():
             assert path.exists(), f"{page.name}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+                plain = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
+                assert anchor in [heading.replace(" ", "-") for heading in plain]
 
 
 def test_the_manual_lists_every_public_name():
