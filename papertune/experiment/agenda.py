@@ -83,12 +83,9 @@ class Cells:
         return [each.session for each in self._open]
 
     @property
-    def is_out_of_time(self) -> bool:
-        return time.monotonic() >= self._deadline
-
-    @property
     def must_stop(self) -> bool:
-        return self._is_closed or self.stopped_by is not None or self.is_out_of_time
+        is_out_of_time = time.monotonic() >= self._deadline
+        return self._is_closed or self.stopped_by is not None or is_out_of_time
 
     @property
     def is_done(self) -> bool:
@@ -256,9 +253,10 @@ class Cells:
 
     def _can_wait(self, session: Session) -> bool:
         """Whether it costs little to let the last searches end one trial at a time."""
-        times = [record.seconds for record in session.queue.ledger.records.values()]
-        if not times or not session.is_learning:
+        records = session.queue.ledger.records
+        if not records or not session.is_learning:
             return False
+        times = [record.seconds for record in records.values()]
         spent = self._standing.seconds
         spent += sum(section.seconds for each in self.sessions for section in each.queue.sections)
         manifest = session.queue.manifest

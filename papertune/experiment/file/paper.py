@@ -37,6 +37,7 @@ from papertune.spec.spaces.space import combinations_of
 
 MOST_CELLS = 10_000
 _SECTIONS = ("title", "notes", "datasets", "methods", "ablations", "sensitivity", "published")
+_OF_A_METHOD = ("command", "job", "datasets", *flags.FOR_METHODS)
 
 
 def read_paper(top: Table, typed: Options, out: Path) -> Paper:
@@ -102,7 +103,7 @@ class _Reader:
     def _method(self, table: Table) -> list[Planned]:
         source = self._source_of(table)
         kind = source.options if source and source.options else Options
-        own = ["command", "job", "datasets", *flags.FOR_METHODS, *flags.further_flags(kind)]
+        own = [*_OF_A_METHOD, *flags.further_flags(kind)]
         for name in (*flags.OF_THE_WHOLE, *flags.OF_THE_COMMAND):
             if table.written(name):
                 raise table.error("is the same for all methods, so it cannot stand here", name)
@@ -131,7 +132,7 @@ class _Reader:
 
     def _source_of(self, table: Table) -> JobSource | None:
         if bool(table.written("command")) == bool(table.written("job")):
-            table.refuse_others(["command", "job", "datasets", *flags.FOR_METHODS])
+            table.refuse_others(_OF_A_METHOD)
             raise table.error("needs either a command or a job")
         if table.written("command"):
             return None
