@@ -155,6 +155,13 @@ def test_an_edge_is_one_finding(tmp_path, capsys, search, axis, optimum, is_edge
         assert ("on the edge of the values tried for x" in text) == is_edge
 
 
+def test_one_trial_shows_no_edge(tmp_path, capsys):
+    job = job_of(lambda trial: {"loss": 1}, {"x": [16, 32]})
+    run_without_ray(job, tmp_path, search="random", trials=1, confirm=0)
+    said = Said(tmp_path, capsys)
+    assert (said.group["on_edge"], said.answers()[3]) == ([], "More trials may pay")
+
+
 def test_the_edge_is_that_of_the_finalist_that_won(tmp_path):
     def objective(trial):
         return {"loss": abs(trial.params["x"] - (30 if trial.seed else 20))}

@@ -19,15 +19,17 @@ def edges_of(
 
     That is the outermost of a list of numbers, or a value near the end of a range that is drawn
     from. A legal limit is no such edge, and neither is a lower end of 0: few values go below it.
+    Nor is the only value that was tried, since nothing shows which way is better.
     """
     names, parents = [], parents_in(space)
     for name, axis in space.axes.items():
-        if name not in best or name in parents or not is_refinable(axis):
+        tried = {config.params[name] for config in configs if name in config.params}
+        if name not in best or name in parents or not is_refinable(axis) or len(tried) < 2:
             continue
         if draws and (span := span_of(axis)):
             is_edge = _is_near_an_end(axis, span, best[name])
         else:
-            values = {*axis.values, *(c.params[name] for c in configs if name in c.params)}
+            values = {*axis.values, *tried}
             is_zero_end = best[name] == 0 == min(values)
             is_edge = not is_zero_end and is_on_edge(axis, values, best[name])
         if is_edge:
