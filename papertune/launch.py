@@ -105,7 +105,7 @@ class Command:
         on_change = "renew" if experiment and controls.on_change != "keep" else controls.on_change
         if on_change == "rerun" and slurm.has_begun(self.folder):
             on_change = "refuse"
-        time_left = controls.time_budget - slurm.seconds_before()
+        time_left = slurm.seconds_left_of(controls.time_budget)
         self.controls = replace(controls, on_change=on_change, time_budget=time_left)
         self._earlier = None if self.controls.debug else self.folder.existing_manifest()
         request = resolve(job, options, self._earlier)

@@ -21,7 +21,7 @@ from papertune.runner.workspace import Workspace
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
 from papertune.spec.flags.durations import seconds_in
-from papertune.spec.flags.resources import Node
+from papertune.spec.flags.resources import Node, Shares
 from papertune.spec.spaces.params import Params
 from papertune.store.folder import Folder
 
@@ -63,7 +63,7 @@ class Cells:
         self._cpus, self._cards = sum(node.cpus for node in nodes), Cards(nodes, backend.clock)
         self._cards.trials = overall.remaining
         cap = options.concurrency or math.inf
-        time_left = seconds_in("--time-budget", options.time_budget) - slurm.seconds_before()
+        time_left = slurm.seconds_left_of(seconds_in("--time-budget", options.time_budget))
         self._deadline = standing.began + time_left
         self._open: list[_Open] = []
         self._listeners: list[Listener] = []
@@ -171,13 +171,18 @@ class Cells:
         """A cell with a budget of time has the workers to itself, so that all get as much."""
         if any(_is_timed(each.planned) for each in self._open):
             return None
+        without_room: set[tuple[str, Shares]] = set()
         for planned in self._waiting:
-            is_ready = not planned.after and code in (None, planned.code)
-            if is_ready and self._has_room(planned, running):
-                if _is_timed(planned) and self._open:
-                    return None
-                self._waiting.remove(planned)
-                return self._opened(planned)
+            if planned.after or code not in (None, planned.code):
+                continue
+            need = planned.cell.method, self._standing.shares(planned)
+            if need in without_room or not self._has_room(planned, running):
+                without_room.add(need)
+                continue
+            if _is_timed(planned) and self._open:
+                return None
+            self._waiting.remove(planned)
+            return self._opened(planned)
         return None
 
     def _opened(self, planned: Planned) -> _Open:

@@ -5,7 +5,7 @@ the time limit and requeues. `stretches` is what the two remember from one start
 """
 
 from papertune.slurm.nodes import ray_across_nodes
-from papertune.slurm.stretches import has_begun, is_submitted, note_begun, seconds_before
+from papertune.slurm.stretches import has_begun, is_submitted, note_begun, seconds_left_of
 from papertune.slurm.submission import must_submit, submit
 
 __all__ = [
@@ -14,6 +14,6 @@ __all__ = [
     "must_submit",
     "note_begun",
     "ray_across_nodes",
-    "seconds_before",
+    "seconds_left_of",
     "submit",
 ]

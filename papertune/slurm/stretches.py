@@ -55,9 +55,9 @@ def is_submitted() -> bool:
     return VARIABLE in os.environ
 
 
-def seconds_before() -> float:
-    """How long this job ran before it was last requeued; 0 outside a job."""
-    return _so_far().seconds
+def seconds_left_of(budget: float) -> float:
+    """Less what this job ran before it was last requeued. Outside a job, all of it."""
+    return budget - _so_far().seconds
 
 
 def has_begun(folder: Folder) -> bool:
