@@ -362,13 +362,9 @@ class Session:
 
     def _warn_if_slow(self, trial: _HandedOut, record: Record) -> None:
         """It is no more than a warning, since an objective may end before its last epoch."""
-        if self._has_warned or record.epochs < 2 or self.queue.has_leader(trial.task):
-            return
-        pace = (record.seconds - (record.first_epoch_seconds or 0)) / (record.epochs - 1)
-        whole = record.seconds + pace * (self.queue.manifest.epochs - record.epochs)
-        if whole > 1.5 * self.queue.seconds_allowed(trial.task, time.monotonic() - record.seconds):
+        if not self._has_warned and (problem := self.queue.foresee_too_small(trial.task, record)):
             self._has_warned = True
-            self.progress.say(f"At this pace, {self.queue.purse.too_small(whole)}.")
+            self.progress.say(f"At this pace, {problem}.")
 
     def _lose_while_running(self, task: Task, error: str) -> None:
         self._losses[task.id] += 1

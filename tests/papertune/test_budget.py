@@ -13,6 +13,7 @@ from docs.examples.own_scheduler import Halving
 from papertune import Choice, InputError, Job, Metric, Options, Real, Space, open_run
 from papertune.launch import Command
 from papertune.runner.backend import Backend
+from papertune.runner.progress import Progress
 from papertune.runner.trial.execute import Outcome
 from papertune.spec.flags.resources import Node, Shares
 from tests.papertune.toy import run_without_ray
@@ -94,7 +95,7 @@ class Clock(Backend):
 
     def __init__(self, monkeypatch, workers):
         self.now, self.workers, start = 0.0, workers, time.time()
-        for module in ("launch", "runner.session", "search.live.budget"):
+        for module in ("launch", "runner.session", "search.live.budget", "search.live.queue"):
             monkeypatch.setattr(f"papertune.{module}.time", self)
         self.time = lambda: start + self.now
 
@@ -156,6 +157,20 @@ def test_too_small_a_budget_is_refused_early(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="--budget 3m is too small to confirm a winner"):
         clock.search(tmp_path, [60], budget="3m")
     assert clock.now < 50
+
+
+@pytest.mark.slow
+def test_a_first_trial_that_looks_too_slow_is_warned_of_once(tmp_path, monkeypatch):
+    def ends_long_before_its_last_epoch(trial):
+        for epoch in range(1, 5):
+            time.sleep(0.05)
+            trial.report(epoch, {"loss": trial.params["x"]})
+
+    said = []
+    monkeypatch.setattr(Progress, "say", lambda _, message: said.append(message))
+    job = replace(JOB, objective=ends_long_before_its_last_epoch, epochs=100_000)
+    run_without_ray(job, tmp_path, budget="10m", trials=1, confirm=1)
+    assert "".join(said).count("At this pace, --budget 10m is too small") == 1
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Which trial comes next, of all the groups and families. It knows nothing of Ray."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from papertune.search.live.ledger import Ledger
 from papertune.search.live.waiting import WaitingLine
 from papertune.search.schedulers.folds import FIRST_FOLDS
 from papertune.search.task import Task
+from papertune.spec.errors import InputError
 from papertune.spec.job import Job
 from papertune.spec.reading import Point
 from papertune.spec.scheduler import Scheduler
@@ -154,6 +156,15 @@ class TrialQueue:
 
     def has_leader(self, task: Task) -> bool:
         return all(search.tally.leaders for search in self._searches_of(task.id))
+
+    def foresee_too_small(self, task: Task, record: Record) -> InputError | None:
+        """What the budget will lack, if a group's first trial keeps its pace so far."""
+        if record.epochs < 2 or self.has_leader(task):
+            return None
+        pace = (record.seconds - (record.first_epoch_seconds or 0)) / (record.epochs - 1)
+        whole = record.seconds + pace * (self.manifest.epochs - record.epochs)
+        allowed = self.seconds_allowed(task, time.monotonic() - record.seconds)
+        return self.purse.too_small(whole) if whole > 1.5 * allowed else None
 
     def give_up(self, task: Task) -> None:
         """The trial has had its time. It gets no record, and goes on if the budget is raised.
