@@ -13,6 +13,7 @@ those weights stay as they are. On a CPU, GRUs take the faster way of `models.gr
 """
 
 import heapq
+import math
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ from models.gru import StepOrder, run_gru
 from models.layers import dropout
 
 _SATURATING = 1e4
+_FEW_ROWS, _ROWS_STEP = 32, 8
+"""More rows go in steps: torch keeps a CPU kernel for each shape, which can come to gigabytes."""
 
 
 class Recurrent(nn.Module):
@@ -120,6 +123,8 @@ def lay_out(lengths: Ints, shares_rows: bool) -> tuple[Ints, int, int]:
     row_of, start_of, rows = np.arange(count), np.zeros(count, np.int64), count
     if shares_rows:
         rows = max(1, min((count + 1) // 2, int(lengths.sum() + count) // int(lengths.max() + 1)))
+        if rows > _FEW_ROWS:
+            rows = math.ceil(rows / _ROWS_STEP) * _ROWS_STEP
         filled = [(0, row) for row in range(rows)]
         for sequence in np.argsort(-lengths, kind="stable").tolist():
             start_of[sequence], row_of[sequence] = start, row = filled[0]

@@ -54,7 +54,7 @@ def test_outputs_states_and_gradients_are_those_of_each_sequence_alone(cell, pat
         torch.testing.assert_close(gradient, reference, atol=1e-4, rtol=1e-4)
 
 
-@given(st.lists(st.integers(1, 30), min_size=1, max_size=40))
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=90))
 def test_sequences_in_a_row_never_touch(lengths):
     places, duration, rows = lay_out(np.array(lengths), shares_rows=True)
     owner = np.full(duration * rows, -1)
@@ -68,6 +68,12 @@ def test_a_shuffled_batch_is_mostly_not_padding():
     lengths = np.random.default_rng(0).integers(25, 65, 64)
     _, duration, rows = lay_out(lengths, shares_rows=True)
     assert lengths.sum() / (duration * rows) > 0.9
+
+
+def test_batches_of_many_sizes_take_few_shapes():
+    generator = np.random.default_rng(0)
+    batches = [generator.integers(10, 27, count) for count in range(130, 200)]
+    assert len({lay_out(lengths, shares_rows=True)[1:] for lengths in batches}) < 25
 
 
 @pytest.mark.parametrize("pooling", ["last", "mean"])
