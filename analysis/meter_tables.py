@@ -90,7 +90,7 @@ def best_exhibits(language: str, known_as: str | None) -> list[Exhibit]:
             values=[
                 "val_accuracy",
                 "test_accuracy",
-                *(["test_unmarked_accuracy"] if arabic else []),
+                *(["test_unmarked_accuracy", "test_as_written_accuracy"] if arabic else []),
                 "test_macro_f1",
             ],
             published=same_data,

@@ -70,7 +70,7 @@ def factor_settings(grid: Space) -> list[Setting]:
     return [Setting(base, seeds=3), *(Setting(base | change, seeds=2) for change in changes)]
 
 
-BEST_EPOCHS = {"arabic": 10, "english": 16}
+BEST_EPOCHS = {"arabic": 12, "english": 16}
 BEST_START = {
     "arabic": {"size": 96, "dropout": 0.1, "learning_rate": 0.005, "weight_decay": 0.05},
     "english": {"size": 64, "dropout": 0.2, "learning_rate": 0.005, "weight_decay": 0.1},
@@ -96,9 +96,11 @@ def best_space(language: str, training_verses: int) -> Space:
 
 
 def best_metrics(language: str) -> list[Metric]:
-    """For Arabic also the accuracy when no verse has a mark between its halves."""
-    unmarked = [
+    """For Arabic also the accuracy with no mark between the halves, and with diacritics left in."""
+    others = [
         Metric("val_unmarked_accuracy", "max", label="validation accuracy, halves unmarked"),
         Metric("test_unmarked_accuracy", "max", label="test accuracy, halves unmarked"),
+        Metric("val_as_written_accuracy", "max", label="validation accuracy, diacritics left in"),
+        Metric("test_as_written_accuracy", "max", label="test accuracy, diacritics left in"),
     ]
-    return [*METRICS, *unmarked] if language == "arabic" else METRICS
+    return [*METRICS, *others] if language == "arabic" else METRICS

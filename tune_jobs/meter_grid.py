@@ -60,7 +60,7 @@ def _best_job(options: Options) -> papertune.Job:
     verses, language = data.dataset, options.language
     return data.job(
         name="meter_grid" + BEST,
-        version="2" if language == "arabic" else "1",
+        version="3" if language == "arabic" else "1",
         title=f"{language.title()} poem meters, with a convolutional front: {data.name}",
         space=best_space(language, len(verses.rows(TRAIN, trimming=False))),
         search="optuna",

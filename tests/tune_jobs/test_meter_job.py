@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from data_prep.splits import TEST
-from data_prep.verses.arabic import FATHA, LETTERS
+from data_prep.verses.arabic import FATHA, KASRA, LETTERS
 from papertune import Trial, open_run
 from papertune.cli.commands import main
 from papertune.store.records import read_records
@@ -145,6 +145,23 @@ def test_the_best_recipe_takes_verses_with_or_without_a_mark(verses, tmp_path, c
     assert [result["prediction"] for result in results] == ["tawil", "kamil", "hazaj"]
 
 
+@pytest.mark.slow
+def test_the_best_recipe_is_scored_without_diacritics_and_predicts_with_them(tmp_path, capsys):
+    draw, meters = random.Random(0), {FATHA: "tawil", KASRA: "kamil"}
+
+    def vowelled(mark):
+        return verse(LETTERS[7:10], draw).replace(FATHA, mark)
+
+    rows = [f"{vowelled(mark)},{name}" for mark, name in list(meters.items()) * 200]
+    (tmp_path / "verses.csv").write_text("\n".join(["Verse,Meter", *rows]), encoding="utf-8")
+    job, out = make_job(Options(data=str(tmp_path / "verses.csv"), recipe="best")), tmp_path / "run"
+    [search] = run_without_ray(job, out, trials=1, confirm=0, epochs=5, set=SMALL)
+    assert search.metrics["val_accuracy"] < 0.75 < search.metrics["val_as_written_accuracy"]
+    results = predictions(capsys, out, tmp_path / "new.txt", map(vowelled, [*meters] * 10))
+    answers = [result["prediction"] for result in results]
+    assert np.mean(np.array(answers) == [*meters.values()] * 10) >= 0.9
+
+
 def test_the_best_recipe_learns_from_training_verses_splices_and_wrong_cuts(tmp_path):
     draw, foot = random.Random(0), "{}َ{}ْ{}َ{}ْ{}َ{}َ{}ْ"
     halves = [
@@ -165,8 +182,13 @@ def test_the_best_recipe_learns_from_training_verses_splices_and_wrong_cuts(tmp_
     words = [piece.split(b"\0") for piece in pieces.as_bytes()]
     kinds = {(label, len(piece)) for label, piece in zip(labels.tolist(), words, strict=True)}
     assert kinds == {(1, 3), (1, 2), (2, 1), (2, 2), (2, 4)}
-    trained_on = b"\0".join(data.read(rajaz, False).as_bytes()).split(b"\0")
-    assert {word for piece in words for word in piece} == set(trained_on)
+    bare, written = (
+        set(b"\0".join(data.read(rajaz, diacritics).as_bytes()).split(b"\0"))
+        for diacritics in (False, True)
+    )
+    kept = [set(piece) <= written for piece in words]
+    assert [set(piece) <= bare for piece in words] == [not each for each in kept]
+    assert 0.1 < np.mean(kept) < 0.5
 
 
 def test_the_best_recipe_reads_english_lines(tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def objective(trial: Trial) -> dict[str, float]:
     params, task = trial.params, MeterTask(trial)
     verses, diacritics = task.verses, params.get("diacritics", False)
     language = LANGUAGES[verses.language]
-    model = network(params, language, len(task.classes) + language.has_halves)
+    model = network(params, language.symbols, len(task.classes) + language.has_halves)
     examples = HalfExamples(task, diacritics) if language.has_halves else None
 
     def epoch(generator: np.random.Generator) -> Iterator[tuple[Ragged, Ints]]:
@@ -53,6 +54,9 @@ def objective(trial: Trial) -> dict[str, float]:
         cuts = np.full_like(verses.cuts[rows], UNMARKED)
         return verse_scores(model, language, verses.read(rows, diacritics), cuts)
 
+    def classify_as_written(rows: Ints) -> Tensor:
+        return verse_scores(model, language, verses.read(rows, True), verses.cuts[rows])
+
     metrics = train(
         trial,
         model,
@@ -66,14 +70,14 @@ def objective(trial: Trial) -> dict[str, float]:
     metrics |= task.test(classify)
     if language.has_halves:
         parts = {"val": VALIDATION, "test": TEST} if trial.may_test else {"val": VALIDATION}
-        for prefix, part in parts.items():
-            counts = task.confusion_on(part, classify_unmarked)
-            metrics[f"{prefix}_unmarked_accuracy"] = float(counts.trace() / counts.sum())
+        ways = {"unmarked": classify_unmarked, "as_written": classify_as_written}
+        for (prefix, part), (way, classifier) in product(parts.items(), ways.items()):
+            counts = task.confusion_on(part, classifier)
+            metrics[f"{prefix}_{way}_accuracy"] = float(counts.trace() / counts.sum())
     return metrics
 
 
-def network(params: Mapping[str, Any], language: Language, outputs: int) -> HalfVerseNetwork:
-    symbols = language.symbols if params.get("diacritics") else 1 + language.letters
+def network(params: Mapping[str, Any], symbols: int, outputs: int) -> HalfVerseNetwork:
     shape = {name: params[name] for name in ("window", "layers", "size", "dropout")}
     return HalfVerseNetwork(symbols, outputs, **shape)
 

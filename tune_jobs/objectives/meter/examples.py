@@ -11,6 +11,8 @@ from tune_jobs.objectives.meter.paper import MeterTask
 
 _SHARE_SPLICED = 0.2
 """How many spliced verses are added for each real one."""
+_SHARE_AS_WRITTEN = 0.3
+"""Of the verses keep their diacritics even where none is scored with them, for `predict`."""
 _MOST_SCANNED = 50_000
 """The training verses that splices are taken from, since there may be millions."""
 
@@ -19,7 +21,8 @@ class HalfExamples:
     """Pieces of verse, each with its class. The class after the last meter's is "not a half"."""
 
     def __init__(self, task: MeterTask, diacritics: bool) -> None:
-        self._task, self._diacritics, verses = task, diacritics, task.verses
+        self._task, verses = task, task.verses
+        self._share_as_written = 1 if diacritics else _SHARE_AS_WRITTEN
         rows = np.random.default_rng(0).permutation(task.training)[:_MOST_SCANNED]
         pieces, owners = halves(verses.symbols.select(rows), verses.cuts[rows])
         meters = [verses.classes[label] for label in verses.labels[rows[owners]]]
@@ -52,8 +55,16 @@ class HalfExamples:
             stored.append(first + SPACE + second)
             cuts.append(first.count(SPACE) + 1)
             labels.append(task.classes.index(meter))
-        verses = LANGUAGES[task.verses.language].as_read(Ragged.of_bytes(stored), self._diacritics)
+        verses = self._some_bare(Ragged.of_bytes(stored), generator)
         return verses, np.array(cuts, np.int16), np.array(labels)
+
+    def _some_bare(self, stored: Ragged, generator: np.random.Generator) -> Ragged:
+        """Each verse either as it was written, or with no diacritic."""
+        language = LANGUAGES[self._task.verses.language]
+        written = language.as_read(stored, diacritics=True).as_bytes()
+        bare = language.as_read(stored, diacritics=False).as_bytes()
+        keeps = generator.random(len(stored)) < self._share_as_written
+        return Ragged.of_bytes([(written if kept else bare)[row] for row, kept in enumerate(keeps)])
 
 
 def _wrong_pieces(verses: Ragged, cuts: NDArray[np.int16]) -> list[bytes]:

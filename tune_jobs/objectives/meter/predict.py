@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from data_prep.errors import DataError, excerpt
 from data_prep.ragged import Ragged
@@ -38,31 +38,34 @@ def predict(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
     def logits(verses: Ragged, cuts: NDArray[np.int16]) -> Tensor:
         return model.forward(verses.values, verses.lengths)
 
-    return _named_meters(file, description, model, logits)
+    return _named_meters(file, description, logits, description["params"].get("diacritics", False))
 
 
 def predict_best(folder: Path, file: Path) -> Iterator[dict[str, Any]]:
     with reading_model(folder) as (description, arrays):
         language = LANGUAGES[description["language"]]
         meters, outputs = len(description["classes"]), len(arrays["output.bias"])
-        model = best.network(description["params"], language, outputs)
+        symbols = len(arrays["embedding.weight"]) - 1
+        model = best.network(description["params"], symbols, outputs)
         load_weights(model, arrays)
+    logits = partial(best.verse_scores, model, language)
     if language.has_halves and outputs == meters:  # it cannot tell a bad cut, so gets the middle
-        return _named_meters(file, description, model, partial(best.half_scores, model))
-    return _named_meters(file, description, model, partial(best.verse_scores, model, language))
+        logits = partial(best.half_scores, model)
+    return _named_meters(file, description, logits, diacritics=symbols == language.symbols)
 
 
 def _named_meters(
     file: Path,
     description: Mapping[str, Any],
-    model: nn.Module,
     logits: Callable[[Ragged, NDArray[np.int16]], Tensor],
+    diacritics: bool,
 ) -> Iterator[dict[str, Any]]:
     """A result for each line of `file` that is not blank. All are checked before the first.
 
     Args:
         description: the model's, as `save` wrote it.
         logits: applies the model to verses and their cuts.
+        diacritics: whether the model has learnt to read them.
     """
     language, classes = LANGUAGES[description["language"]], description["classes"]
     lines = list(numbered_lines(file, legacy=language.code_page))
@@ -75,7 +78,6 @@ def _named_meters(
             raise DataError.at(file, number, f"{excerpt(line)} has no {language.name} letter")
         symbols.append(verse)
     verses = Ragged.of_bytes(symbols)
-    diacritics = description["params"].get("diacritics", False)
     for rows in batches(np.arange(len(lines)), paper.SCORING_BATCH):
         batch = language.as_read(verses.select(rows), diacritics)
         probabilities = logits(batch, cuts[rows]).softmax(dim=1).numpy()
