@@ -27,6 +27,7 @@ STUDIES = {
     "meter-best": ("meter_grid", BEST, 10_000, None),
     "wnut": ("wnut_search", {"trials": 1, "set": ["syntax=none"]}, 2000, POSTS),
     "wnut-best": ("wnut_search", BEST, 1000, POSTS),
+    "wnut-tuned": ("wnut_search", BEST | {"set": ["tuned_layers=1"]}, 1000, POSTS),
     "conll": ("conll_grid", WINDOW_CELL, 4000, POSTS),
     "conll-best": ("conll_grid", BEST, 1000, POSTS),
     "dstc": ("dstc_search", {"trials": 1}, 400, DIALOGUES),
