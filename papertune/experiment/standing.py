@@ -8,6 +8,7 @@ from papertune.console import count_of
 from papertune.experiment.design import write_design
 from papertune.experiment.planned import Paper, Planned
 from papertune.runner.winners import winners_to_retrain
+from papertune.search.live.budget import purse_for
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.queue import TrialQueue
 from papertune.search.plan import make_plan
@@ -116,7 +117,8 @@ class Standing:
             and not winners_to_retrain(command.folder, plan)
         )
         if not is_settled:
-            queue = TrialQueue(command.job, Ledger(contents))
+            ledger = Ledger(contents)
+            queue = TrialQueue(command.job, ledger, purse=purse_for(ledger, time.monotonic(), 1))
             return Count(queue.reused, queue.remaining, is_settled=False)
         if plan.groups and (winner := plan.groups[0].winner):
             self._winners[planned] = winner.params

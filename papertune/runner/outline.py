@@ -1,6 +1,7 @@
 """What a command is about to run, as a job and `--dry-run` print it."""
 
 import statistics
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from papertune.console import count_of
 from papertune.search.configuration import Configuration
+from papertune.search.live.budget import purse_for
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.queue import TrialQueue
 from papertune.search.plan import Plan
@@ -64,8 +66,10 @@ def outline_lines(
         queue = TrialQueue(job, Ledger(replace(start.contents, manifest=own)))
         waiting = queue.plan_at_start.waiting
         lines[-1] += f" ({queue.reused} done, {waiting} waiting)"
-        if waiting and (seconds := _seconds_left(queue)):
-            left = timedelta(seconds=max(1, round(seconds / (shares.concurrency if shares else 1))))
+        if queue.remaining and (seconds := _seconds_left(queue)):
+            workers = shares.concurrency if shares else 1
+            at_most = purse_for(queue.ledger, time.monotonic(), workers).longest_wait()
+            left = timedelta(seconds=max(1, round(min(seconds / workers, at_most))))
             alone = "" if shares else " for one worker"
             lines.append(f"Time left: about {left}{alone}, at the pace of the trials recorded")
     return [*lines, *manifest.notes]

@@ -179,7 +179,7 @@ class Progress:
         if self._first_start and queue.finished > 4 * concurrency:
             idle = (time.monotonic() - self._first_start) * concurrency - self._trial_seconds
             overhead = max(0, idle) / queue.finished * queue.remaining
-        return (compute + overhead) / concurrency
+        return min((compute + overhead) / concurrency, queue.purse.longest_wait())
 
     def _best(self) -> str:
         by_metric: dict[str, list[str]] = {}

@@ -90,6 +90,10 @@ def test_raising_the_budget_continues_and_an_interruption_changes_nothing(tmp_pa
     assert_confirmed(tmp_path / "parts")
 
 
+def timed_job(seconds):
+    return replace(JOB, epochs=None, space={"x": JOB.space.axes["x"], "length": seconds})
+
+
 class Clock(Backend):
     """Workers on a simulated clock. A trial takes as many seconds as its parameter `length`."""
 
@@ -122,8 +126,7 @@ class Clock(Backend):
 
     def search(self, path, seconds, **flags):
         """How long it takes."""
-        job = replace(JOB, epochs=None, space={"x": Real.between(0, 1), "length": seconds})
-        command, began = Command(job, Options(out=path, **flags)), self.now
+        command, began = Command(timed_job(seconds), Options(out=path, **flags)), self.now
         with command.folder.locked():
             command.run_trials(self, [Node(self.workers, 0)], Shares(1, 0, self.workers))
         return self.now - began
@@ -146,6 +149,27 @@ def test_a_budget_of_time_counts_the_earlier_commands(tmp_path, monkeypatch):
     clock = Clock(monkeypatch, 1)
     first = clock.search(tmp_path, [10], budget="5m")
     assert 540 <= first + clock.search(tmp_path, [10], budget="10m") <= 600
+
+
+@pytest.mark.parametrize("search", ["random", "grid"])
+@pytest.mark.parametrize(("first", "raised"), [("2m", "4m"), ("12x", "24x")])
+def test_the_time_left_is_what_the_budget_allows(
+    tmp_path, monkeypatch, capsys, search, first, raised
+):
+    def foretell(progress, **_):
+        if progress._queue.finished:
+            ends.append(clock.now + progress._seconds_left())
+
+    clock, ends = Clock(monkeypatch, 1), []
+    monkeypatch.setattr("papertune.runner.outline.time", clock)
+    monkeypatch.setattr(Progress, "_refresh", foretell)
+    spent = clock.search(tmp_path, [10], budget=first, search=search)
+    assert max(ends) == pytest.approx(120, abs=10)
+    Command(
+        timed_job([10]), Options(out=tmp_path, budget=raised, search=search, concurrency=1)
+    ).outline_only()
+    minutes, seconds = re.search(r"Time left: about 0:(..):(..)", capsys.readouterr().out).groups()
+    assert 60 * int(minutes) + int(seconds) == pytest.approx(240 - spent, abs=10)
 
 
 @pytest.mark.slow

@@ -30,10 +30,10 @@ class Purse:
         workers: how many trials run at once, which may change.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, workers: int = 1) -> None:
         self._ledger, self._manifest = ledger, ledger.manifest
         self.tallies: dict[str, Tally] = {}
-        self.workers = 1
+        self.workers = workers
 
     def affords(self, tally: Tally, halted: Record | None = None) -> bool:
         """A new configuration; or, for one that was halted, the rest of its training."""
@@ -41,6 +41,10 @@ class Purse:
 
     def trainings_left(self, tally: Tally) -> float:
         """How many more configurations the group's search could train to their end."""
+        return math.inf
+
+    def longest_wait(self) -> float:
+        """The seconds that the rest of the run can take, however many trials are waiting."""
         return math.inf
 
     def seconds_allowed(self, since: float) -> float:
@@ -70,6 +74,15 @@ class EpochPurse(Purse):
         left = share - kept_back - sum(tally.epochs.values()) / manifest.epochs
         return round(left / manifest.trials_each - rivals, 9)
 
+    def longest_wait(self) -> float:
+        manifest, records = self._manifest, self._ledger.latest.values()
+        assert manifest.budget
+        spent = sum(max(1, record.epochs) for record in records) / manifest.epochs
+        if not spent:
+            return math.inf
+        seconds_each = sum(record.seconds for record in records) / spent
+        return max(0, manifest.budget.trainings - spent) * seconds_each / self.workers
+
 
 class TimePurse(Purse):
     """Each trial is given only the time that leaves enough to confirm it, or else the leader.
@@ -81,9 +94,9 @@ class TimePurse(Purse):
     """
 
     def __init__(self, ledger: Ledger, began: float, workers: int) -> None:
-        super().__init__(ledger)
+        super().__init__(ledger, workers)
         assert self._manifest.budget
-        self._whole, self.workers = self._manifest.budget.seconds, workers
+        self._whole = self._manifest.budget.seconds
         self._end = began + self._whole - seconds_spent(self._manifest, ledger.latest.values())
 
     def trainings_left(self, tally: Tally) -> float:
@@ -103,6 +116,9 @@ class TimePurse(Purse):
         confirming = self._rounds() * max(whole, self._leaders_length())
         training = whole * self._share_to_train(halted) * self._own_rounds(each)
         return training + confirming <= self._seconds_left(now)
+
+    def longest_wait(self) -> float:
+        return max(0, self._end - time.monotonic())
 
     def seconds_allowed(self, since: float) -> float:
         return _LEEWAY * self._allowance(since, 1)
@@ -154,7 +170,7 @@ class TimePurse(Purse):
 def purse_for(ledger: Ledger, began: float, workers: int) -> Purse:
     if not (budget := ledger.manifest.budget):
         return Purse(ledger)
-    return TimePurse(ledger, began, workers) if budget.seconds else EpochPurse(ledger)
+    return TimePurse(ledger, began, workers) if budget.seconds else EpochPurse(ledger, workers)
 
 
 def check_budget(manifest: Manifest) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from papertune.experiment.progress import Overall
 from papertune.runner.backend import Backend
 from papertune.runner.trial.execute import Outcome
 from tests.papertune.experiment.toy import PAPER, means, run
@@ -74,3 +75,11 @@ def test_a_cell_with_a_budget_of_time_has_the_workers_to_itself(project, monkeyp
     run('budget = "1h"\n' + SEARCHED)
     assert {len({label for label, _ in moment}) for moment in backend.moments} == {1}
     assert max(map(len, backend.moments)) == WORKERS
+
+
+def test_cells_that_only_a_budget_ends_are_expected_to_run_what_it_pays_for(project, monkeypatch):
+    totals = []
+    Shuffling(monkeypatch)
+    monkeypatch.setattr(Overall, "note", lambda overall, *_: totals.append(overall.total))
+    run(SEARCHED.replace("trials = 5", 'budget = "9x"'))
+    assert totals[0] == 4 * 9
