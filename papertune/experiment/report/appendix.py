@@ -22,6 +22,7 @@ from papertune.experiment.report.wording import (
     ranks_notes,
 )
 from papertune.report.findings.run import Software
+from papertune.report.findings.sharing import Sharing
 from papertune.report.formats.appendix import itemised, section_latex, show_time
 from papertune.report.formats.latex_text import breakable_latex
 from papertune.report.wording import listed, tally
@@ -100,7 +101,8 @@ def _described(results: Sequence[Result], said: Sequence[str]) -> Part:
         heading, items = cell.name, [] if cell.follows_winner else list(_search(results, said))
     if cell.kind == "ablation":
         heading, items = f"Ablation: {cell.name}", [ablation_sentence(results[0]), *items]
-    return Part(heading, [*items, *_spent(results)], cells)
+    sharing = reduce(or_, (r.details.sharing for r in results if r.details), Sharing())
+    return Part(heading, [*items, *_spent(results), *filter(None, [sharing.text])], cells)
 
 
 def _search(results: Sequence[Result], said: Sequence[str]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Literal
 from papertune.experiment.design import VARIANTS, Cell, Design, varied
 from papertune.experiment.report.treatment import Treatment, treatment_of
 from papertune.report.findings.run import Software, remarks_in
+from papertune.report.findings.sharing import Sharing
 from papertune.report.formats.appendix import space_lines
 from papertune.report.paths import ShortPaths
 from papertune.report.redaction import Rewrite, rewriter, secrets_among, secrets_of, short_paths_of
@@ -80,6 +81,7 @@ class Details:
     waiting: int
     seconds: float
     software: Software
+    sharing: Sharing
     notes: Sequence[str]
     remarks: Sequence[str]
 
@@ -260,6 +262,7 @@ def _details(own: _Opened, snapshot: Snapshot, public: Rewrite) -> Details:
         waiting=snapshot.plan.waiting,
         seconds=sum(record.seconds for record in records),
         software=Software.of(snapshot),
+        sharing=Sharing.of(snapshot),
         notes=list(filter(None, [snapshot.folds_note, *manifest.notes])),
         remarks=[
             *_remarks(own.cell, group),

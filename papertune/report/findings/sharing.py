@@ -1,6 +1,6 @@
 """How the trials shared GPUs, and what that gained."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from papertune.console import count_of
@@ -19,16 +19,30 @@ _LIMITS: dict[Limit, str] = {
 
 @dataclass(frozen=True)
 class Sharing:
-    """`verdict` is that of `--gpus-per-trial auto`. `reruns` counts the trials that needed more."""
+    """`a | b` is that of two runs that were measured together.
 
-    verdict: Verdict | None
-    reruns: int
+    Attributes:
+        verdict: that of `--gpus-per-trial auto`.
+        reruns: how many trials needed a larger share.
+        as_of: when the last trial ended, if there is a verdict.
+    """
+
+    verdict: Verdict | None = None
+    reruns: int = 0
+    as_of: float = 0
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Sharing":
-        packing = read_packing(snapshot.folder.sharing)
-        reruns = sum(bool(each.gpu and each.gpu.reruns) for each in snapshot.records.values())
-        return cls(packing.verdict if packing else None, reruns)
+        packing, records = read_packing(snapshot.folder.sharing), snapshot.records.values()
+        reruns = sum(bool(each.gpu and each.gpu.reruns) for each in records)
+        if not packing:
+            return cls(reruns=reruns)
+        ends = (each.started + each.seconds for each in records)
+        return cls(packing.verdict, reruns, max(ends, default=0))
+
+    def __or__(self, other: "Sharing") -> "Sharing":
+        later = max(other, self, key=lambda each: each.as_of)
+        return replace(later, reruns=self.reruns + other.reruns)
 
     @property
     def text(self) -> str:

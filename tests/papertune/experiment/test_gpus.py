@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.simulated_gpu.card import Machine, SimulatedBackend, Workload
+from papertune.experiment.design import read_design
+from papertune.experiment.report.appendix import descriptions
+from papertune.experiment.report.findings import Findings
 from papertune.spec.flags.resources import Node
 from papertune.store.sharing import read_packing
 from tests.papertune.experiment.toy import run
@@ -41,3 +44,8 @@ def test_a_methods_cells_are_measured_together_and_share_the_card(project, monke
     assert backend.most_together == [4]  # more than a cell has
     packing = read_packing(Path("out/runs/measured/four/sharing.json"))
     assert len({stretch.cell for stretch in packing.stretches}) == 4
+    findings = Findings.of(Path("out"), read_design(Path("out")))
+    said = {part.heading: " ".join(part.items) for part in descriptions(findings)}
+    gain = f"4 trials on a card gave an estimated {packing.verdict.gain:.1f} times"
+    assert gain in said["measured"]
+    assert "GPU" not in said["fixed"]
