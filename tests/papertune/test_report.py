@@ -67,6 +67,17 @@ def test_a_pivot_marks_the_best_the_ties_and_the_cells_without_a_score(tmp_path)
     ]
 
 
+def test_a_table_of_the_best_says_how_many_configurations_have_not_run(tmp_path, no_figures):
+    space = Space({"hard": Choice([False, True]), "method": Choice(["good", "close", "poor"])})
+    table = Table("t", "T", rows=["hard"], values=["accuracy"])
+    fields = {"space": space, "metrics": [Metric("accuracy", "max")], "objective": scored}
+    job = toy_job(search="grid", exhibits=[table], **fields)
+    table_rows(job, tmp_path, 2, confirm=0)
+    assert "Not run: 4 of the 6 configurations." in (tmp_path / "tables/t.md").read_text()
+    table_rows(job, tmp_path, confirm=0)
+    assert "Not run" not in (tmp_path / "tables/t.md").read_text()
+
+
 def test_published_figures_stand_beside_ours_and_never_fill_a_cell(tmp_path):
     table = Table(
         "t",

@@ -92,9 +92,15 @@ def _pivot(table: Table, snapshot: Snapshot) -> Sheet | None:
     if scored and any(source.is_searched for source in chosen.values()):
         notes.append(SEARCH_NOTE)
         if len(sources) > len(chosen):
-            notes.append("Each cell is the best configuration with those values.")
+            notes.append(_best_of_note(sources))
     notes += [*mark_notes(rankings), *table.deviations, *snapshot.manifest.notes]
     return Sheet(columns, table.name, table.title, notes)
+
+
+def _best_of_note(sources: Sequence[Source]) -> str:
+    note = "Each cell is the best configuration with those values."
+    not_run = sum(source.config.status == "not_run" for source in sources)
+    return f"{note} Not run: {not_run} of the {len(sources)} configurations." if not_run else note
 
 
 def _nested(keys: Sequence[Key]) -> list[Key]:
