@@ -10,9 +10,9 @@ from functools import partial
 from papertune.search.configuration import Configuration
 from papertune.search.live.budget import Purse
 from papertune.search.live.group_search import GroupSearch
+from papertune.search.live.held import HeldFolds
 from papertune.search.live.ledger import Ledger
 from papertune.search.live.waiting import WaitingLine
-from papertune.search.schedulers.folds import FIRST_FOLDS
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
 from papertune.spec.job import Job
@@ -77,7 +77,7 @@ class TrialQueue:
         self._under_way: deque[Task] = deque()
         self._waiting = WaitingLine(job.shares_work)
         self._second_tries = WaitingLine(job.shares_work)
-        self._held: dict[str, Task] = {}  # folds that wait for the verdict on the earlier ones
+        self._held = HeldFolds(manifest.drops)
         self._sections_of: dict[str, list[Section]] = {}
         self._halts: dict[str, Halted] = {}
         self.sections: list[Section] = []
@@ -175,7 +175,7 @@ class TrialQueue:
         own = {trial_id(config.params, *slot) for slot in config.missing}
         cleared = [each.id for each in self._under_way if each.id in own]
         self._under_way = deque(each for each in self._under_way if each.id not in own)
-        self._withdraw([*cleared, *self._waiting.drop(own), *self._held_of(config)])
+        self._withdraw([*cleared, *self._waiting.drop(own), *self._held.ids_of(config)])
         for section in self._sections_of.pop(task.id):
             section.open_ids.remove(task.id)
             if section.search:
@@ -324,8 +324,8 @@ class TrialQueue:
         has_begun = last or task.id in self.ledger.interrupted
         if last and last.status == "failed":
             self._second_tries.add(task)
-        elif not has_begun and self._awaits_verdict(task):
-            self._held[task.id] = task
+        elif not has_begun and self._held.awaits_verdict(task):
+            self._held.add(task)
         elif has_begun or self._is_promised(task):
             self._under_way.append(task)
             self._begun(task)
@@ -336,46 +336,35 @@ class TrialQueue:
         """A further trial of a configuration whose first has passed the scheduler."""
         return self._has_scheduler and not task.slot.is_first and task.seed < self.manifest.seeds
 
-    def _awaits_verdict(self, task: Task) -> bool:
-        is_late = (task.slot.fold or 0) >= FIRST_FOLDS
-        return self.manifest.drops and task.purpose == "search" and is_late
-
     def _judge(self, section: Section, params: Params) -> None:
         """Once all that a configuration lacks is held, drop it, or let its next fold run."""
         if not self._held or not section.search:
             return
         config = self.ledger.config_of(params)
-        held = self._held_of(config)
+        held = self._held.ids_of(config)
         if not held or len(held) < len(config.missing):
             return
         if section.search.drops(config):
             self._withdraw(held)
             self._go_on(section)
         else:
-            self._release(held)
+            self._release(config)
 
     def _run_ahead(self) -> bool:
         """Let one more fold run, of a configuration that has begun; False if none has one."""
-        promised = [search.tally.promised for search in self.searches]
-        task = next((t for t in self._held.values() if any(t.id in ids for ids in promised)), None)
+        task = self._held.first_among([search.tally.promised for search in self.searches])
         if task:
-            self._release(self._held_of(self.ledger.config_of(task.params)))
+            self._release(self.ledger.config_of(task.params))
         return task is not None
 
-    def _held_of(self, config: Configuration) -> list[str]:
-        missing = (trial_id(config.params, *slot) for slot in config.missing)
-        return [key for key in missing if key in self._held]
-
-    def _release(self, held: Sequence[str]) -> None:
-        """Those of the first one's fold: it runs on every seed before the next verdict."""
-        fold = self._held[held[0]].slot.fold
-        for key in [key for key in held if self._held[key].slot.fold == fold]:
-            self._under_way.append(self._held.pop(key))
-            self._begun(self._under_way[-1])
+    def _release(self, config: Configuration) -> None:
+        for task in self._held.release_next(config):
+            self._under_way.append(task)
+            self._begun(task)
 
     def _withdraw(self, trial_ids: Iterable[str]) -> None:
         """They are in no line, and will not run."""
         for key in trial_ids:
-            self._held.pop(key, None)
+            self._held.discard(key)
             for section in self._sections_of.pop(key):
                 section.open_ids.remove(key)
