@@ -6,9 +6,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+from papertune.runner.handed_out import HandedOut
 from papertune.runner.listener import Listener
 from papertune.runner.progress import Progress, Running
 from papertune.runner.recorder import Recorder
@@ -19,9 +20,8 @@ from papertune.search.live.queue import TrialQueue
 from papertune.search.task import Task
 from papertune.spec.errors import InputError
 from papertune.spec.flags.resources import Shares
-from papertune.spec.reading import Point
 from papertune.store.logs import MOST_BYTES_WHILE_RUNNING, trim_log
-from papertune.store.records import REFUSED, TIMEOUT, UNREADABLE, Record, extend_curve
+from papertune.store.records import REFUSED, UNREADABLE, Record, extend_curve
 
 RETRIES = 2
 """Of a trial whose worker or node was lost."""
@@ -32,9 +32,6 @@ FALSE_STARTS = 5
 HOPELESS_FAILURES = 5
 """A run ends early once this many trials have failed alike, unless any has ever done better."""
 
-SECONDS_TO_UNWIND = 10
-"""For the clean-up of a trial that is paused or stopped. After that its worker is ended."""
-
 
 @dataclass(frozen=True)
 class Limits:
@@ -43,18 +40,6 @@ class Limits:
     deadline: float
     trial_timeout: float
     began: float
-
-
-@dataclass
-class _HandedOut:
-    """Times are on the monotonic clock. `stopped` is its record, once it is paused or stopped."""
-
-    task: Task
-    curve: list[Point] = field(default_factory=list)
-    started_at: float | None = None
-    stopped_at: float | None = None
-    stopped: Record | None = None
-    node: Callable[[], str] = lambda: ""
 
 
 class Session:
@@ -84,7 +69,7 @@ class Session:
         self.listener, self._usher = listener, usher
         self._limits, self._to_retrain = limits, to_retrain
         self._lock = threading.RLock()
-        self._handed_out: dict[str, _HandedOut] = {}
+        self._handed_out: dict[str, HandedOut] = {}
         self._extra: deque[Task] = deque()  # lost trials, and winners to retrain
         self._retrained: dict[str, Record] | None = None
         self._losses: Counter[str] = Counter()
@@ -234,10 +219,12 @@ class Session:
         overdue = []
         with self._guarded():
             for trial in list(self._handed_out.values()):
-                if self._open(trial.task.id) and (record := self._record_if_overdue(trial)):
+                if not self._open(trial.task.id):
+                    continue
+                if record := trial.record_if_overdue(time.monotonic(), self._limits.trial_timeout):
                     overdue.append(trial.task)
                     self._record(trial.task, Outcome(record))
-                elif self._open(trial.task.id) and self._gives_up(trial):
+                elif self._gives_up(trial):
                     overdue.append(trial.task)
         return overdue
 
@@ -283,7 +270,7 @@ class Session:
         """None if it needs no worker: a crash came between its last epoch and its halt."""
         task = self.recorder.prepare(task)
         curve = task.progress.curve if task.progress else []
-        self._handed_out[task.id] = _HandedOut(task, list(curve))
+        self._handed_out[task.id] = HandedOut(task, list(curve))
         if task.purpose != "retrain":
             self.queue.note_start(task)
         if task.progress and self.queue.halts(task, []):
@@ -297,7 +284,7 @@ class Session:
         while stopped:
             self.listener.add(stopped.pop(0))
 
-    def _open(self, trial_id: str) -> _HandedOut | None:
+    def _open(self, trial_id: str) -> HandedOut | None:
         return None if self._is_closed else self._handed_out.get(trial_id)
 
     def _record(self, task: Task, outcome: Outcome) -> None:
@@ -331,21 +318,7 @@ class Session:
         if self.queue.is_done:
             self._usher.conclude()
 
-    def _record_if_overdue(self, trial: _HandedOut) -> Record | None:
-        now, limit = time.monotonic(), self._limits.trial_timeout
-        if trial.started_at is None:
-            return None
-        seconds = now - trial.started_at
-        if trial.stopped_at is not None:
-            is_stuck = now - trial.stopped_at > SECONDS_TO_UNWIND
-            return trial.stopped if is_stuck or seconds >= limit else None
-        if seconds < limit:
-            return None
-        cause = f"It timed out: --trial-timeout allows {limit:g} s."
-        record = trial.task.record("failed", cause, fault=TIMEOUT)
-        return replace(record, started=round(time.time() - seconds, 3), seconds=round(seconds, 4))
-
-    def _gives_up(self, trial: _HandedOut) -> bool:
+    def _gives_up(self, trial: HandedOut) -> bool:
         """On a trial that `--budget` has no more time for."""
         if trial.started_at is None or trial.stopped or self.must_stop:
             return False
@@ -360,7 +333,7 @@ class Session:
             self.abort(self.queue.purse.too_small(seconds))
         return True
 
-    def _warn_if_slow(self, trial: _HandedOut, record: Record) -> None:
+    def _warn_if_slow(self, trial: HandedOut, record: Record) -> None:
         """It is no more than a warning, since an objective may end before its last epoch."""
         if not self._has_warned and (problem := self.queue.foresee_too_small(trial.task, record)):
             self._has_warned = True

@@ -13,7 +13,7 @@ import pytest
 
 import papertune
 from papertune import Integer, Job, Metric, Options, Space, open_run
-from papertune.runner import progress, scratch, session
+from papertune.runner import progress, scratch
 from tests.papertune.toy import run_without_ray
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -62,7 +62,7 @@ def resists_being_stopped(trial):
 
 
 def test_a_stopped_trial_ends_however_it_resists(search, tmp_path, monkeypatch, request):
-    monkeypatch.setattr(session, "SECONDS_TO_UNWIND", 4)
+    monkeypatch.setattr("papertune.runner.handed_out.SECONDS_TO_UNWIND", 4)
     slow, hang = (2.2, 600) if "on Ray" in request.node.name else (0, 0)  # Tune allows 2 s
     space = Space({"n": Integer(range(6)), "slow finally": [slow], "hung finally": [hang]})
     job = job_of(resists_being_stopped, space=space, epochs=8, scheduler="asha", data=tmp_path)
