@@ -15,7 +15,10 @@ from papertune.launch import Command
 from papertune.runner.backend import Backend
 from papertune.runner.progress import Progress
 from papertune.runner.trial.execute import Outcome
+from papertune.search.live.budget import purse_for
+from papertune.search.live.ledger import Ledger
 from papertune.spec.flags.resources import Node, Shares
+from papertune.store.folder import Folder
 from tests.papertune.toy import run_without_ray
 
 TRAINED = Counter()
@@ -307,3 +310,15 @@ def test_the_report_names_the_likeliest_stopped_trials_and_how_to_finish_them(
     open_run(tmp_path).print_results()
     said = " ".join(capsys.readouterr().out.split())
     assert re.search(rf"job.py --finish {doubts[0]['trial_id']}\S* -- train -x", said)
+
+
+def silent(trial):
+    return {"loss": trial.params["x"]}
+
+
+def test_the_time_left_counts_a_trial_that_reports_no_epoch_as_a_whole_training(tmp_path):
+    records = run_without_ray(replace(JOB, objective=silent), tmp_path, stop_after=4, budget="12x")
+    contents = Folder(tmp_path).read()
+    timed = {record.trial_id: replace(record, seconds=10) for record in records}
+    purse = purse_for(Ledger(replace(contents, records=timed)), 0, workers=2)
+    assert purse.longest_wait() == (12 - 4) * 10 / 2

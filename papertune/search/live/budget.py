@@ -75,12 +75,13 @@ class EpochPurse(Purse):
         return round(left / manifest.trials_each - rivals, 9)
 
     def longest_wait(self) -> float:
-        manifest, records = self._manifest, self._ledger.latest.values()
+        manifest, records = self._manifest, self._ledger.latest
         assert manifest.budget
-        spent = sum(max(1, record.epochs) for record in records) / manifest.epochs
-        if not spent:
+        if not records:
             return math.inf
-        seconds_each = sum(record.seconds for record in records) / spent
+        epochs = sum(self._ledger.epochs_spent(key, record) for key, record in records.items())
+        spent = epochs / manifest.epochs
+        seconds_each = sum(record.seconds for record in records.values()) / spent
         return max(0, manifest.budget.trainings - spent) * seconds_each / self.workers
 
 

@@ -70,6 +70,13 @@ class Ledger:
         self.latest.pop(key, None)
         self.records[key] = self.latest[key] = record
 
+    def epochs_spent(self, key: str, record: Record) -> float:
+        """A trial that reported no epoch counts as a whole training, unless it went wrong."""
+        whole = self.manifest.epochs_of(record.seed)
+        reached = record.curve[-1]["epoch"] if record.curve else 0
+        trained = min(whole, reached or (whole if record.status == "completed" else 1))
+        return (trained if self.manifest.schedule else 1) + self.history.repeated[key]
+
     def config_of(self, params: Params) -> Configuration:
         """On the search's seeds."""
         group = {

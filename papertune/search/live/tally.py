@@ -82,11 +82,6 @@ class Tally:
             self.since_gain.add(key_of(config.params))
 
     def _spend(self, key: str, record: Record) -> None:
-        """A trial that reported no epoch counts as a whole training, unless it went wrong."""
-        whole = self._manifest.epochs_of(record.seed)
-        reached = record.curve[-1]["epoch"] if record.curve else 0
-        trained = min(whole, reached or (whole if record.status == "completed" else 1))
-        repeated = self._ledger.history.repeated[key]
-        self.epochs[key] = (trained if self._manifest.schedule else 1) + repeated
+        self.epochs[key] = self._ledger.epochs_spent(key, record)
         if record.status == "completed":
             self.shortest = min(self.shortest, record.seconds)
