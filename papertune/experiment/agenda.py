@@ -157,7 +157,7 @@ class Cells:
         while not self.must_stop:
             for each in candidates:
                 session, planned = each.session, each.planned
-                is_busy = session.is_learning and not _is_timed(planned)
+                is_busy = session.is_learning and not planned.is_timed
                 is_wanted = code in (None, planned.code) and not is_busy
                 if is_wanted and self._has_room(planned, running) and (task := session.take()):
                     return session, task
@@ -169,7 +169,7 @@ class Cells:
 
     def _open_next(self, running: Sequence[Session], code: str | None) -> _Open | None:
         """A cell with a budget of time has the workers to itself, so that all get as much."""
-        if any(_is_timed(each.planned) for each in self._open):
+        if any(each.planned.is_timed for each in self._open):
             return None
         without_room: set[tuple[str, Shares]] = set()
         for planned in self._waiting:
@@ -179,7 +179,7 @@ class Cells:
             if need in without_room or not self._has_room(planned, running):
                 without_room.add(need)
                 continue
-            if _is_timed(planned) and self._open:
+            if planned.is_timed and self._open:
                 return None
             self._waiting.remove(planned)
             return self._opened(planned)
@@ -274,8 +274,3 @@ class Cells:
         return min(
             sum(s.concurrency for s in by_method.values()), int(self._cpus / smallest + 1e-9)
         )
-
-
-def _is_timed(planned: Planned) -> bool:
-    budget = planned.command.manifest.budget
-    return bool(budget and budget.seconds)

@@ -32,6 +32,12 @@ class Planned:
         """How the command goes on from what the cell's folder held when this was first asked."""
         return self.command.continuation()
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether it has a budget of time."""
+        budget = self.command.manifest.budget
+        return bool(budget and budget.seconds)
+
     def follow(self, winner: Params) -> None:
         assert self.with_winner
         self.command, self.after = self.with_winner(winner), None

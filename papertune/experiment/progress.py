@@ -1,10 +1,11 @@
 """One progress line for all the cells, and a line for each as it ends."""
 
+import math
 import time
 from dataclasses import dataclass
 
 from papertune.experiment.planned import Planned
-from papertune.experiment.standing import Standing
+from papertune.experiment.standing import Allowance, Standing
 from papertune.runner.progress import SECONDS_BETWEEN_LINES, Line
 from papertune.search.plan import Plan
 from papertune.spec.spaces.params import show_all
@@ -16,6 +17,7 @@ class Overall:
         self._trials = {each: (c.done, c.done + c.waiting) for each, c in counts.items()}
         self.done = self._reused = sum(done for done, _ in self._trials.values())
         self.total = sum(total for _, total in self._trials.values())
+        self._allowances = {each: c.allowance for each, c in counts.items() if c.allowance}
         self._cells_done = sum(count.is_settled for count in counts.values())
         self._began = self._last_line = time.monotonic()
 
@@ -29,13 +31,17 @@ class Overall:
     def of(self, planned: Planned) -> "_Part":
         return _Part(self, planned, self.line.is_live)
 
-    def note(self, planned: Planned, done: int, total: int, news: str) -> None:
-        """The time left assumes that the cells to come are like those so far."""
+    def note(
+        self, planned: Planned, done: int, total: int, seconds_left: float | None, news: str
+    ) -> None:
+        """`seconds_left` is the cell's own, which holds if it has the workers to itself."""
         self._count(planned, done, total)
+        if planned in self._allowances and seconds_left is not None:
+            self._allowances[planned] = Allowance(seconds_left, math.inf)
         now = time.monotonic()
         if self.line.is_live or now - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line, new = now, self.done - self._reused
-            left = (now - self._began) / new * self.remaining if new > 0 else None
+            left = self._seconds_left((now - self._began) / new) if new > 0 else None
             self.line.update(
                 self.done, self.total, left, f"{planned.cell.label}: {news}".rstrip(": ")
             )
@@ -43,6 +49,7 @@ class Overall:
     def note_end(self, planned: Planned, plan: Plan, problem: str) -> None:
         done = sum(record is not None for _, record in plan.trials.values())
         self._count(planned, done, done)
+        self._allowances.pop(planned, None)
         self._cells_done += 1
         self._last_line = time.monotonic()
         cells = f"[{self._cells_done}/{len(self._trials)}]"
@@ -52,6 +59,15 @@ class Overall:
         """It has nothing to run."""
         self._count(planned, 0, 0)
         self._cells_done += 1
+
+    def _seconds_left(self, seconds_each: float) -> float:
+        """It assumes that the trials to come are like those so far."""
+        seconds = seconds_each * self.remaining
+        for planned, allowance in self._allowances.items():
+            done, total = self._trials[planned]
+            seconds -= seconds_each * (total - done)
+            seconds += min(allowance.seconds, seconds_each * allowance.trials)
+        return seconds
 
     def _count(self, planned: Planned, done: int, total: int) -> None:
         before = self._trials[planned]
@@ -71,7 +87,7 @@ class _Part:
         self.overall.say(f"{self.planned.cell.label}: {message}")
 
     def update(self, done: int, total: int, seconds_left: float | None, news: str) -> None:
-        self.overall.note(self.planned, done, total, news)
+        self.overall.note(self.planned, done, total, seconds_left, news)
 
 
 def _outcome(plan: Plan) -> str:

@@ -21,12 +21,21 @@ from papertune.store.provenance import describe_invocation
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """A cell with a budget of time ends when it has used up either."""
+
+    seconds: float
+    trials: float
+
+
+@dataclass(frozen=True)
 class Count:
     """A cell's trials. Those that wait are a guess, where later stages depend on the results."""
 
     done: int
     waiting: int
     is_settled: bool
+    allowance: Allowance | None = None
 
 
 class Standing:
@@ -119,7 +128,11 @@ class Standing:
         if not is_settled:
             ledger = Ledger(contents)
             queue = TrialQueue(command.job, ledger, purse=purse_for(ledger, time.monotonic(), 1))
-            return Count(queue.reused, queue.remaining, is_settled=False)
+            allowance = None
+            if planned.is_timed:
+                without_budget = TrialQueue(command.job, Ledger(contents))
+                allowance = Allowance(queue.purse.longest_wait(), without_budget.remaining)
+            return Count(queue.reused, queue.remaining, is_settled=False, allowance=allowance)
         if plan.groups and (winner := plan.groups[0].winner):
             self._winners[planned] = winner.params
         return Count(len(records), 0, is_settled=True)

@@ -3,11 +3,13 @@
 import random
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from papertune.experiment.progress import Overall
 from papertune.runner.backend import Backend
+from papertune.runner.progress import Line
 from papertune.runner.trial.execute import Outcome
 from tests.papertune.experiment.toy import PAPER, means, run
 
@@ -26,6 +28,8 @@ class Shuffling(Backend):
     def __init__(self, monkeypatch, seed=0):
         self.draw, self.moments = random.Random(seed), []
         monkeypatch.setattr("papertune.runner.machine.cpu_count", lambda: WORKERS)
+        for module in ("launch", "experiment.launch"):  # an earlier test may have started Ray
+            monkeypatch.setattr(f"papertune.{module}.running_nodes", list)
         monkeypatch.setattr("papertune.launch.TuneBackend", lambda *_, **__: self)
 
     def run(self, agenda):
@@ -83,3 +87,29 @@ def test_cells_that_only_a_budget_ends_are_expected_to_run_what_it_pays_for(proj
     monkeypatch.setattr(Overall, "note", lambda overall, *_: totals.append(overall.total))
     run(SEARCHED.replace("trials = 5", 'budget = "9x"'))
     assert totals[0] == 4 * 9
+
+
+@pytest.mark.parametrize(("limit", "hours_waiting"), [("", 3), ("trials = 5", 0)])
+def test_the_time_left_counts_the_budgets_of_the_cells_that_wait(
+    project, monkeypatch, limit, hours_waiting
+):
+    """By this clock a trial takes a second, so five end a cell long before its hour does."""
+
+    def note_once(overall, *args):
+        note(overall, *args)
+        if foretold:
+            raise KeyboardInterrupt
+
+    def show(line, done, total, seconds_left, news):
+        if seconds_left is not None:
+            foretold.append(seconds_left)
+
+    backend, note, foretold = Shuffling(monkeypatch), Overall.note, []
+    clock = SimpleNamespace(monotonic=lambda: len(backend.moments))
+    monkeypatch.setattr("papertune.experiment.progress.time", clock)
+    monkeypatch.setattr("papertune.experiment.progress.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("papertune.runner.progress.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(Line, "update", show)
+    monkeypatch.setattr(Overall, "note", note_once)
+    run('budget = "1h"\n' + SEARCHED.replace("trials = 5", limit), status=130)
+    assert hours_waiting <= foretold[0] / 3600 <= hours_waiting + (0.1 if limit else 1)
