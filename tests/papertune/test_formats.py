@@ -14,6 +14,7 @@ import pytest
 
 from papertune import Input, InputError, open_run
 from papertune.cli.commands import main
+from papertune.experiment.report import open_experiment
 from papertune.spec.spaces.params import trial_id
 from papertune.store.decisions import read_decisions
 from papertune.store.folder import Folder
@@ -115,6 +116,19 @@ def test_an_interrupted_one_goes_on_to_its_end_and_repeats_no_trial(name):
     if not name.endswith("optuna"):  # its next suggestions are today's
         assert results_in(folder) == results(GROUPS[name])
     assert_has_its_models(folder)
+
+
+@pytest.mark.slow
+def test_an_experiment_opens_with_the_same_results_and_runs_nothing_again(without_ray):
+    folder = copy_of("format-3/experiment")
+    then = json.loads((folder / "summary.json").read_text())
+    assert open_experiment(folder).summary() == then
+    records = {path: path.read_bytes() for path in folder.rglob("trials.jsonl")}
+    assert len(records) == 3
+    shutil.copy(RELEASED / "paper.toml", ".")
+    assert main(["experiment", "paper.toml", "--out", "run"]) == 0
+    assert {path: path.read_bytes() for path in folder.rglob("trials.jsonl")} == records
+    assert open_experiment(folder).summary() == then
 
 
 @pytest.mark.parametrize("release", ["format-1", "format-2"])

@@ -22,6 +22,13 @@ def descent(trial):
         trial.report(epoch, {"loss": round(loss + 1 / epoch, 4)})
 
 
+def on_a_fold(trial):
+    """Later folds are harder."""
+    scores = bowl(trial)
+    noise = random.Random(f"{trial.params['x']} {trial.fold}").random()
+    return scores | {"loss": round(scores["loss"] + trial.fold + noise, 4)}
+
+
 def job_of(case, **changes):
     """Its scores are generated, and mean nothing."""
     x = Real([1, 2, 3, 4, 5])
@@ -36,6 +43,8 @@ def job_of(case, **changes):
         "random": {"search": "random", "trials": 5},
         "finalists": {"space": Space({"x": Real([2.8, 3, 3.2, 3.4, 3.6])}), "finalists": 3},
         "front": {"space": Space({"x": x}), "pareto": ["loss", "size"]},
+        "folds": {"space": Space({"x": Real([3, 4, 8, 9])}), "objective": on_a_fold, "folds": 4},
+        "budget": {"space": Space({"x": x}), "budget": "4x"},
     }[case]
     names = ["loss"] if "epochs" in fields else ["loss", "size"]
     usual = {
@@ -68,5 +77,7 @@ INTERRUPTED_AFTER = {
     "finalists": 7,
     "front": 3,
     "sweep": 3,
+    "folds": 5,
+    "budget": 2,
 }
-"""Trials. Format 1 has the first three cases."""
+"""Trials. Format 1 has the first three cases, and format 2 the first seven."""
