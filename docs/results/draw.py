@@ -31,7 +31,7 @@ class Picture(NamedTuple):
 
 
 WHOLE_CORPUS, ESN_SEARCH = "esn-best/whole-corpus", "esn-search/confirmed-roles"
-ARABIC, ENGLISH = "meter-metrec/test-accuracy", "meter-english/test-accuracy"
+ARABIC, ENGLISH = "meter-metrec/test-accuracy", "meter-english-grid/test-accuracy"
 BEST_LIVE = "the challenge's best from live hypotheses"
 
 PICTURES = {
@@ -55,8 +55,8 @@ PICTURES = {
             Bar("Al-shaibani et al.: Arabic", ARABIC, 0, "Al-shaibani et al."),
             Bar("ours: Arabic, paper recipe", ARABIC, 0, "ours"),
             Bar("ours: English, best recipe", "meter-best-english/test-accuracy", 0, "ours"),
-            Bar("the paper: English", ENGLISH, 0, "paper"),
             Bar("ours: English, paper recipe", ENGLISH, 0, "ours"),
+            Bar("the paper: English", ENGLISH, 0, "paper"),
         ],
     ),
     "wnut": Picture(
